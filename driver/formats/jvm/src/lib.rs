@@ -1,0 +1,1 @@
+//! Reads Java class files and archives for the quad optimiser.

@@ -1,0 +1,1 @@
+//! Reads and writes WebAssembly for the quad optimiser.

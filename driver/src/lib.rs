@@ -1,0 +1,1 @@
+//! The quad command, as a library that plug-in authors reuse.

@@ -1,0 +1,3 @@
+//! The `quad` command.
+
+fn main() {}

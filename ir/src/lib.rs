@@ -1,0 +1,1 @@
+//! The quad intermediate representation: what a program is and means.

@@ -1,0 +1,1 @@
+//! Dataflow analyses, transforms and the pass manager for the quad IR.
