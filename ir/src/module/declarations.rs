@@ -1,0 +1,216 @@
+//! What a module declares: functions, globals, data and intrinsics.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::{CustomSection, Export, Import, Init, Memory, Segments, Table};
+use crate::{Callee, Const, DataId, Effects, FuncId, GlobalId, IntrinsicId, MemoryId, SigId, TableId, Type};
+
+/// Everything in a module but the functions' bodies. Functions have distinct names, and so have globals
+/// and data together.
+#[derive(Clone, Debug, Default)]
+pub struct Declarations {
+    /// The functions, with bodies or without.
+    pub functions: PrimaryMap<FuncId, FuncDecl>,
+    /// The global variables.
+    pub globals: PrimaryMap<GlobalId, Global>,
+    /// The runs of constant cells.
+    pub data: PrimaryMap<DataId, Data>,
+    /// The intrinsics that quads may use.
+    pub intrinsics: Interner<IntrinsicId, Intrinsic>,
+    /// The signatures of functions and of indirect calls.
+    pub signatures: Interner<SigId, Signature>,
+    /// Whether the module is one function that was written with no `func`.
+    pub is_fragment: bool,
+    /// Whether memory that is still allocated when `main` returns is a fault, as it is in Bril.
+    pub must_free: bool,
+
+    /// The linear memories.
+    pub memories: PrimaryMap<MemoryId, Memory>,
+    /// The tables of references.
+    pub tables: PrimaryMap<TableId, Table>,
+    /// What memories and tables are filled from.
+    pub segments: Segments,
+    /// What the host may reach, and under which names.
+    pub exports: Vec<Export>,
+    /// The function that runs when the module is instantiated.
+    pub start: Option<FuncId>,
+    /// Sections that the optimiser carries along unread.
+    pub custom_sections: Vec<CustomSection>,
+    /// Whether the module holds something unread that may refer to any declaration by its index. If so,
+    /// declarations keep their places and signatures, and any of them may be used from outside.
+    pub is_sealed: bool,
+}
+
+impl Declarations {
+    /// Adds a function's declaration.
+    pub fn declare(&mut self, name: &str, signature: Signature, origin: Origin) -> FuncId {
+        let signature = self.signatures.intern(signature);
+        self.functions.push(FuncDecl { name: name.to_owned(), signature, origin, exported: false })
+    }
+
+    /// The function called `name`. This searches them all.
+    pub fn function_named(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().find(|(_, decl)| decl.name == name).map(|(id, _)| id)
+    }
+
+    /// The signature of a function.
+    #[inline]
+    pub fn signature(&self, id: FuncId) -> &Signature {
+        &self.signatures[self.functions[id].signature]
+    }
+
+    /// The signature that a call expects, without an indirect call's target.
+    #[inline]
+    pub fn callee_signature(&self, callee: Callee) -> &Signature {
+        match callee {
+            Callee::Direct(id) => self.signature(id),
+            Callee::Ref(signature) | Callee::Table(_, signature) => &self.signatures[signature],
+        }
+    }
+}
+
+/// A table in which equal values share one key.
+#[derive(Clone, Debug)]
+pub struct Interner<K, V>(IndexSet<V, FxBuildHasher>, std::marker::PhantomData<K>);
+
+impl<K, V> Default for Interner<K, V> {
+    fn default() -> Self {
+        Interner(IndexSet::default(), std::marker::PhantomData)
+    }
+}
+
+impl<K: EntityRef, V: Eq + std::hash::Hash> Interner<K, V> {
+    /// The key of `value`, which is added if it is new.
+    pub fn intern(&mut self, value: V) -> K {
+        K::new(self.0.insert_full(value).0)
+    }
+
+    /// The key of `value`, if it is there.
+    pub fn find(&self, value: &V) -> Option<K> {
+        self.0.get_index_of(value).map(K::new)
+    }
+
+    /// The value of `key`, if it is there.
+    pub fn get(&self, key: K) -> Option<&V> {
+        self.0.get_index(key.index())
+    }
+
+    /// Every key and value, in the order of their adding.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (K, &V)> {
+        self.0.iter().enumerate().map(|(index, value)| (K::new(index), value))
+    }
+}
+
+impl<K: EntityRef, V> std::ops::Index<K> for Interner<K, V> {
+    type Output = V;
+
+    #[inline]
+    fn index(&self, key: K) -> &V {
+        &self.0[key.index()]
+    }
+}
+
+/// What a function takes and gives.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// The types of its parameters.
+    pub params: Vec<Type>,
+    /// The types of its results.
+    pub results: Vec<Type>,
+}
+
+/// A function as its callers see it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FuncDecl {
+    /// Its name.
+    pub name: String,
+    /// Its signature.
+    pub signature: SigId,
+    /// Where its code is.
+    pub origin: Origin,
+    /// Whether it was written `export func`.
+    pub exported: bool,
+}
+
+/// Where a function's code is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// In the module's bodies.
+    Defined,
+    /// Elsewhere, under this name if it is a WebAssembly import.
+    External(Option<Import>),
+    /// In the interpreter and every runtime.
+    Builtin(Builtin),
+    /// In these bytes, which a reader could not translate and its writer puts back.
+    Untranslated(Vec<u8>),
+}
+
+impl Origin {
+    /// What a call may do, without looking at any code.
+    pub fn effects(&self) -> Effects {
+        match self {
+            Origin::Builtin(Builtin::Exit) => Effects::IO | Effects::MAY_NOT_RETURN,
+            Origin::Builtin(_) => Effects::IO,
+            _ => Effects::all(),
+        }
+    }
+}
+
+/// A function that every program may call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    /// `putchar(c)` writes a `char`, or the low byte of an `int`.
+    Putchar,
+    /// `getchar() -> int` reads a byte, or gives -1 at the end of the input.
+    Getchar,
+    /// `exit(status: int)` ends the program.
+    Exit,
+}
+
+/// A variable that all functions share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Global {
+    /// Its name, without the `@`.
+    pub name: String,
+    /// Its type.
+    pub ty: Type,
+    /// Whether it may be assigned.
+    pub mutable: bool,
+    /// Where its first value comes from.
+    pub source: GlobalSource,
+}
+
+/// Where a global's first value comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GlobalSource {
+    /// The module sets it.
+    Defined(Init),
+    /// The host provides it. Two imported globals may be one and the same.
+    Imported(Import),
+}
+
+/// Cells that are never written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Data {
+    /// Its name, without the `@`.
+    pub name: String,
+    /// The type of a reference to it.
+    pub ty: Type,
+    /// The cells.
+    pub cells: Vec<Const>,
+}
+
+/// An operation that the optimiser knows only by its signature and effects.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Intrinsic {
+    /// Its name, such as `memory.copy`.
+    pub name: String,
+    /// Its immediates, as text that only the format's reader and writer understand.
+    pub immediates: String,
+    /// Its operands and results.
+    pub signature: Signature,
+    /// All that it may do.
+    pub effects: Effects,
+}

@@ -1,0 +1,150 @@
+//! The parts of a module that a host instantiates: memories, tables, segments, imports and exports.
+
+use crate::{Const, FuncId, GlobalId, MemoryId, TableId, Type};
+
+/// The two-part name under which the host provides something.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Import {
+    /// The first part.
+    pub module: String,
+    /// The second part.
+    pub name: String,
+}
+
+/// Something that the host may reach.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Export {
+    /// The name that the host uses.
+    pub name: String,
+    /// What it names.
+    pub item: Item,
+}
+
+/// A declaration that can be exported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Item {
+    /// A function.
+    Func(FuncId),
+    /// A global variable.
+    Global(GlobalId),
+    /// A linear memory.
+    Memory(MemoryId),
+    /// A table.
+    Table(TableId),
+}
+
+/// A value that is worked out when the module is instantiated.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Init {
+    /// A literal.
+    Const(Const),
+    /// The value of an immutable global.
+    Global(GlobalId),
+    /// A reference to a function.
+    Func(FuncId),
+    /// An expression that a reader could not translate and its writer puts back.
+    Untranslated(Vec<u8>),
+}
+
+/// The least and greatest size of a memory or a table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    /// The size that it has at least.
+    pub min: u64,
+    /// The size that it may grow to.
+    pub max: Option<u64>,
+}
+
+/// An array of bytes that may grow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Memory {
+    /// Its name.
+    pub name: String,
+    /// The type of an address: `int` or `long`.
+    pub address: Type,
+    /// Its size, in pages of [`Memory::PAGE`] bytes.
+    pub limits: Limits,
+    /// Whether other threads may use it.
+    pub shared: bool,
+    /// Its name at the host, if that provides it. Two imported memories may be one and the same.
+    pub import: Option<Import>,
+}
+
+impl Memory {
+    /// The bytes in a page.
+    pub const PAGE: u64 = 1 << 16;
+
+    /// How many bytes it always has.
+    #[inline]
+    pub fn least_bytes(&self) -> u64 {
+        self.limits.min.saturating_mul(Memory::PAGE)
+    }
+}
+
+/// An array of references that may grow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Table {
+    /// Its name.
+    pub name: String,
+    /// The type of an entry.
+    pub element: Type,
+    /// The type of an index: `int` or `long`.
+    pub address: Type,
+    /// Its size, in entries.
+    pub limits: Limits,
+    /// Its name at the host, if that provides it.
+    pub import: Option<Import>,
+}
+
+/// What memories and tables are filled from. Intrinsics refer to a segment by its position.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Segments {
+    /// Bytes for memories.
+    pub bytes: Vec<ByteSegment>,
+    /// References for tables.
+    pub elements: Vec<ElementSegment>,
+}
+
+/// When a segment is copied into its memory or table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Placement<Target> {
+    /// At instantiation, to this offset.
+    Active(Target, Init),
+    /// When an intrinsic asks.
+    Passive,
+    /// Never: it only declares functions whose reference is taken.
+    Declared,
+}
+
+/// Bytes for a memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ByteSegment {
+    /// Its name, if it has one.
+    pub name: Option<String>,
+    /// When and where it is copied.
+    pub placement: Placement<MemoryId>,
+    /// Its contents.
+    pub bytes: Vec<u8>,
+}
+
+/// References for a table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ElementSegment {
+    /// Its name, if it has one.
+    pub name: Option<String>,
+    /// When and where it is copied.
+    pub placement: Placement<TableId>,
+    /// The type of an entry.
+    pub element: Type,
+    /// Its contents.
+    pub items: Vec<Init>,
+}
+
+/// A named section that is carried along unread.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CustomSection {
+    /// Its name.
+    pub name: String,
+    /// Its contents.
+    pub bytes: Vec<u8>,
+}
