@@ -28,6 +28,7 @@ mod function;
 mod groups;
 mod module;
 mod quad;
+pub mod text;
 mod types;
 mod verify;
 mod visit;

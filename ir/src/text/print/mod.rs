@@ -1,0 +1,79 @@
+//! Writes a program as text that reads back as the same program.
+
+mod annotations;
+mod body;
+mod declarations;
+pub(super) mod literal;
+mod quad;
+
+pub use quad::Printer;
+
+use crate::{Declarations, FuncId, Function, Module, Names};
+
+/// The text of a whole module.
+pub fn print(module: &Module) -> String {
+    let mut out = String::with_capacity(module.quad_count() * 24);
+    declarations::write_state(&mut out, &module.decls);
+    let mut follows_body = true;
+    for id in module.decls.functions.keys() {
+        let body = module.body(id);
+        if body.is_some() || declarations::is_written(&module.decls, id) {
+            if !out.is_empty() && (follows_body || body.is_some()) {
+                out.push('\n');
+            }
+            follows_body = body.is_some();
+            match body {
+                Some(func) => write_function(&mut out, &module.decls, id, func),
+                None => declarations::write_extern(&mut out, &module.decls, id),
+            }
+        }
+    }
+    declarations::write_contents(&mut out, &module.decls);
+    out
+}
+
+/// The text of one function, or of a fragment.
+pub fn print_function(decls: &Declarations, id: FuncId, func: &Function) -> String {
+    let mut out = String::new();
+    write_function(&mut out, decls, id, func);
+    out
+}
+
+fn write_function(out: &mut String, decls: &Declarations, id: FuncId, func: &Function) {
+    let names = Names::new(func, decls.is_fragment);
+    let printer = Printer::new(decls, func, &names);
+    if decls.is_fragment {
+        return body::write(out, printer);
+    }
+    out.push_str(if decls.functions[id].exported { "export func " } else { "func " });
+    literal::write_name(out, &decls.functions[id].name);
+    out.push('(');
+    write_list(out, func.params(), |out, &param| printer.write_typed(out, param));
+    out.push(')');
+    declarations::write_results(out, &decls.signature(id).results);
+    out.push_str(" {\n");
+    body::write(out, printer);
+    out.push_str("}\n");
+}
+
+/// Writes `items` with commas between them.
+pub(super) fn write_list<T>(
+    out: &mut String,
+    items: impl IntoIterator<Item = T>,
+    mut write: impl FnMut(&mut String, T),
+) {
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.push_str(", ");
+        }
+        write(out, item);
+    }
+}
+
+/// `write!` for a `String`, which cannot fail.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{
+        let _ = std::fmt::Write::write_fmt($out, format_args!($($format)*));
+    }};
+}
+pub(super) use put;

@@ -1,0 +1,103 @@
+//! The words and defaults that the reader and the printer must agree on.
+
+use crate::{Access, Builtin, Type, TypeSet, Width};
+
+/// The types in the order that inference prefers them, when several would do.
+const PREFERENCE: [Type; 10] = [
+    Type::INT,
+    Type::LONG,
+    Type::DOUBLE,
+    Type::FLOAT,
+    Type::BOOL,
+    Type::CHAR,
+    Type::REF,
+    Type::FUNCREF,
+    Type::EXTERNREF,
+    Type::V128,
+];
+
+/// The type that a value gets when all that is known is that it lies in `set`.
+pub(super) fn preferred(set: TypeSet) -> Type {
+    PREFERENCE.into_iter().find(|&ty| set.contains(ty)).unwrap_or(Type::INT)
+}
+
+/// Whether `word` is a name only in backquotes.
+#[rustfmt::skip]
+pub(super) fn is_reserved(word: &str) -> bool {
+    matches!(
+        word,
+        "func" | "export" | "extern" | "global" | "data" | "goto" | "if" | "else" | "not" | "switch"
+            | "return" | "trap" | "call" | "print" | "true" | "false" | "null" | "undef" | "inf" | "nan"
+            | "int" | "long" | "float" | "double" | "bool" | "char" | "ref" | "v128" | "funcref" | "externref"
+    )
+}
+
+pub(super) fn starts_name(c: char) -> bool {
+    c.is_alphabetic() || c == '_'
+}
+
+pub(super) fn continues_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// Whether `name` reads as itself without backquotes.
+#[inline]
+pub(super) fn is_plain_name(name: &str) -> bool {
+    let is_literal = || ["true", "false", "null"].iter().any(|word| name.eq_ignore_ascii_case(word));
+    name.starts_with(starts_name) && name.chars().all(continues_name) && !is_reserved(name) && !is_literal()
+}
+
+pub(super) fn builtin_name(builtin: Builtin) -> &'static str {
+    match builtin {
+        Builtin::Putchar => "putchar",
+        Builtin::Getchar => "getchar",
+        Builtin::Exit => "exit",
+    }
+}
+
+/// One way to read or write linear memory.
+#[derive(Debug)]
+pub(super) struct LinearForm {
+    pub name: &'static str,
+    pub is_store: bool,
+    pub width: Width,
+    pub signed: bool,
+    /// The types of the value that is moved.
+    pub types: TypeSet,
+}
+
+pub(super) static LINEAR_FORMS: [LinearForm; 14] = {
+    use Width::*;
+    const fn load(name: &'static str, width: Width, signed: bool, types: &[Type]) -> LinearForm {
+        LinearForm { name, is_store: false, width, signed, types: TypeSet::of(types) }
+    }
+    const fn store(name: &'static str, width: Width, types: &[Type]) -> LinearForm {
+        LinearForm { is_store: true, ..load(name, width, false, types) }
+    }
+    let integers = &[Type::INT, Type::LONG];
+    [
+        load("load32", Bits32, false, &[Type::INT, Type::FLOAT]),
+        load("load64", Bits64, false, &[Type::LONG, Type::DOUBLE]),
+        load("load128", Bits128, false, &[Type::V128]),
+        load("load8_u", Bits8, false, integers),
+        load("load8_s", Bits8, true, integers),
+        load("load16_u", Bits16, false, integers),
+        load("load16_s", Bits16, true, integers),
+        load("load32_u", Bits32, false, &[Type::LONG]),
+        load("load32_s", Bits32, true, &[Type::LONG]),
+        store("store32", Bits32, &[Type::INT, Type::LONG, Type::FLOAT]),
+        store("store64", Bits64, &[Type::LONG, Type::DOUBLE]),
+        store("store128", Bits128, &[Type::V128]),
+        store("store8", Bits8, integers),
+        store("store16", Bits16, integers),
+    ]
+};
+
+/// The form that moves a `ty` as `access` says. An ill-typed access gets one of the right direction.
+pub(super) fn linear_form(is_store: bool, access: Access, ty: Type) -> &'static LinearForm {
+    let mut forms = LINEAR_FORMS.iter().filter(|form| form.is_store == is_store);
+    let fallback = forms.clone().next().expect("there are loads and stores");
+    forms
+        .find(|form| form.width == access.width && form.signed == access.signed && form.types.contains(ty))
+        .unwrap_or(fallback)
+}
