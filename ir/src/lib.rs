@@ -26,6 +26,7 @@ mod entities;
 pub mod eval;
 mod function;
 mod groups;
+pub mod interp;
 mod module;
 mod quad;
 pub mod text;

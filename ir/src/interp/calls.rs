@@ -1,0 +1,272 @@
+//! The call stack: entering and leaving functions, and unwinding. Nothing here recurses.
+
+use cranelift_entity::EntityRef;
+
+use super::Value;
+use super::code::{Code, Program};
+use super::execute::{Exit, execute, read};
+use super::host::{Hook, World};
+use super::outcome::{Limit, Limits, Outcome, Site, Stop};
+use super::slot::Slot;
+use super::store::Store;
+use crate::{Const, FuncId, Op, Origin, Quad, Type};
+
+/// Values with their types.
+type Results = Vec<(Slot, Type)>;
+
+/// A call in progress.
+#[derive(Clone, Copy)]
+pub(super) struct Frame<'p> {
+    pub code: &'p Code<'p>,
+    /// Where its slots start in the stack.
+    pub base: usize,
+    /// The instruction after the one that it is in.
+    pub next: usize,
+}
+
+impl<'p> Frame<'p> {
+    #[inline]
+    pub fn quad(&self) -> Quad<'p> {
+        self.code.func.quad(self.code.quads[self.next.saturating_sub(1)])
+    }
+}
+
+pub(super) struct Machine<'p, 'm, 'io> {
+    program: &'p Program<'m>,
+    pub store: &'p mut Store<'m>,
+    pub world: World<'io>,
+    /// How many more quads may run.
+    pub fuel: u64,
+    max_depth: usize,
+    pub stack: Vec<Slot>,
+    callers: Vec<Frame<'p>>,
+    /// Arguments or results on their way from one frame to another.
+    pub passed: Vec<Slot>,
+}
+
+/// What to do after a rare quad.
+pub(super) enum Flow {
+    Continue,
+    /// Leave the function, with the passed values as its results.
+    Return,
+}
+
+impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
+    pub fn new(
+        program: &'p Program<'m>,
+        store: &'p mut Store<'m>,
+        world: World<'io>,
+        limits: Limits,
+    ) -> Self {
+        let (stack, callers, passed) = (Vec::new(), Vec::new(), Vec::new());
+        Machine { program, store, world, fuel: limits.steps, max_depth: limits.depth, stack, callers, passed }
+    }
+
+    pub fn run_module(
+        &mut self,
+        func: FuncId,
+        arguments: &[Value],
+        arrays: &[Vec<Const>],
+        hook: &mut impl Hook,
+    ) -> Result<Results, Outcome> {
+        let module = self.store.module;
+        self.store.instantiate(arrays, self.world.host.is_some()).map_err(|stop| stop.at(None))?;
+        if let Some(start) = module.decls.start.filter(|&start| start != func) {
+            self.run_function(start, &[], hook)?;
+        }
+        let results = self.run_function(func, arguments, hook)?;
+        if module.decls.must_free
+            && module.decls.functions[func].name == "main"
+            && let Some((func, quad)) = self.store.heap.leaks().next()
+        {
+            let message =
+                format!("memory is never freed (objects left: {})", self.store.heap.leaks().count());
+            return Err(Stop::fault(message).at(Some(Site::new(module, func, quad))));
+        }
+        Ok(results)
+    }
+
+    fn run_function(
+        &mut self,
+        id: FuncId,
+        arguments: &[Value],
+        hook: &mut impl Hook,
+    ) -> Result<Results, Outcome> {
+        self.pass_arguments(id, arguments).map_err(Outcome::BadArguments)?;
+        let Some(code) = self.program.code(id) else {
+            self.call_bodiless(id).map_err(|stop| stop.at(None))?;
+            return Ok(self.results(id));
+        };
+        let mut frame = self.enter(code).map_err(|stop| stop.at(None))?;
+        loop {
+            match self.run_frames(&mut frame, hook) {
+                Ok(true) => return Ok(self.live_registers(frame)),
+                Ok(false) => return Ok(self.results(id)),
+                Err(stop) => {
+                    let site = Site::new(self.store.module, frame.code.id, frame.quad().id);
+                    if !(matches!(stop, Stop::Throw(_)) && self.unwind(&mut frame)) {
+                        return Err(self.explain(stop, frame).at(Some(site)));
+                    }
+                }
+            }
+        }
+    }
+
+    fn pass_arguments(&mut self, id: FuncId, arguments: &[Value]) -> Result<(), String> {
+        let decls = &self.store.module.decls;
+        let (name, params) = (&decls.functions[id].name, &decls.signature(id).params);
+        if arguments.len() != params.len() {
+            let plural = if params.len() == 1 { "" } else { "s" };
+            return Err(format!("`{name}` takes {} argument{plural}, not {}", params.len(), arguments.len()));
+        }
+        self.passed.clear();
+        for (number, (argument, &ty)) in (1..).zip(arguments.iter().zip(params)) {
+            let slot = self.store.slot(argument, ty);
+            self.passed.push(slot.ok_or_else(|| format!("argument {number} of `{name}` must be {ty}"))?);
+        }
+        Ok(())
+    }
+
+    fn results(&self, id: FuncId) -> Results {
+        let types = &self.store.module.decls.signature(id).results;
+        self.passed.iter().copied().zip(types.iter().copied()).collect()
+    }
+
+    fn live_registers(&self, Frame { code, base, .. }: Frame<'p>) -> Results {
+        let live = code.func.live_out().iter();
+        live.map(|&reg| (code.operand(&self.stack[base..], reg), code.func.type_of(reg))).collect()
+    }
+
+    /// Runs until the outermost function leaves, and says whether it did so at a fragment's end.
+    fn run_frames(&mut self, current: &mut Frame<'p>, hook: &mut impl Hook) -> Result<bool, Stop> {
+        loop {
+            // Locals stay in machine registers, which fields would not.
+            let (Frame { code, base, mut next }, mut fuel) = (*current, self.fuel);
+            let exit = execute(code, &mut self.stack[base..], self.store, &mut next, &mut fuel, hook);
+            (current.next, self.fuel) = (next, fuel);
+            match exit? {
+                Exit::Call(callee, arguments) => {
+                    self.pass(base, code.list(arguments))?;
+                    self.call(current, callee)?;
+                    continue;
+                }
+                Exit::Return(values) => self.pass(base, code.list(values))?,
+                Exit::End => return Ok(true),
+                Exit::Rare => match self.rare(current)? {
+                    Flow::Continue => continue,
+                    Flow::Return => {}
+                },
+            }
+            if !self.leave(current) {
+                return Ok(false);
+            }
+            self.receive(*current);
+        }
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, base: usize, slots: &[u32]) -> Result<(), Stop> {
+        self.passed.clear();
+        for &slot in slots {
+            self.passed.push(read(&self.stack[base..], slot)?);
+        }
+        Ok(())
+    }
+
+    /// Gives the passed values to the registers that the current quad of `frame` defines.
+    #[inline(always)]
+    pub fn receive(&mut self, frame: Frame<'p>) {
+        for (def, &value) in frame.quad().defs.iter().zip(&self.passed) {
+            self.stack[frame.base + def.index()] = value;
+        }
+    }
+
+    /// Makes a frame for `code`, with the passed values as its arguments.
+    #[inline(always)]
+    fn enter(&mut self, code: &'p Code<'p>) -> Result<Frame<'p>, Stop> {
+        let base = self.stack.len();
+        self.store.budget.reserve(&mut self.stack, code.frame.len())?;
+        self.stack.extend_from_slice(&code.frame);
+        for (param, &value) in code.func.params().iter().zip(&self.passed) {
+            self.stack[base + param.index()] = value;
+        }
+        Ok(Frame { code, base, next: 0 })
+    }
+
+    #[inline(always)]
+    fn drop_slots(&mut self, frame: Frame<'p>) {
+        self.store.budget.give_back::<Slot>(self.stack.len() - frame.base);
+        self.stack.truncate(frame.base);
+    }
+
+    /// Goes back to the caller, if there is one.
+    #[inline(always)]
+    fn leave(&mut self, current: &mut Frame<'p>) -> bool {
+        self.drop_slots(*current);
+        let Some(caller) = self.callers.pop() else { return false };
+        self.store.budget.give_back::<Frame<'p>>(1);
+        *current = caller;
+        true
+    }
+
+    #[inline(always)]
+    pub fn call(&mut self, current: &mut Frame<'p>, callee: FuncId) -> Result<(), Stop> {
+        let Some(code) = self.program.code(callee) else {
+            self.call_bodiless(callee)?;
+            self.receive(*current);
+            return Ok(());
+        };
+        if self.callers.len() + 1 >= self.max_depth {
+            return Err(Stop::Limit(Limit::Depth));
+        }
+        self.store.budget.reserve(&mut self.callers, 1)?;
+        self.callers.push(*current);
+        *current = self.enter(code)?;
+        Ok(())
+    }
+
+    pub fn tail_call(&mut self, current: &mut Frame<'p>, callee: FuncId) -> Result<Flow, Stop> {
+        let Some(code) = self.program.code(callee) else {
+            return self.call_bodiless(callee).map(|()| Flow::Return);
+        };
+        self.drop_slots(*current);
+        *current = self.enter(code)?;
+        Ok(Flow::Continue)
+    }
+
+    /// Replaces the passed arguments by the results of a function that has no body.
+    #[inline(never)]
+    fn call_bodiless(&mut self, id: FuncId) -> Result<(), Stop> {
+        let decls = &self.store.module.decls;
+        let (decl, signature) = (&decls.functions[id], decls.signature(id));
+        self.passed = match decl.origin {
+            Origin::Builtin(builtin) => self.world.builtin(builtin, signature, &self.passed)?,
+            _ => self.world.ask_host(self.store, (&decl.name, signature), false, &self.passed)?,
+        };
+        Ok(())
+    }
+
+    /// Goes to the first handler of the innermost `catch`, if there is one.
+    fn unwind(&mut self, current: &mut Frame<'p>) -> bool {
+        loop {
+            let func = current.code.func;
+            if let Some(Op::Catch(table)) = func.next_quad(current.quad().id).map(|next| func.op(next)) {
+                current.next = current.code.starts[func.targets(table)[1]] as usize;
+                return true;
+            }
+            if !self.leave(current) {
+                return false;
+            }
+        }
+    }
+
+    /// Names the operand that was unset.
+    fn explain(&self, stop: Stop, frame: Frame<'p>) -> Stop {
+        let Stop::Unset = stop else { return stop };
+        let culprit = frame.quad().operands.iter().find_map(|&operand| {
+            let slot = frame.code.operand(&self.stack[frame.base..], operand);
+            slot.usable().is_err().then(|| Stop::unset(frame.code.func, operand, slot.is_undef()))
+        });
+        culprit.unwrap_or(stop)
+    }
+}

@@ -1,0 +1,86 @@
+//! Linear memory.
+
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
+
+use super::outcome::Stop;
+use super::slot::Slot;
+use super::store::Store;
+use crate::{Access, Const, Memory, MemoryId, Type, Width};
+
+/// An address, a length or an index of type `ty`, which has no sign.
+#[inline]
+pub(super) fn unsigned(slot: Slot, ty: Type) -> u64 {
+    if ty == Type::INT { u64::from(slot.bits as u32) } else { slot.bits }
+}
+
+/// The range of `length` items at `start`, if it is within `size`.
+#[inline]
+pub(super) fn within(size: usize, start: u64, length: u64) -> Result<Range<usize>, Stop> {
+    match start.checked_add(length) {
+        Some(end) if end <= size as u64 => Ok(start as usize..end as usize),
+        _ => Err(Stop::Trap("access out of bounds")),
+    }
+}
+
+impl Store<'_> {
+    #[inline]
+    fn accessed(&mut self, access: Access, address: Slot) -> Result<&mut [u8], Stop> {
+        let address = unsigned(address, self.module.decls.memories[access.memory].address);
+        let bytes = &mut self.memories[access.memory.index()];
+        let range =
+            within(bytes.len(), address.saturating_add(access.offset.into()), access.width.bytes().into())?;
+        Ok(&mut bytes[range])
+    }
+
+    pub fn load_linear(&mut self, access: Access, address: Slot, ty: Type) -> Result<Slot, Stop> {
+        let bytes = self.accessed(access, address)?;
+        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
+        if access.width == Width::Bits128 {
+            return self.vector(bits);
+        }
+        let spare = if access.signed { 64 - access.width.bytes() * 8 } else { 0 };
+        Ok(Slot::literal(Const::from_bits(ty, ((bits as i64) << spare >> spare) as u64)))
+    }
+
+    pub fn store_linear(&mut self, access: Access, address: Slot, value: Slot) -> Result<(), Stop> {
+        let bits = if access.width == Width::Bits128 { self.vector_bits(value) } else { value.bits.into() };
+        let bytes = self.accessed(access, address)?;
+        bytes.copy_from_slice(&bits.to_le_bytes()[..bytes.len()]);
+        Ok(())
+    }
+
+    /// Runs an intrinsic that works on a whole memory, or gives `None` if `name` is not one. Only formats
+    /// understand immediates, so this needs the module to have just one memory.
+    pub fn memory_intrinsic(&mut self, name: &str, operands: &[Slot]) -> Result<Option<Vec<Slot>>, Stop> {
+        let [bytes] = &mut self.memories[..] else { return Ok(None) };
+        let memory = &self.module.decls.memories[MemoryId(0)];
+        let number = |slot: &Slot| unsigned(*slot, memory.address);
+        let result = |value: u64| vec![Slot::literal(Const::from_bits(memory.address, value))];
+        let pages = bytes.len() as u64 / Memory::PAGE;
+        Ok(Some(match (name, operands) {
+            ("memory.size", []) => result(pages),
+            ("memory.grow", [more]) => {
+                let addressable = if memory.address == Type::INT { 1 << 16 } else { 1 << 48 };
+                if pages.saturating_add(number(more)) > memory.limits.max.unwrap_or(addressable) {
+                    return Ok(Some(result(u64::MAX)));
+                }
+                self.budget.extend(bytes, number(more).saturating_mul(Memory::PAGE), 0)?;
+                result(pages)
+            }
+            ("memory.fill", [start, byte, length]) => {
+                let range = within(bytes.len(), number(start), number(length))?;
+                bytes[range].fill(byte.bits as u8);
+                Vec::new()
+            }
+            ("memory.copy", [to, from, length]) => {
+                let to = within(bytes.len(), number(to), number(length))?;
+                let from = within(bytes.len(), number(from), number(length))?;
+                bytes.copy_within(from, to.start);
+                Vec::new()
+            }
+            _ => return Ok(None),
+        }))
+    }
+}

@@ -1,0 +1,135 @@
+//! Runs programs. This is the definition that passes are tested against, so it checks every fault.
+//!
+//! ```
+//! use quad_ir::interp::{Interpreter, Outcome};
+//! use quad_ir::{Builder, Const, Function, Module, Op, Operand, Operator, Type};
+//!
+//! let mut func = Function::new();
+//! let x = func.add_param(Type::INT);
+//! let mut build = Builder::new(&mut func);
+//! let doubled = build.compute(Operator::Mul, &[x.into(), Operand::int(2)]);
+//! build.push(Op::Print, &[], &[doubled.into()]);
+//! build.ret(&[]);
+//! let mut module = Module::default();
+//! let main = module.define("main", &[], func);
+//!
+//! let mut output = Vec::new();
+//! let run = Interpreter::new(&module).output(&mut output).run(main, &[Const::int(21).into()]);
+//! assert_eq!((run.outcome, run.executed), (Outcome::Returned(vec![]), 3));
+//! assert_eq!(output, b"42\n");
+//! ```
+//!
+//! A function is decoded into a flat array (`code`) when it is first called. `execute` runs the common
+//! quads from that array, `calls` keeps the call stack on the heap, and `rare` runs all other quads
+//! straight from the function. The module must have passed [`verify`](crate::verify).
+
+mod calls;
+mod code;
+mod execute;
+mod heap;
+mod host;
+mod linear;
+mod outcome;
+mod rare;
+mod slot;
+mod store;
+mod value;
+
+use std::io::{BufReader, Read, Write};
+
+pub use host::{Host, HostCall, Step};
+pub use outcome::{Limit, Limits, Outcome, Problem, Site};
+pub use store::State;
+pub use value::{Bril, Value};
+
+use crate::{Const, FuncId, Module, Type};
+use calls::Machine;
+use code::Program;
+use host::{Hook, NoHook, World};
+use store::Store;
+
+/// Sets up one run of a module. By default output is dropped and the input is empty.
+pub struct Interpreter<'m, 'io> {
+    module: &'m Module,
+    limits: Limits,
+    world: World<'io>,
+    arrays: Vec<Vec<Const>>,
+}
+
+/// A run that has ended.
+pub struct Run<'m> {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// How many quads it executed, not counting [implicit](crate::Function::is_implicit) ones.
+    pub executed: u64,
+    store: Store<'m>,
+    results: Vec<(slot::Slot, Type)>,
+}
+
+impl Run<'_> {
+    /// All that the caller can see now. Its values are the results, if the function returned.
+    pub fn state(&self) -> State {
+        self.store.state(&self.results)
+    }
+}
+
+impl<'m, 'io> Interpreter<'m, 'io> {
+    /// Prepares to run a verified module.
+    pub fn new(module: &'m Module) -> Self {
+        Interpreter { module, limits: Limits::default(), world: World::default(), arrays: Vec::new() }
+    }
+
+    /// Sets the limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        Interpreter { limits, ..self }
+    }
+
+    /// Sends `print` and `putchar` to `output`, which is flushed only before waiting for input.
+    pub fn output(mut self, output: &'io mut dyn Write) -> Self {
+        self.world.output = Some(output);
+        self
+    }
+
+    /// Makes `getchar` read from `input`.
+    pub fn input(mut self, input: &'io mut dyn Read) -> Self {
+        self.world.input = Some(BufReader::new(input));
+        self
+    }
+
+    /// Lets `host` answer what would end the run as [`Outcome::External`]. Imported globals start as zero.
+    pub fn host(mut self, host: &'io mut dyn Host) -> Self {
+        self.world.host = Some(host);
+        self
+    }
+
+    /// Adds an array that the caller owns, and gives a reference to pass as an argument. Pass it twice,
+    /// or at another offset, to alias it. The arrays are the first of [`State::objects`], in order.
+    pub fn array(&mut self, cells: impl IntoIterator<Item = Const>) -> Value {
+        self.arrays.push(cells.into_iter().collect());
+        Value::Ref { object: self.arrays.len() as u32 - 1, offset: 0 }
+    }
+
+    /// Runs the module's start function, if it has one, and then `func`.
+    pub fn run(self, func: FuncId, arguments: &[Value]) -> Run<'m> {
+        self.run_hooked(func, arguments, NoHook)
+    }
+
+    /// As [`Interpreter::run`], but calls `hook` before each quad, implicit ones included.
+    pub fn run_with_hook(self, func: FuncId, arguments: &[Value], hook: impl FnMut(&Step<'_>)) -> Run<'m> {
+        self.run_hooked(func, arguments, hook)
+    }
+
+    fn run_hooked<H: Hook>(self, func: FuncId, arguments: &[Value], mut hook: H) -> Run<'m> {
+        let program = Program::new(self.module, H::IS_USED);
+        let mut store = Store::new(self.module, self.limits.memory);
+        let mut machine = Machine::new(&program, &mut store, self.world, self.limits);
+        let ended = machine.run_module(func, arguments, &self.arrays, &mut hook);
+        let executed = self.limits.steps - machine.fuel;
+        match ended {
+            Ok(results) => {
+                Run { outcome: Outcome::Returned(store.values(&results)), executed, store, results }
+            }
+            Err(outcome) => Run { outcome, executed, store, results: Vec::new() },
+        }
+    }
+}
