@@ -1,1 +1,23 @@
-//! Dataflow analyses, transforms and the pass manager for the quad IR.
+//! Analyses, transforms and the pass manager for the quad IR.
+//!
+//! - [`dataflow`] is the solver that textbook analyses are written on.
+//! - [`analysis`] works out facts about a function. Passes get them, cached, from their [`Context`].
+//! - [`transform`] has a file per pass.
+//!
+//! A pass is a [`FunctionPass`] or a [`ModulePass`] in a [`Registry`]. The built-in ones use nothing that
+//! a pass in another crate cannot.
+
+pub mod analysis;
+mod context;
+mod costs;
+pub mod dataflow;
+mod pass;
+mod record;
+mod registry;
+pub mod transform;
+
+pub use context::{Analysis, Context, ModuleContext, Settings};
+pub use costs::{Costs, OperatorSet};
+pub use pass::{FunctionPass, ModulePass, Options};
+pub use record::{Record, Remark, Show};
+pub use registry::{Pass, PassEntry, Registry};

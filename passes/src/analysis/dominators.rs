@@ -1,0 +1,179 @@
+//! Dominators: the blocks that every path from the entry to a block goes through.
+//!
+//! The tree is found by the Semi-NCA algorithm, which stays near linear on irreducible graphs.
+
+use quad_ir::{Block, Cfg, EntityRef, Function, Groups};
+
+use crate::{Analysis, Context};
+
+/// The dominator tree of the reachable blocks.
+#[derive(Clone, Debug)]
+pub struct Dominators {
+    nodes: Vec<Node>,
+    children: Groups<Block, Block>,
+    preorder: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Node {
+    parent: Option<Block>,
+    /// The subtree is this run of the preorder. It is empty for an unreachable block.
+    start: u32,
+    size: u32,
+    depth: u32,
+}
+
+impl Analysis for Dominators {
+    const FLOW_ONLY: bool = true;
+
+    fn compute(func: &Function, cx: &mut Context<'_>) -> Dominators {
+        Dominators::new(func, &cx.analysis::<Cfg>(func))
+    }
+}
+
+impl Dominators {
+    /// The dominators of `func`.
+    pub fn new(func: &Function, cfg: &Cfg) -> Dominators {
+        let mut nodes = vec![Node::default(); func.block_bound()];
+        for (block, parent) in immediate_dominators(func, cfg) {
+            nodes[block.index()].parent = Some(parent);
+        }
+        let order = cfg.reverse_postorder();
+        let edges: Vec<_> =
+            order.iter().filter_map(|&block| Some((nodes[block.index()].parent?, block))).collect();
+        order.iter().for_each(|block| nodes[block.index()].size = 1);
+        for &(parent, child) in edges.iter().rev() {
+            nodes[parent.index()].size += nodes[child.index()].size;
+        }
+        let children = Groups::new(func.block_bound(), &edges);
+        let mut preorder = order.to_vec();
+        for &block in order {
+            let Node { start, depth, .. } = nodes[block.index()];
+            preorder[start as usize] = block;
+            let mut next = start + 1;
+            for child in &children[block] {
+                let node = &mut nodes[child.index()];
+                (node.start, node.depth) = (next, depth + 1);
+                next += node.size;
+            }
+        }
+        Dominators { nodes, children, preorder }
+    }
+
+    /// The nearest other block that dominates `block`. The entry and unreachable blocks have none.
+    #[inline]
+    pub fn immediate(&self, block: Block) -> Option<Block> {
+        self.nodes[block.index()].parent
+    }
+
+    /// Whether every path from the entry to `block` goes through `dominator`. A reachable block dominates
+    /// itself; an unreachable one neither dominates nor is dominated.
+    #[inline]
+    pub fn dominates(&self, dominator: Block, block: Block) -> bool {
+        let (outer, inner) = (self.nodes[dominator.index()], self.nodes[block.index()]);
+        inner.size > 0 && inner.start.wrapping_sub(outer.start) < outer.size
+    }
+
+    /// The blocks that `block` immediately dominates, in reverse postorder.
+    #[inline]
+    pub fn children(&self, block: Block) -> &[Block] {
+        &self.children[block]
+    }
+
+    /// How many other blocks dominate `block`.
+    #[inline]
+    pub fn depth(&self, block: Block) -> usize {
+        self.nodes[block.index()].depth as usize
+    }
+
+    /// The reachable blocks, each followed by all that it dominates. Like reverse postorder, this has a
+    /// block after its predecessors, except along edges that close a cycle.
+    #[inline]
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
+    }
+
+    /// The position of a reachable block in [`Dominators::preorder`].
+    #[inline]
+    pub fn preorder_index(&self, block: Block) -> usize {
+        self.nodes[block.index()].start as usize
+    }
+
+    /// `block` and all that it dominates, in preorder.
+    pub fn subtree(&self, block: Block) -> &[Block] {
+        let Node { start, size, .. } = self.nodes[block.index()];
+        &self.preorder[start as usize..(start + size) as usize]
+    }
+
+    /// The nearest block that dominates two reachable blocks. This climbs the tree from `a`.
+    pub fn common(&self, mut a: Block, b: Block) -> Block {
+        while let Some(parent) = self.immediate(a).filter(|_| !self.dominates(a, b)) {
+            a = parent;
+        }
+        a
+    }
+}
+
+/// A block in a depth-first search. All links are preorder numbers.
+#[derive(Clone, Copy)]
+struct Visit {
+    block: Block,
+    /// Its parent in the search, and in the end its immediate dominator.
+    parent: u32,
+    /// Its ancestor in the forest that path compression works on.
+    ancestor: u32,
+    /// The least semidominator on the compressed path.
+    least: u32,
+    semidominator: u32,
+}
+
+fn immediate_dominators(func: &Function, cfg: &Cfg) -> impl Iterator<Item = (Block, Block)> {
+    const UNSEEN: u32 = u32::MAX;
+    let mut numbers = vec![UNSEEN; func.block_bound()];
+    let mut visits: Vec<Visit> = Vec::with_capacity(cfg.reverse_postorder().len());
+    let mut stack = vec![(func.entry(), 0)];
+    while let Some((block, parent)) = stack.pop() {
+        if numbers[block.index()] == UNSEEN {
+            let number = visits.len() as u32;
+            numbers[block.index()] = number;
+            visits.push(Visit { block, parent, ancestor: parent, least: number, semidominator: number });
+            stack.extend(cfg.successors(block).iter().map(|&next| (next, number)));
+        }
+    }
+
+    let mut path = Vec::new();
+    for current in (1..visits.len()).rev() {
+        let mut semidominator = visits[current].parent;
+        for source in cfg.predecessors(visits[current].block) {
+            let source = numbers[source.index()];
+            if source != UNSEEN {
+                semidominator =
+                    semidominator.min(least_on_path(&mut visits, source as usize, current, &mut path));
+            }
+        }
+        (visits[current].semidominator, visits[current].least) = (semidominator, semidominator);
+    }
+    for current in 1..visits.len() {
+        let mut dominator = visits[current].parent;
+        while dominator > visits[current].semidominator {
+            dominator = visits[dominator as usize].parent;
+        }
+        visits[current].parent = dominator;
+    }
+    (1..visits.len()).map(move |number| (visits[number].block, visits[visits[number].parent as usize].block))
+}
+
+/// The least semidominator among `node` and those of its ancestors that come after `current`.
+fn least_on_path(visits: &mut [Visit], node: usize, current: usize, path: &mut Vec<usize>) -> u32 {
+    let mut top = node;
+    while visits[top].ancestor as usize > current {
+        path.push(top);
+        top = visits[top].ancestor as usize;
+    }
+    while let Some(below) = path.pop() {
+        visits[below].least = visits[below].least.min(visits[top].least);
+        visits[below].ancestor = visits[top].ancestor;
+        top = below;
+    }
+    visits[node].least
+}

@@ -1,0 +1,91 @@
+//! Liveness in sparse form.
+//!
+//! Each register is traced back from the blocks that read it to the blocks that assign it, so the work is
+//! the total length of all live ranges, and a register that stays inside one block costs nothing.
+
+use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Reg};
+
+/// The registers that are live into each reachable block.
+#[derive(Clone, Debug)]
+pub struct LiveSets {
+    live_in: Groups<Block, Reg>,
+}
+
+impl LiveSets {
+    /// The live sets of `func`, unless they would hold more than `budget` entries in all.
+    pub fn within(func: &Function, cfg: &Cfg, budget: usize) -> Option<LiveSets> {
+        let Mentions { assigned_in, exposed_in } = Mentions::new(func, cfg);
+        let mut entries = Vec::new();
+        let mut assigns = vec![None; func.block_bound()];
+        let mut is_live_in = vec![None; func.block_bound()];
+        for reg in func.regs().filter(|&reg| !exposed_in[reg].is_empty()) {
+            assigned_in[reg].iter().for_each(|block| assigns[block.index()] = Some(reg));
+            let mut next = entries.len();
+            for &block in &exposed_in[reg] {
+                is_live_in[block.index()] = Some(reg);
+                entries.push((block, reg));
+            }
+            while let Some(&(block, _)) = entries.get(next) {
+                next += 1;
+                for &source in cfg.predecessors(block) {
+                    if assigns[source.index()] != Some(reg)
+                        && is_live_in[source.index()].replace(reg) != Some(reg)
+                        && cfg.is_reachable(source)
+                    {
+                        entries.push((source, reg));
+                    }
+                }
+            }
+            if entries.len() > budget {
+                return None;
+            }
+        }
+        Some(LiveSets { live_in: Groups::new(func.block_bound(), &entries) })
+    }
+
+    /// The registers that are live at the top of `block`, in increasing order. What is live at its bottom
+    /// is the union of these over its successors.
+    #[inline]
+    pub fn live_in(&self, block: Block) -> &[Reg] {
+        &self.live_in[block]
+    }
+
+    /// Whether `reg` is live at the top of `block`.
+    #[inline]
+    pub fn is_live_in(&self, block: Block, reg: Reg) -> bool {
+        self.live_in(block).binary_search(&reg).is_ok()
+    }
+}
+
+/// For each register, the reachable blocks that assign it, and those that read it before they assign it.
+/// Both lists are in reverse postorder.
+pub(super) struct Mentions {
+    pub(super) assigned_in: Groups<Reg, Block>,
+    pub(super) exposed_in: Groups<Reg, Block>,
+}
+
+impl Mentions {
+    pub(super) fn new(func: &Function, cfg: &Cfg) -> Mentions {
+        let (mut assigned, mut exposed) = (Vec::with_capacity(func.quad_count()), Vec::new());
+        // Blocks are stamped from 1, in order.
+        let mut last_assigned = vec![0u32; func.reg_bound()];
+        let mut last_mentioned = vec![0u32; func.reg_bound()];
+        for (stamp, &block) in (1..).zip(cfg.reverse_postorder()) {
+            for quad in func.quads(block) {
+                for reg in quad.uses() {
+                    if std::mem::replace(&mut last_mentioned[reg.index()], stamp) != stamp {
+                        exposed.push((reg, block));
+                    }
+                }
+                for &reg in quad.defs {
+                    last_mentioned[reg.index()] = stamp;
+                    if std::mem::replace(&mut last_assigned[reg.index()], stamp) != stamp {
+                        assigned.push((reg, block));
+                    }
+                }
+            }
+        }
+        let count = func.reg_bound();
+        Mentions { assigned_in: Groups::new(count, &assigned), exposed_in: Groups::new(count, &exposed) }
+    }
+}

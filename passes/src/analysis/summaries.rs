@@ -1,0 +1,94 @@
+//! What a call to each function may do.
+//!
+//! A function may do whatever its quads and its callees may. One that has a loop, or can reach recursion,
+//! may also never return.
+
+use quad_ir::{
+    Callee, Declarations, Effects, EntityRef, EntitySet, FuncId, Function, Groups, Module, Origin,
+};
+use rayon::prelude::*;
+
+/// The effects of calling each function that has a body. The default knows of none.
+#[derive(Clone, Debug, Default)]
+pub struct Summaries {
+    effects: Vec<Option<Effects>>,
+}
+
+impl Summaries {
+    /// Summarises every body in `module`.
+    pub fn new(module: &Module) -> Summaries {
+        let count = module.decls.functions.len();
+        let bodies: Vec<_> = module.functions().collect();
+        let own: Vec<_> =
+            bodies.par_iter().with_min_len(64).map(|(_, func)| scan(func, &module.decls)).collect();
+
+        let mut effects = vec![None; count];
+        let mut calls = Vec::new();
+        let mut open_calls = vec![0; count];
+        for (&(id, _), (own, callees)) in bodies.iter().zip(own) {
+            effects[id.index()] = Some(own);
+            open_calls[id.index()] = callees.len();
+            calls.extend(callees.into_iter().map(|callee| (callee, id)));
+        }
+        let callers = Groups::new(count, &calls);
+
+        // Peel the call graph from its leaves. What is left reaches a cycle.
+        let ids = || bodies.iter().map(|&(id, _)| id);
+        let mut work: Vec<FuncId> = ids().filter(|id| open_calls[id.index()] == 0).collect();
+        while let Some(callee) = work.pop() {
+            for &caller in &callers[callee] {
+                open_calls[caller.index()] -= 1;
+                work.extend((open_calls[caller.index()] == 0).then_some(caller));
+            }
+        }
+        for id in ids().filter(|id| open_calls[id.index()] > 0) {
+            effects[id.index()] = effects[id.index()].map(|own| own | Effects::MAY_NOT_RETURN);
+        }
+
+        work.extend(ids());
+        while let Some(callee) = work.pop() {
+            let inherited = effects[callee.index()].unwrap_or_default();
+            for &caller in &callers[callee] {
+                if let Some(own) = effects[caller.index()].as_mut().filter(|own| !own.contains(inherited)) {
+                    *own |= inherited;
+                    work.push(caller);
+                }
+            }
+        }
+        Summaries { effects }
+    }
+
+    /// What calling `id` may do, if it has been summarised.
+    #[inline]
+    pub fn of(&self, id: FuncId) -> Option<Effects> {
+        *self.effects.get(id.index())?
+    }
+}
+
+/// The effects of a function's own quads, and the callees with bodies that may add to them.
+fn scan(func: &Function, decls: &Declarations) -> (Effects, Vec<FuncId>) {
+    // Any quad may read an unset register, so no call may be run where it was not.
+    let mut effects = Effects::MAY_FAULT;
+    let mut callees = Vec::new();
+    let mut seen = EntitySet::new();
+    for block in func.blocks() {
+        seen.insert(block);
+        // Every cycle has an edge that goes up the layout.
+        if func.successors(block).iter().any(|&target| seen.contains(target)) {
+            effects |= Effects::MAY_NOT_RETURN;
+        }
+        for quad in func.quads(block) {
+            match quad.op.callee() {
+                Some(Callee::Direct(callee)) => match &decls.functions[callee].origin {
+                    Origin::Defined => callees.push(callee),
+                    origin => effects |= origin.effects(),
+                },
+                _ => effects |= func.effects(quad, decls),
+            }
+        }
+        if effects.is_all() {
+            return (effects, Vec::new());
+        }
+    }
+    (effects, callees)
+}

@@ -1,0 +1,188 @@
+//! What a pass is given beside the code: declarations, analyses, settings, and a way to explain itself.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use quad_ir::{Callee, Declarations, Effects, FuncId, Function, Names, Op, Quad, QuadId, Version};
+
+use crate::analysis::Summaries;
+use crate::{Costs, Record, Remark, Show};
+
+/// Facts about a function that are worth keeping until it changes. Ask [`Context::analysis`] for them.
+pub trait Analysis: Any {
+    /// Whether the facts follow from the flow graph alone, and so outlast edits to other quads.
+    const FLOW_ONLY: bool = false;
+
+    /// Works the facts out.
+    fn compute(func: &Function, cx: &mut Context<'_>) -> Self;
+}
+
+/// What holds for a whole run of a pipeline.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// The cost model of the format that will be written.
+    pub costs: Costs,
+    /// Whether passes record their reasons.
+    pub explain: bool,
+    /// Whether the user promises that the program never traps, which makes a trap a fault.
+    pub traps_never_happen: bool,
+}
+
+impl Settings {
+    #[inline]
+    fn adjust(&self, effects: Effects) -> Effects {
+        if self.traps_never_happen && effects.contains(Effects::MAY_TRAP) {
+            effects.difference(Effects::MAY_TRAP).union(Effects::MAY_FAULT)
+        } else {
+            effects
+        }
+    }
+}
+
+struct Cached {
+    version: Version,
+    flow_only: bool,
+    facts: Rc<dyn Any>,
+}
+
+impl Cached {
+    fn holds(&self, now: Version) -> bool {
+        self.version == now || self.flow_only && self.version.same_flow(now)
+    }
+}
+
+/// The surroundings of one function. It lasts from pass to pass, and so do its analyses.
+pub struct Context<'m> {
+    decls: &'m Declarations,
+    id: FuncId,
+    summaries: &'m Summaries,
+    settings: &'m Settings,
+    cache: Vec<Cached>,
+    record: Record,
+    /// Made for a pass's first remark and kept, so that temporaries keep their names while it runs.
+    names: Option<Names>,
+}
+
+impl<'m> Context<'m> {
+    /// The context of the function `id`. `Summaries::default()` will do: it assumes the worst of calls.
+    pub fn new(
+        decls: &'m Declarations,
+        id: FuncId,
+        summaries: &'m Summaries,
+        settings: &'m Settings,
+    ) -> Self {
+        Context { decls, id, summaries, settings, cache: Vec::new(), record: Record::default(), names: None }
+    }
+
+    /// The module's declarations.
+    #[inline]
+    pub fn decls(&self) -> &'m Declarations {
+        self.decls
+    }
+
+    /// Which function this is.
+    pub fn func_id(&self) -> FuncId {
+        self.id
+    }
+
+    /// The cost model of the format that will be written.
+    #[inline]
+    pub fn costs(&self) -> &'m Costs {
+        &self.settings.costs
+    }
+
+    /// The analysis `A` of `func` as it is now, computed only if an edit has outdated the last one. The
+    /// result can be held while editing; it goes on describing the function as it was.
+    pub fn analysis<A: Analysis>(&mut self, func: &Function) -> Rc<A> {
+        let version = func.version();
+        self.cache.retain(|cached| cached.holds(version));
+        if let Some(cached) = self.cache.iter().find(|cached| cached.facts.is::<A>()) {
+            return Rc::clone(&cached.facts).downcast().expect("its type was just checked");
+        }
+        let facts = Rc::new(A::compute(func, self));
+        self.cache.push(Cached { version, flow_only: A::FLOW_ONLY, facts: facts.clone() });
+        facts
+    }
+
+    /// What `quad` may do, given what is known of its callee and what the user has promised.
+    #[inline]
+    pub fn effects(&self, func: &Function, quad: Quad<'_>) -> Effects {
+        self.settings.adjust(match quad.op {
+            Op::Copy => return Effects::empty(),
+            Op::Call(Callee::Direct(callee)) | Op::TailCall(Callee::Direct(callee)) => {
+                self.summaries.of(callee).unwrap_or_else(|| self.decls.functions[callee].origin.effects())
+            }
+            _ => func.effects(quad, self.decls),
+        })
+    }
+
+    /// Whether the user asked for reasons. Check it before work that only a remark needs.
+    #[inline]
+    pub fn is_explaining(&self) -> bool {
+        self.settings.explain
+    }
+
+    /// Says why the quad `id` is about to be changed, or is left alone. `reason` runs only under
+    /// `--explain`. Call this before the edit, while the quad can still be shown.
+    #[inline]
+    pub fn explain(&mut self, func: &Function, id: QuadId, reason: impl FnOnce(Show<'_>) -> String) {
+        if self.settings.explain {
+            let names = self.names.get_or_insert_with(|| Names::new(func, self.decls.is_fragment));
+            let message = reason(Show::new(self.decls, func, names));
+            self.record.remarks.push(Remark::new(self.decls, self.id, func.position(id), message));
+        }
+    }
+
+    /// Says, under `--explain`, that the function is too large for the pass's budget, and what that costs.
+    pub fn explain_budget(&mut self, consequence: &str) {
+        if self.settings.explain {
+            let message = format!("over the work budget, so {consequence}");
+            self.record.remarks.push(Remark::new(self.decls, self.id, None, message));
+        }
+    }
+
+    /// Adds to one of the pass's own counters, which `--stats` shows.
+    #[inline]
+    pub fn count(&mut self, counter: &'static str, amount: usize) {
+        self.record.count(counter, amount as u64);
+    }
+
+    /// Takes what was explained and counted since the last call.
+    pub fn take_record(&mut self) -> Record {
+        self.names = None;
+        std::mem::take(&mut self.record)
+    }
+}
+
+/// The surroundings of a module pass.
+pub struct ModuleContext<'m> {
+    /// What holds for the whole run.
+    pub settings: &'m Settings,
+    /// What the pass has explained and counted.
+    pub record: Record,
+}
+
+impl<'m> ModuleContext<'m> {
+    /// A context with nothing recorded.
+    pub fn new(settings: &'m Settings) -> Self {
+        ModuleContext { settings, record: Record::default() }
+    }
+
+    /// Says why something is changed or left. `reason` runs only under `--explain`.
+    pub fn explain(&mut self, reason: impl FnOnce() -> String) {
+        if self.settings.explain {
+            self.record.remarks.push(Remark { function: None, position: None, message: reason() });
+        }
+    }
+
+    /// Adds to one of the pass's own counters, which `--stats` shows.
+    pub fn count(&mut self, counter: &'static str, amount: usize) {
+        self.record.count(counter, amount as u64);
+    }
+
+    /// Takes over what was explained and counted in a function's [`Context`].
+    pub fn absorb(&mut self, record: Record) {
+        self.record.remarks.extend(record.remarks);
+        record.counters.into_iter().for_each(|(counter, amount)| self.record.count(counter, amount));
+    }
+}

@@ -1,0 +1,163 @@
+//! The worklist solver, and the facts that it finds.
+
+use quad_ir::{Block, Cfg, EntityRef, Function, Quad, QuadId};
+
+use super::{BitSet, Dataflow, Direction};
+
+/// An analysis whose facts kept changing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the analysis `{analysis}` never settles; a lattice with endless chains needs `widen`")]
+pub struct Unsettled {
+    /// The name of its type.
+    pub analysis: &'static str,
+}
+
+/// Solves `analysis`, for every block, reachable or not.
+///
+/// # Panics
+///
+/// If it never settles. The pass manager reports that under the name of the pass.
+pub fn solve<A: Dataflow>(analysis: A, func: &Function, cfg: &Cfg) -> Solution<A> {
+    try_solve(analysis, func, cfg).unwrap_or_else(|unsettled| panic!("{unsettled}"))
+}
+
+/// Solves `analysis`, or gives up after more visits than a lattice of finite height could need.
+pub fn try_solve<A: Dataflow>(analysis: A, func: &Function, cfg: &Cfg) -> Result<Solution<A>, Unsettled> {
+    let rounds = 10_000 + 4 * (func.block_bound() + func.reg_bound());
+    solve_within(analysis, func, cfg, rounds, usize::MAX)
+}
+
+/// Solves `analysis` in at most `rounds` sweeps over the flow graph and `visits` visits to a block.
+pub fn solve_within<A: Dataflow>(
+    analysis: A,
+    func: &Function,
+    cfg: &Cfg,
+    rounds: usize,
+    mut visits: usize,
+) -> Result<Solution<A>, Unsettled> {
+    let forward = A::DIRECTION == Direction::Forward;
+    let mut order = cfg.reverse_postorder().to_vec();
+    order.extend(func.blocks().filter(|&block| !cfg.is_reachable(block)));
+    if !forward {
+        order.reverse();
+    }
+    let mut ranks = vec![0; func.block_bound()];
+    let mut entering = vec![None; func.block_bound()];
+    for (rank, &block) in order.iter().enumerate() {
+        let is_boundary = if forward { block == func.entry() } else { cfg.successors(block).is_empty() };
+        ranks[block.index()] = rank;
+        entering[block.index()] =
+            Some(if is_boundary { analysis.boundary(func) } else { analysis.bottom(func) });
+    }
+
+    let unsettled = Unsettled { analysis: std::any::type_name::<A>() };
+    let mut pending = BitSet::full(order.len());
+    let mut fact = analysis.bottom(func);
+    for _ in 0..rounds {
+        let mut from = 0;
+        while let Some(rank) = pending.first_from(from) {
+            visits = visits.checked_sub(1).ok_or(unsettled)?;
+            pending.remove(rank);
+            from = rank + 1;
+            let block = order[rank];
+            fact.clone_from(entering[block.index()].as_ref().expect(IN_LAYOUT));
+            analysis.transfer_block(func, block, &mut fact);
+            for &next in if forward { cfg.successors(block) } else { cfg.predecessors(block) } {
+                let (source, target) = if forward { (block, next) } else { (next, block) };
+                let refined = analysis.transfer_edge(func, source, target, &fact);
+                let (old, new) =
+                    (entering[next.index()].as_mut().expect(IN_LAYOUT), refined.as_ref().unwrap_or(&fact));
+                let closes_cycle = ranks[next.index()] <= rank;
+                if if closes_cycle { analysis.widen(old, new) } else { analysis.join(old, new) } {
+                    pending.insert(ranks[next.index()]);
+                }
+            }
+        }
+        if pending.is_empty() {
+            return Ok(Solution { analysis, entering });
+        }
+    }
+    Err(unsettled)
+}
+
+const IN_LAYOUT: &str = "the block was in the function when it was solved";
+
+/// The fixed point of an analysis. "Before" and "after" are in execution order, whichever way it flows.
+pub struct Solution<A: Dataflow> {
+    analysis: A,
+    entering: Vec<Option<A::Fact>>,
+}
+
+impl<A: Dataflow> Solution<A> {
+    /// The analysis that was solved.
+    pub fn analysis(&self) -> &A {
+        &self.analysis
+    }
+
+    /// The fact where flow enters `block`: at its top going forward, and at its bottom going backward.
+    #[inline]
+    pub fn entering(&self, block: Block) -> &A::Fact {
+        self.entering[block.index()].as_ref().expect(IN_LAYOUT)
+    }
+
+    /// The fact at the other end of `block`.
+    pub fn leaving(&self, func: &Function, block: Block) -> A::Fact {
+        let mut fact = self.entering(block).clone();
+        self.analysis.transfer_block(func, block, &mut fact);
+        fact
+    }
+
+    /// The fact at the top of `block`: a textbook's `in`.
+    pub fn block_in(&self, func: &Function, block: Block) -> A::Fact {
+        match A::DIRECTION {
+            Direction::Forward => self.entering(block).clone(),
+            Direction::Backward => self.leaving(func, block),
+        }
+    }
+
+    /// The fact at the bottom of `block`: a textbook's `out`.
+    pub fn block_out(&self, func: &Function, block: Block) -> A::Fact {
+        match A::DIRECTION {
+            Direction::Forward => self.leaving(func, block),
+            Direction::Backward => self.entering(block).clone(),
+        }
+    }
+
+    /// Steps through `block` in the direction of flow, showing `visit` each quad with the fact that flows
+    /// into it: the one before it going forward, and the one after it going backward.
+    pub fn replay<'f>(&self, func: &'f Function, block: Block, mut visit: impl FnMut(Quad<'f>, &A::Fact)) {
+        let mut fact = self.entering(block).clone();
+        let step = |quad| {
+            visit(quad, &fact);
+            self.analysis.transfer(func, quad, &mut fact);
+        };
+        match A::DIRECTION {
+            Direction::Forward => func.quads(block).for_each(step),
+            Direction::Backward => func.quads(block).rev().for_each(step),
+        }
+    }
+
+    /// The fact just before a quad. This replays its block, so use [`Solution::replay`] for many.
+    pub fn before(&self, func: &Function, id: QuadId) -> A::Fact {
+        self.beside(func, id, A::DIRECTION == Direction::Backward)
+    }
+
+    /// The fact just after a quad. This replays its block, so use [`Solution::replay`] for many.
+    pub fn after(&self, func: &Function, id: QuadId) -> A::Fact {
+        self.beside(func, id, A::DIRECTION == Direction::Forward)
+    }
+
+    fn beside(&self, func: &Function, id: QuadId, across: bool) -> A::Fact {
+        let mut found = None;
+        self.replay(func, func.block_of(id), |quad, fact| {
+            if quad.id == id {
+                found = Some(fact.clone());
+            }
+        });
+        let mut fact = found.expect("a quad is in its own block");
+        if across {
+            self.analysis.transfer(func, func.quad(id), &mut fact);
+        }
+        fact
+    }
+}

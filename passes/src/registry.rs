@@ -1,0 +1,95 @@
+//! The passes that a pipeline can name.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use quad_ir::{Function, Module};
+
+use crate::{Context, FunctionPass, ModuleContext, ModulePass, Options};
+
+type RunOnFunction = dyn Fn(&mut Function, &mut Context<'_>) + Send + Sync;
+type RunOnModule = dyn Fn(&mut Module, &mut ModuleContext<'_>) -> Result<(), String> + Send + Sync;
+type Instantiate = dyn Fn(&mut Options) -> Result<Pass, String> + Send + Sync;
+
+/// A pass with its options set, ready to run.
+#[derive(Clone)]
+pub enum Pass {
+    /// A [`FunctionPass`].
+    Function {
+        /// Its `run`.
+        run: Arc<RunOnFunction>,
+        /// Its `MAY_ADD_EFFECTS`.
+        may_add_effects: bool,
+    },
+    /// A [`ModulePass`].
+    Module(Arc<RunOnModule>),
+}
+
+/// A registered pass.
+#[derive(Clone)]
+pub struct PassEntry {
+    /// Its name in a pipeline.
+    pub name: &'static str,
+    /// What it does, in a line.
+    pub summary: &'static str,
+    instantiate: Arc<Instantiate>,
+}
+
+impl PassEntry {
+    /// The pass with `options` set.
+    pub fn instantiate(&self, options: &mut Options) -> Result<Pass, String> {
+        (self.instantiate)(options)
+    }
+}
+
+/// Passes by name. A later one replaces an earlier one of the same name.
+#[derive(Clone, Default)]
+pub struct Registry {
+    passes: IndexMap<&'static str, PassEntry>,
+}
+
+impl Registry {
+    /// Everything that comes with `quad`.
+    pub fn builtin() -> Registry {
+        crate::transform::register(Registry::default())
+    }
+
+    /// Adds a function pass. `pass` holds the defaults of its options.
+    pub fn function_pass<P: FunctionPass>(self, pass: P) -> Registry {
+        self.add(P::NAME, P::SUMMARY, move |options| {
+            let mut pass = pass.clone();
+            pass.configure(options)?;
+            let run: Arc<RunOnFunction> = Arc::new(move |func, cx| pass.run(func, cx));
+            Ok(Pass::Function { run, may_add_effects: P::MAY_ADD_EFFECTS })
+        })
+    }
+
+    /// Adds a module pass. `pass` holds the defaults of its options.
+    pub fn module_pass<P: ModulePass>(self, pass: P) -> Registry {
+        self.add(P::NAME, P::SUMMARY, move |options| {
+            let mut pass = pass.clone();
+            pass.configure(options)?;
+            Ok(Pass::Module(Arc::new(move |module, cx| pass.run(module, cx))))
+        })
+    }
+
+    fn add(
+        mut self,
+        name: &'static str,
+        summary: &'static str,
+        instantiate: impl Fn(&mut Options) -> Result<Pass, String> + Send + Sync + 'static,
+    ) -> Registry {
+        self.passes.insert(name, PassEntry { name, summary, instantiate: Arc::new(instantiate) });
+        self
+    }
+
+    /// The pass called `name`.
+    pub fn pass(&self, name: &str) -> Option<&PassEntry> {
+        self.passes.get(name)
+    }
+
+    /// Every pass, in the order of registration.
+    pub fn passes(&self) -> impl Iterator<Item = &PassEntry> {
+        self.passes.values()
+    }
+}
