@@ -7,7 +7,7 @@
 use cranelift_entity::entity_impl;
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, PrimaryMap};
 
-use super::Dominators;
+use super::{Dominators, UnionFind};
 use crate::{Analysis, Context};
 
 /// One natural loop.
@@ -157,7 +157,7 @@ impl Nesting {
     fn new(func: &Function, cfg: &Cfg, dominators: &Dominators) -> Nesting {
         let mut nesting =
             Nesting { headers: Vec::new(), enclosing: vec![None; func.block_bound()], is_reducible: true };
-        let mut outermost: Vec<Block> = (0..func.block_bound()).map(Block::new).collect();
+        let mut outermost = UnionFind::new(func.block_bound());
         let mut stack = Vec::new();
         for &header in cfg.reverse_postorder().iter().rev() {
             for &source in cfg.predecessors(header) {
@@ -170,13 +170,10 @@ impl Nesting {
             if !stack.is_empty() {
                 nesting.headers.push(header);
             }
-            while let Some(mut block) = stack.pop() {
-                while outermost[block.index()] != block {
-                    outermost[block.index()] = outermost[outermost[block.index()].index()];
-                    block = outermost[block.index()];
-                }
+            while let Some(block) = stack.pop() {
+                let block = outermost.find(block);
                 if block != header {
-                    outermost[block.index()] = header;
+                    outermost.union(block, header);
                     nesting.enclosing[block.index()] = Some(header);
                     stack.extend(cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source)));
                 }

@@ -4,17 +4,41 @@
 //! space for every block times every fact. Beside them are sparse forms that passes use on functions of
 //! any size.
 
+mod alias;
+mod available_exprs;
 mod dominators;
+mod expression_sets;
+mod expressions;
+mod joins;
 mod live_sets;
 mod liveness;
 mod loops;
+mod memory_facts;
+mod regions;
+mod safe_quads;
+mod scoped;
+mod ssa;
 mod summaries;
+mod union_find;
+mod users;
 
+pub use alias::{Base, Footprint, Location, Space, Term};
+pub use available_exprs::AvailableExprs;
 pub use dominators::Dominators;
+pub use expression_sets::ExpressionSets;
+pub use expressions::{ExprId, Expression, Expressions};
+pub use joins::{Contents, Joins};
 pub use live_sets::LiveSets;
 pub use liveness::Liveness;
 pub use loops::{Loop, Loops};
+pub use memory_facts::MemoryFacts;
+pub use regions::{Reach, Region, Regions};
+pub use safe_quads::SafeQuads;
+pub use scoped::Scoped;
+pub use ssa::{Source, Ssa, Value};
 pub use summaries::Summaries;
+pub use union_find::UnionFind;
+pub use users::{MaybeUnset, User, Users};
 
 use quad_ir::{Cfg, Function};
 

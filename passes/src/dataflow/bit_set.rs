@@ -112,12 +112,18 @@ impl BitSet {
     /// The least member that is not below `start`.
     #[inline]
     pub fn first_from(&self, start: usize) -> Option<usize> {
-        let words = self.0.as_raw_slice();
+        self.first_shared_from(self, start)
+    }
+
+    /// The least member of both sets that is not below `start`.
+    #[inline]
+    pub fn first_shared_from(&self, other: &BitSet, start: usize) -> Option<usize> {
+        let (mine, theirs) = (self.0.as_raw_slice(), other.0.as_raw_slice());
         let mut index = start / WORD;
-        let mut word = words.get(index)? & usize::MAX << (start % WORD);
+        let mut word = mine.get(index)? & theirs[index] & usize::MAX << (start % WORD);
         while word == 0 {
             index += 1;
-            word = *words.get(index)?;
+            word = mine.get(index)? & theirs[index];
         }
         Some(index * WORD + word.trailing_zeros() as usize)
     }

@@ -1,0 +1,179 @@
+//! Sets of expressions as bits, and how a quad changes them.
+
+use std::rc::Rc;
+
+use quad_ir::{EntityRef, Function, Groups, Op, Quad, Reg};
+use rustc_hash::FxHashMap;
+
+use super::{ExprId, Expressions, Footprint, Space};
+use crate::dataflow::BitSet;
+
+const UNTRACKED: u32 = u32::MAX;
+
+/// A bit for each of some expressions, and the bits that each quad kills.
+#[derive(Clone, Debug)]
+pub struct ExpressionSets {
+    table: Rc<Expressions>,
+    members: Vec<ExprId>,
+    bits: Vec<u32>,
+    /// The bits that an assignment to each register kills.
+    readers: Groups<Reg, u32>,
+    /// The same as a mask, where that is quicker.
+    masks: FxHashMap<Reg, BitSet>,
+    /// The bits of loads, by what they read.
+    loads: Vec<(Space, BitSet)>,
+    /// For the bit of a subexpression, the bits of the trees that hold it.
+    parents: Groups<ExprId, u32>,
+    has_trees: bool,
+}
+
+impl ExpressionSets {
+    /// Bits for just `members`, in that order.
+    pub fn of(func: &Function, table: Rc<Expressions>, members: Vec<ExprId>) -> ExpressionSets {
+        ExpressionSets::new(func, table, members, &[])
+    }
+
+    /// A bit for every expression, equal to its row. A temporary that lowering made stands for its tree:
+    /// computing it again kills nothing, and whatever kills it kills every tree that holds it.
+    pub fn as_written(func: &Function, table: Rc<Expressions>) -> ExpressionSets {
+        let trees = trees(func, &table);
+        ExpressionSets::new(func, Rc::clone(&table), table.iter().collect(), &trees)
+    }
+
+    fn new(func: &Function, table: Rc<Expressions>, members: Vec<ExprId>, trees: &[Option<ExprId>]) -> Self {
+        let mut bits = vec![UNTRACKED; table.count()];
+        let (mut readers, mut parents) = (Vec::new(), Vec::new());
+        let mut loads = indexmap::IndexMap::<Space, BitSet, rustc_hash::FxBuildHasher>::default();
+        for (bit, &member) in (0..).zip(&members) {
+            bits[member.index()] = bit;
+            for reg in table.get(member).regs() {
+                match trees.get(reg.index()).copied().flatten() {
+                    Some(subtree) => parents.push((subtree, bit)),
+                    None => readers.push((reg, bit)),
+                }
+            }
+            if let Some(location) = table.location(member) {
+                loads
+                    .entry(location.base.space)
+                    .or_insert_with(|| BitSet::empty(members.len()))
+                    .insert(bit as usize);
+            }
+        }
+        let mut sets = ExpressionSets {
+            readers: Groups::new(func.reg_bound(), &readers),
+            masks: FxHashMap::default(),
+            loads: loads.into_iter().collect(),
+            parents: Groups::new(if parents.is_empty() { 0 } else { table.count() }, &parents),
+            has_trees: !parents.is_empty(),
+            table,
+            members,
+            bits,
+        };
+        for (reg, bit) in readers {
+            if sets.prefers_mask(reg) {
+                sets.masks
+                    .entry(reg)
+                    .or_insert_with(|| BitSet::empty(sets.members.len()))
+                    .insert(bit as usize);
+            }
+        }
+        sets
+    }
+
+    #[inline]
+    fn prefers_mask(&self, reg: Reg) -> bool {
+        self.readers[reg].len() > 8 + self.members.len() / 128
+    }
+
+    /// The expression table.
+    pub fn table(&self) -> &Rc<Expressions> {
+        &self.table
+    }
+
+    /// The expression of each bit.
+    pub fn members(&self) -> &[ExprId] {
+        &self.members
+    }
+
+    /// The bit of an expression, if it has one.
+    #[inline]
+    pub fn bit(&self, id: ExprId) -> Option<usize> {
+        Some(self.bits[id.index()]).filter(|&bit| bit != UNTRACKED).map(|bit| bit as usize)
+    }
+
+    /// The bit of the expression that `quad` computes or, if it is a store, makes known.
+    #[inline]
+    pub fn computed_by(&self, quad: Quad<'_>) -> Option<usize> {
+        self.bit(self.table.computed_by(quad.id)?)
+    }
+
+    /// Takes out of `set` the loads that `quad` may overwrite.
+    #[inline]
+    pub fn kill_loads(&self, quad: Quad<'_>, set: &mut BitSet) {
+        let Some(written) = self.table.written_by(quad.id) else { return };
+        for (_, loads) in self.loads.iter().filter(|(space, _)| written.may_reach(*space)) {
+            if matches!(written, Footprint::At(_)) || self.has_trees {
+                let mut from = 0;
+                while let Some(bit) = set.first_shared_from(loads, from) {
+                    from = bit + 1;
+                    if self.table.location(self.members[bit]).is_some_and(|read| written.may_touch(read)) {
+                        self.kill(bit, set);
+                    }
+                }
+            } else {
+                set.subtract(loads);
+            }
+        }
+    }
+
+    /// Takes out of `set` the expressions that read a register that `quad` assigns.
+    #[inline]
+    pub fn kill_readers(&self, quad: Quad<'_>, set: &mut BitSet) {
+        for &reg in quad.defs {
+            if self.prefers_mask(reg) && !self.has_trees {
+                set.subtract(&self.masks[&reg]);
+            } else {
+                self.readers[reg].iter().for_each(|&bit| self.kill(bit as usize, set));
+            }
+        }
+    }
+
+    #[inline]
+    fn kill(&self, bit: usize, set: &mut BitSet) {
+        if !self.has_trees {
+            return set.remove(bit);
+        }
+        // A tree is in a set only with its subtrees, so the climb stops at one that is out already.
+        let mut stale = vec![bit];
+        while let Some(bit) = stale.pop() {
+            if set.contains(bit) {
+                set.remove(bit);
+                stale.extend(self.parents[self.members[bit]].iter().map(|&parent| parent as usize));
+            }
+        }
+    }
+}
+
+/// The expression that each of lowering's temporaries stands for. Passes may have used one in other ways,
+/// so this checks that it is always computed alike, and is fresh wherever it is read.
+fn trees(func: &Function, table: &Expressions) -> Vec<Option<ExprId>> {
+    let mut trees = vec![None; func.reg_bound()];
+    let mut is_plain: Vec<bool> = func.regs().map(|reg| !func.is_subexpression(reg)).collect();
+    // When each register was last assigned, counted in quads, and when the current statement began.
+    let (mut assigned_at, mut statement) = (vec![0; func.reg_bound()], 0);
+    for (now, quad) in (1..).zip(func.all_quads()) {
+        quad.uses().for_each(|reg| is_plain[reg.index()] |= assigned_at[reg.index()] <= statement);
+        let computed = table.computed_by(quad.id);
+        for &reg in quad.defs {
+            assigned_at[reg.index()] = now;
+            let earlier = std::mem::replace(&mut trees[reg.index()], computed);
+            is_plain[reg.index()] |=
+                computed.is_none() || earlier.is_some_and(|earlier| Some(earlier) != computed);
+        }
+        let is_part = quad.def().is_some_and(|reg| func.is_subexpression(reg)) && quad.op != Op::Copy;
+        if !is_part || table.written_by(quad.id).is_some() {
+            statement = now;
+        }
+    }
+    trees.iter().zip(is_plain).map(|(&tree, is_plain)| tree.filter(|_| !is_plain)).collect()
+}
