@@ -1,0 +1,120 @@
+//! Copy propagation: after `x = y`, a use of `x` reads `y` instead.
+//!
+//! That is right as long as, on every path, the copy was the last assignment to `x` and `y` has not been
+//! assigned since. A walk down the dominator tree gives each assignment and each join a new stamp, and a copy
+//! remembers the stamp of its source: the source is unchanged exactly while it still has that stamp. A join
+//! is a copy too if the same copy arrives along every edge. The copies are left for `dse`.
+
+use quad_ir::{Block, Cfg, Function, Operand, QuadId, Reg};
+
+use crate::analysis::{Contents, Dominators, Joins};
+use crate::{Context, FunctionPass};
+
+/// The `copy-prop` pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CopyProp;
+
+#[derive(Clone, Copy)]
+struct Content {
+    stamp: u32,
+    copy: Option<Copied>,
+}
+
+#[derive(Clone, Copy)]
+struct Copied {
+    source: Operand,
+    source_stamp: u32,
+    by: QuadId,
+}
+
+struct Walk {
+    contents: Contents<Content>,
+    stamps: u32,
+}
+
+impl FunctionPass for CopyProp {
+    const NAME: &'static str = "copy-prop";
+    const SUMMARY: &'static str = "Read the source of a copy in place of its target";
+    const MAY_ADD_EFFECTS: bool = false;
+
+    fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
+        let (cfg, joins) = (cx.analysis::<Cfg>(func), cx.analysis::<Joins>(func));
+        let mut walk = Walk { contents: Contents::new(func, cx), stamps: 0 };
+        // For each join, the copy that all edges so far have brought; for each block, how many those are.
+        let mut arrived: Vec<Option<Copied>> = vec![None; joins.count()];
+        let mut edges_seen = quad_ir::SecondaryMap::<Block, usize>::new();
+        joins.entry_regs().iter().for_each(|&reg| walk.assign(reg, None));
+
+        for &block in cx.analysis::<Dominators>(func).preorder() {
+            walk.contents.enter(block);
+            let is_complete = edges_seen[block] == cfg.predecessors(block).len() && block != func.entry();
+            for (&reg, number) in joins.at(block).iter().zip(joins.numbers(block)) {
+                walk.assign(reg, arrived[number].filter(|_| is_complete));
+            }
+            let mut next = func.first_quad(block);
+            while let Some(id) = next {
+                next = func.next_quad(id);
+                walk.visit(func, cx, id);
+            }
+            for &target in cfg.successors(block) {
+                for (&reg, number) in joins.at(target).iter().zip(joins.numbers(target)) {
+                    let key = |copy: Option<Copied>| copy.map(|it| (it.source, it.source_stamp));
+                    let here = walk.copy_in(reg);
+                    arrived[number] =
+                        here.filter(|_| edges_seen[target] == 0 || key(here) == key(arrived[number]));
+                }
+                edges_seen[target] += 1;
+            }
+        }
+    }
+}
+
+impl Walk {
+    fn assign(&mut self, reg: Reg, copy: Option<Copied>) {
+        self.stamps += 1;
+        self.contents.set(reg, Content { stamp: self.stamps, copy });
+    }
+
+    /// The copy that `reg` holds, if its source is unchanged.
+    #[inline]
+    fn copy_in(&self, reg: Reg) -> Option<Copied> {
+        let stamp = |source| self.contents.get(source).map(|content| content.stamp);
+        let copy = self.contents.get(reg)?.copy?;
+        copy.source.reg().is_none_or(|source| stamp(source) == Some(copy.source_stamp)).then_some(copy)
+    }
+
+    fn visit(&mut self, func: &mut Function, cx: &mut Context<'_>, id: QuadId) {
+        if func.op(id) == quad_ir::Op::End {
+            return;
+        }
+        for index in 0..func.quad(id).operands.len() {
+            let operand = func.quad(id).operands[index];
+            if let Some(copy) = operand.reg().and_then(|reg| self.copy_in(reg)) {
+                cx.explain(func, id, |show| {
+                    let (target, source) = (show.operand(operand), show.operand(copy.source));
+                    format!("`{target}` is a copy of `{source}` from {}; replaced", show.line(copy.by))
+                });
+                cx.count("replaced", 1);
+                func.set_operand(id, index, copy.source);
+            }
+        }
+
+        let quad = func.quad(id);
+        match quad.as_copy() {
+            Some((target, source)) if source == target.into() => {
+                cx.explain(func, id, |show| format!("`{}` changes nothing; removed", show.quad(id)));
+                func.remove(id);
+            }
+            // `undef` may stand only in a copy.
+            Some((target, source)) if !func.constant(source).is_some_and(|it| it.is_undef()) => {
+                if let Some(forgotten) = source.reg().filter(|&reg| self.contents.get(reg).is_none()) {
+                    self.assign(forgotten, None);
+                }
+                let source_stamp =
+                    source.reg().and_then(|reg| self.contents.get(reg)).map_or(0, |it| it.stamp);
+                self.assign(target, Some(Copied { source, source_stamp, by: id }));
+            }
+            _ => quad.defs.iter().for_each(|&reg| self.assign(reg, None)),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Common-subexpression elimination: a quad whose expression is already available becomes a copy.
+//!
+//! An expression is available if every path has computed it, and since then has assigned none of its
+//! operands and written nothing that it loads. Computing it again would give the same value, and could not
+//! trap or fault, because the earlier computation did not. A store makes its own cell available.
+//!
+//! The value is copied from the register that those computations assigned, where that surely still holds
+//! it. Otherwise each of them also saves it in a new temporary. The copies are left for `copy-prop`.
+
+mod missed;
+mod occurrences;
+mod reuse;
+
+use quad_ir::Function;
+
+use crate::{Context, FunctionPass};
+use occurrences::Occurrences;
+
+/// The `cse` pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cse;
+
+/// Removing `t = a + b` where `t` holds that already can make `t * c` available: one level of nesting a round.
+const ROUNDS: usize = 8;
+
+impl FunctionPass for Cse {
+    const NAME: &'static str = "cse";
+    const SUMMARY: &'static str = "Reuse expressions and loads that are available on every path";
+    const MAY_ADD_EFFECTS: bool = false;
+
+    fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
+        for _ in 0..ROUNDS {
+            let occurrences = Occurrences::new(func, cx);
+            let availability = occurrences.solve(func, cx);
+            if !reuse::reuse(func, cx, &occurrences, availability.as_ref()).removed_subexpression {
+                break;
+            }
+        }
+        if cx.is_explaining() {
+            missed::explain(func, cx);
+        }
+    }
+}
