@@ -1,1 +1,47 @@
 //! Reads Java class files and archives for the quad optimiser.
+//!
+//! Every method with code becomes an exported function, named as in `java.lang.Math.max(II)I`.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | Take the classes out of an archive | `archive` |
+//! | Read what each declares | `class`, with `pool` and `descriptor` |
+//! | Find what a reference to a field or method means | `hierarchy`, `link` |
+//! | Decode a method's bytecode | `bytecode` |
+//! | Turn its stack and locals into registers | `method` |
+//! | Join the classes into a module | `program` |
+
+mod archive;
+mod bytecode;
+mod class;
+mod damage;
+mod descriptor;
+mod hierarchy;
+mod library;
+mod link;
+mod lookup;
+mod method;
+mod pool;
+mod program;
+
+use quad_ir::{Diagnostic, Module};
+
+pub use lookup::find_method;
+
+/// How many bytes the classes of an archive may expand to, unless the caller says otherwise.
+pub const DEFAULT_EXPANSION_LIMIT: u64 = 512 << 20;
+
+/// Reads one `.class` file.
+pub fn read_class(bytes: &[u8]) -> Result<Module, Vec<Diagnostic>> {
+    program::translate(&[program::Source { entry: None, bytes }]).map(|(module, _)| module)
+}
+
+/// Reads the classes of a `.jar`, and gives warnings about what it leaves out. It refuses an archive
+/// whose classes expand to more than `expansion_limit` bytes.
+pub fn read_jar(bytes: &[u8], expansion_limit: u64) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
+    let archive = archive::expand(bytes, expansion_limit).map_err(|error| vec![error])?;
+    let sources: Vec<_> =
+        archive.classes.iter().map(|(entry, bytes)| program::Source { entry: Some(entry), bytes }).collect();
+    let (module, warnings) = program::translate(&sources)?;
+    Ok((module, [archive.warnings, warnings].concat()))
+}

@@ -1,0 +1,114 @@
+//! What a class declares. The code of its methods is decoded later.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+use noak::AccessFlags;
+use noak::reader::attributes::Code;
+use quad_ir::Signature;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::damage::{Result, refuse};
+use crate::descriptor;
+use crate::pool::{Member, Pool};
+
+/// The JVM's limit on the bytecode of a method.
+const MAX_CODE_BYTES: usize = 65_535;
+
+/// A member's name and descriptor.
+pub type Key<'a> = (Cow<'a, str>, Cow<'a, str>);
+
+/// A class or an interface.
+pub struct Class<'a> {
+    pub file: noak::reader::Class<'a>,
+    /// Its binary name, with dots.
+    pub name: String,
+    pub superclass: Option<String>,
+    pub interfaces: Vec<String>,
+    pub fields: FxHashMap<Key<'a>, AccessFlags>,
+    pub methods: IndexMap<Key<'a>, Method<'a>, FxBuildHasher>,
+}
+
+/// A method, with or without code.
+pub struct Method<'a> {
+    /// The name of its function: class, name and descriptor.
+    pub full_name: String,
+    pub flags: AccessFlags,
+    pub signature: Signature,
+    pub body: Option<Body<'a>>,
+}
+
+/// The code of a method.
+pub struct Body<'a> {
+    pub code: Code<'a>,
+    /// The instructions of `code`, undecoded.
+    pub bytes: &'a [u8],
+    /// How many of the class's methods with code come before this one.
+    pub ordinal: usize,
+}
+
+impl<'a> Class<'a> {
+    pub fn read(bytes: &'a [u8]) -> Result<Class<'a>> {
+        if !bytes.starts_with(&[0xca, 0xfe, 0xba, 0xbe]) {
+            refuse!("it does not start with the bytes CA FE BA BE");
+        }
+        let file = noak::reader::Class::new(bytes)?;
+        let pool = Pool::new(&file);
+        let name = pool.class(file.this_class())?;
+        let superclass = file.super_class().map(|index| pool.class(index)).transpose()?;
+        let interfaces = file.interfaces().iter().map(|index| pool.class(index?)).collect::<Result<_>>()?;
+        let mut fields = FxHashMap::default();
+        for field in file.fields() {
+            let field = field?;
+            fields.insert((pool.text(field.name())?, pool.text(field.descriptor())?), field.access_flags());
+        }
+        let methods = read_methods(&file, &pool)?;
+        Ok(Class { file, name, superclass, interfaces, fields, methods })
+    }
+
+    /// The methods that have code, in order.
+    pub fn bodies(&self) -> impl Iterator<Item = (&Method<'a>, &Body<'a>)> {
+        self.methods.values().filter_map(|method| Some((method, method.body.as_ref()?)))
+    }
+
+    /// Whether initialising this class runs code of its own.
+    pub fn has_initializer(&self) -> bool {
+        self.methods.contains_key(&("<clinit>".into(), "()V".into()))
+    }
+}
+
+fn read_methods<'a>(
+    file: &noak::reader::Class<'a>,
+    pool: &Pool<'_, 'a>,
+) -> Result<IndexMap<Key<'a>, Method<'a>, FxBuildHasher>> {
+    let mut methods = IndexMap::default();
+    let mut ordinal = 0;
+    for method in file.methods() {
+        let method = method?;
+        let (name, descriptor) = (pool.text(method.name())?, pool.text(method.descriptor())?);
+        let member = Member { class: pool.class(file.this_class())?, name, descriptor };
+        let (full_name, flags) = (member.to_string(), method.access_flags());
+        let signature =
+            descriptor::method_signature(&member.descriptor, !flags.contains(AccessFlags::STATIC))?;
+        let body = match pool.attributes::<Code>(method.attributes(), "Code")?.pop() {
+            Some((attribute, code)) => Some(Body { code, bytes: instruction_bytes(attribute)?, ordinal }),
+            None => None,
+        };
+        ordinal += usize::from(body.is_some());
+        let method = Method { full_name, flags, signature, body };
+        if let Some(twin) = methods.insert((member.name, member.descriptor), method) {
+            refuse!("`{}` is declared twice", twin.full_name.escape_debug());
+        }
+    }
+    Ok(methods)
+}
+
+/// A `Code` attribute starts with two sizes of two bytes, a length of four, and the instructions.
+fn instruction_bytes(attribute: &[u8]) -> Result<&[u8]> {
+    if let [_, _, _, _, 0, 0, high, low, rest @ ..] = attribute
+        && let Some(bytes @ [_, ..]) = rest.get(..u16::from_be_bytes([*high, *low]).into())
+    {
+        return Ok(bytes);
+    }
+    refuse!("a method's code must take between 1 and {MAX_CODE_BYTES} bytes")
+}
