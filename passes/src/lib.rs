@@ -2,6 +2,7 @@
 //!
 //! - [`dataflow`] is the solver that textbook analyses are written on.
 //! - [`analysis`] works out facts about a function. Passes get them, cached, from their [`Context`].
+//! - [`report`] spells an analysis's facts for `quad analyze` and `quad view`.
 //! - [`transform`] has a file per pass.
 //!
 //! A pass is a [`FunctionPass`] or a [`ModulePass`] in a [`Registry`]. The built-in ones use nothing that
@@ -14,6 +15,7 @@ pub mod dataflow;
 mod pass;
 mod record;
 mod registry;
+pub mod report;
 pub mod transform;
 
 pub use context::{Analysis, Context, ModuleContext, Settings};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use quad_ir::{Function, Module};
 
+use crate::report::{AnalysisEntry, DataflowReport, Report};
 use crate::{Context, FunctionPass, ModuleContext, ModulePass, Options};
 
 type RunOnFunction = dyn Fn(&mut Function, &mut Context<'_>) + Send + Sync;
@@ -42,16 +43,17 @@ impl PassEntry {
     }
 }
 
-/// Passes by name. A later one replaces an earlier one of the same name.
+/// Passes and analyses by name. A later one replaces an earlier one of the same name.
 #[derive(Clone, Default)]
 pub struct Registry {
     passes: IndexMap<&'static str, PassEntry>,
+    analyses: IndexMap<&'static str, AnalysisEntry>,
 }
 
 impl Registry {
     /// Everything that comes with `quad`.
     pub fn builtin() -> Registry {
-        crate::transform::register(Registry::default())
+        crate::report::register(crate::transform::register(Registry::default()))
     }
 
     /// Adds a function pass. `pass` holds the defaults of its options.
@@ -81,6 +83,28 @@ impl Registry {
     ) -> Registry {
         self.passes.insert(name, PassEntry { name, summary, instantiate: Arc::new(instantiate) });
         self
+    }
+
+    /// Adds a dataflow analysis for `quad analyze` and `quad view`.
+    pub fn dataflow<A: DataflowReport>(mut self) -> Registry {
+        self.analyses.insert(A::NAME, AnalysisEntry::dataflow::<A>());
+        self
+    }
+
+    /// Adds any other analysis for `quad analyze` and `quad view`.
+    pub fn report<R: Report>(mut self) -> Registry {
+        self.analyses.insert(R::NAME, AnalysisEntry::report::<R>());
+        self
+    }
+
+    /// The analysis called `name`.
+    pub fn analysis(&self, name: &str) -> Option<&AnalysisEntry> {
+        self.analyses.get(name)
+    }
+
+    /// Every analysis, in the order of registration.
+    pub fn analyses(&self) -> impl Iterator<Item = &AnalysisEntry> {
+        self.analyses.values()
     }
 
     /// The pass called `name`.

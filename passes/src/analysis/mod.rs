@@ -6,6 +6,9 @@
 
 mod alias;
 mod available_exprs;
+mod chains;
+mod constants;
+mod def_use;
 mod dominators;
 mod expression_sets;
 mod expressions;
@@ -18,12 +21,16 @@ mod regions;
 mod safe_quads;
 mod scoped;
 mod ssa;
+mod reaching_defs;
 mod summaries;
 mod union_find;
 mod users;
 
 pub use alias::{Base, Footprint, Location, Space, Term};
 pub use available_exprs::AvailableExprs;
+pub use chains::{Chains, crossing_regs};
+pub use constants::{Constants, Constness};
+pub use def_use::DefUse;
 pub use dominators::Dominators;
 pub use expression_sets::ExpressionSets;
 pub use expressions::{ExprId, Expression, Expressions};
@@ -36,6 +43,7 @@ pub use regions::{Reach, Region, Regions};
 pub use safe_quads::SafeQuads;
 pub use scoped::Scoped;
 pub use ssa::{Source, Ssa, Value};
+pub use reaching_defs::{Definition, ReachingDefs};
 pub use summaries::Summaries;
 pub use union_find::UnionFind;
 pub use users::{MaybeUnset, User, Users};

@@ -128,6 +128,12 @@ impl BitSet {
         Some(index * WORD + word.trailing_zeros() as usize)
     }
 
+    /// The members in `range`, from the least. Only that part of the set is read.
+    pub fn iter_range(&self, range: Range<usize>) -> impl Iterator<Item = usize> + '_ {
+        let start = range.start;
+        self.0[range].iter_ones().map(move |offset| start + offset)
+    }
+
     /// The members, from the least.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {

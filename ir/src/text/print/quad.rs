@@ -15,6 +15,7 @@ pub struct Printer<'a> {
     pub(super) decls: &'a Declarations,
     pub(super) func: &'a Function,
     pub(super) names: &'a Names,
+    stand_ins: &'a [Option<String>],
 }
 
 fn written(write: impl FnOnce(&mut String)) -> String {
@@ -26,7 +27,12 @@ fn written(write: impl FnOnce(&mut String)) -> String {
 impl<'a> Printer<'a> {
     /// A printer for `func`, whose registers and blocks are called what `names` says.
     pub fn new(decls: &'a Declarations, func: &'a Function, names: &'a Names) -> Printer<'a> {
-        Printer { decls, func, names }
+        Printer { decls, func, names, stand_ins: &[] }
+    }
+
+    /// A printer that writes `stand_ins[i]`, where there is one, in place of a quad's operand `i`.
+    pub fn with_operands(self, stand_ins: &'a [Option<String>]) -> Printer<'a> {
+        Printer { stand_ins, ..self }
     }
 
     /// A whole statement, such as `x = a + b`. The end of a fragment is `end`.
@@ -120,6 +126,9 @@ impl<'a> Printer<'a> {
 
     #[inline]
     fn write_nth(self, out: &mut String, quad: Quad<'_>, index: usize) {
+        if let Some(Some(text)) = self.stand_ins.get(index) {
+            return out.push_str(text);
+        }
         match quad.operands.get(index) {
             Some(&operand) => {
                 self.write_operand(out, operand, operand.is_literal() && self.has_context(quad, index));

@@ -1,0 +1,179 @@
+//! The facts of any dataflow analysis: at blocks, at quads, and round by round.
+
+use quad_ir::{Block, Cfg, Op, QuadId, SecondaryMap};
+
+use super::{DataflowReport, Facts, Findings, ReportError, Subject};
+use crate::dataflow::{Dataflow, Direction, try_solve};
+
+/// The spelled solution of a dataflow problem.
+#[derive(Clone, Debug)]
+pub struct Flow {
+    /// Which way its facts flow.
+    pub direction: Direction,
+    /// The fixed point, for each block in layout order.
+    pub blocks: Vec<BlockFacts>,
+    /// If steps were requested, the facts of each block in layout order: at first the initial guess, and then
+    /// after each round. The last round is the one that changes nothing.
+    pub rounds: Vec<Vec<InOut>>,
+}
+
+/// The facts at both ends of a block or a quad, in execution order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InOut {
+    /// A textbook's `in`.
+    pub before: Facts,
+    /// A textbook's `out`.
+    pub after: Facts,
+}
+
+/// The fixed point at one block.
+#[derive(Clone, Debug)]
+pub struct BlockFacts {
+    /// Which block.
+    pub block: Block,
+    /// Its `gen` and `kill`, if the problem is on sets.
+    pub gen_kill: Option<[Facts; 2]>,
+    /// The facts at its ends.
+    pub facts: InOut,
+    /// If they were requested, the facts at each of its [quads](Subject::quads).
+    pub quads: Vec<(QuadId, InOut)>,
+}
+
+pub(super) fn report<A: DataflowReport>(subject: &Subject<'_>) -> Result<Findings, ReportError> {
+    let (func, request) = (subject.func, subject.request);
+    let analysis = A::new(subject);
+    let points = if request.per_quad { func.quad_count() } else { func.blocks().count() };
+    subject.limit.allow_states(points, analysis.fact_bytes(subject))?;
+    let cfg = subject.analysis::<Cfg>();
+    let solution = try_solve(analysis, func, &cfg)?;
+
+    let analysis = solution.analysis();
+    let problem = Problem { analysis, subject, cfg: &cfg };
+    let mut blocks = Vec::new();
+    for block in func.blocks() {
+        let entering = solution.entering(block);
+        blocks.push(BlockFacts {
+            block,
+            facts: problem.ends(block, entering, &solution.leaving(func, block))?,
+            gen_kill: problem.gen_kill(block)?,
+            quads: if request.per_quad { problem.quads(block, entering)? } else { Vec::new() },
+        });
+    }
+    let rounds = if request.steps { problem.rounds()? } else { Vec::new() };
+    let flow = Flow { direction: A::DIRECTION, blocks, rounds };
+    Ok(Findings { flow: Some(flow), ..Findings::of(analysis.legend(subject)) })
+}
+
+struct Problem<'p, A> {
+    analysis: &'p A,
+    subject: &'p Subject<'p>,
+    cfg: &'p Cfg,
+}
+
+impl<A: DataflowReport> Problem<'_, A> {
+    const IS_FORWARD: bool = matches!(A::DIRECTION, Direction::Forward);
+
+    fn show(&self, fact: &A::Fact) -> Result<Facts, ReportError> {
+        let facts = self.analysis.show(fact, self.subject);
+        self.subject.limit.spend(facts.len().max(1)).map(|()| facts)
+    }
+
+    fn oriented(entering: Facts, leaving: Facts) -> InOut {
+        let (before, after) = if Self::IS_FORWARD { (entering, leaving) } else { (leaving, entering) };
+        InOut { before, after }
+    }
+
+    /// Whether flow enters `block` through the end of a fragment. That is a quad which reads the live
+    /// registers, but a textbook has them in the block's `out`, and not in its `gen`.
+    fn starts_at_the_end(&self, block: Block) -> bool {
+        !Self::IS_FORWARD && self.subject.func.terminator(block).op == Op::End
+    }
+
+    fn past_the_end(&self, block: Block, entering: &A::Fact) -> A::Fact {
+        let (func, mut fact) = (self.subject.func, entering.clone());
+        if self.starts_at_the_end(block) {
+            self.analysis.transfer(func, func.terminator(block), &mut fact);
+        }
+        fact
+    }
+
+    fn ends(&self, block: Block, entering: &A::Fact, leaving: &A::Fact) -> Result<InOut, ReportError> {
+        Ok(Self::oriented(self.show(&self.past_the_end(block, entering))?, self.show(leaving)?))
+    }
+
+    fn quads(&self, block: Block, entering: &A::Fact) -> Result<Vec<(QuadId, InOut)>, ReportError> {
+        let (func, mut fact) = (self.subject.func, self.past_the_end(block, entering));
+        let mut ids: Vec<QuadId> = self.subject.quads(block).map(|quad| quad.id).collect();
+        if !Self::IS_FORWARD {
+            ids.reverse();
+        }
+        let mut rows = Vec::new();
+        for id in ids {
+            let entering = self.show(&fact)?;
+            self.analysis.transfer(func, func.quad(id), &mut fact);
+            rows.push((id, Self::oriented(entering, self.show(&fact)?)));
+        }
+        if !Self::IS_FORWARD {
+            rows.reverse();
+        }
+        Ok(rows)
+    }
+
+    fn gen_kill(&self, block: Block) -> Result<Option<[Facts; 2]>, ReportError> {
+        let (analysis, func) = (self.analysis, self.subject.func);
+        let sets = analysis.gen_kill(self.subject, |fact| {
+            if self.starts_at_the_end(block) {
+                self.subject.quads(block).rev().for_each(|quad| analysis.transfer(func, quad, fact));
+            } else {
+                analysis.transfer_block(func, block, fact);
+            }
+        });
+        sets.map(|[generated, killed]| Ok([self.show(&generated)?, self.show(&killed)?])).transpose()
+    }
+
+    /// The round-robin algorithm: every block in text order, or in reverse, until a round changes nothing.
+    fn rounds(&self) -> Result<Vec<Vec<InOut>>, ReportError> {
+        let (analysis, func) = (self.analysis, self.subject.func);
+        let mut order: Vec<Block> = func.blocks().collect();
+        if !Self::IS_FORWARD {
+            order.reverse();
+        }
+        let mut entering = SecondaryMap::with_default(analysis.bottom(func));
+        let mut leaving = entering.clone();
+        for &block in &order {
+            if if Self::IS_FORWARD { block == func.entry() } else { self.cfg.successors(block).is_empty() } {
+                entering[block] = analysis.boundary(func);
+            }
+        }
+        let mut rounds = Vec::new();
+        let mut has_changed = true;
+        loop {
+            let round = func.blocks().map(|block| self.ends(block, &entering[block], &leaving[block]));
+            rounds.push(round.collect::<Result<_, _>>()?);
+            if !std::mem::take(&mut has_changed) {
+                return Ok(rounds);
+            }
+            self.subject.limit.allow_states(rounds.len() * order.len(), analysis.fact_bytes(self.subject))?;
+            for &block in &order {
+                has_changed |= self.gather(block, &mut entering[block], &leaving);
+                let mut fact = entering[block].clone();
+                analysis.transfer_block(func, block, &mut fact);
+                has_changed |= fact != leaving[block];
+                leaving[block] = fact;
+            }
+        }
+    }
+
+    /// Joins what flows into `block` from its neighbours, and says whether that changed `fact`.
+    fn gather(&self, block: Block, fact: &mut A::Fact, leaving: &SecondaryMap<Block, A::Fact>) -> bool {
+        let (analysis, cfg) = (self.analysis, self.cfg);
+        let mut has_changed = false;
+        for &neighbour in if Self::IS_FORWARD { cfg.predecessors(block) } else { cfg.successors(block) } {
+            let (source, target) = if Self::IS_FORWARD { (neighbour, block) } else { (block, neighbour) };
+            let refined = analysis.transfer_edge(self.subject.func, source, target, &leaving[neighbour]);
+            let merge = if cfg.rank(target) <= cfg.rank(source) { Dataflow::widen } else { Dataflow::join };
+            has_changed |= merge(analysis, fact, refined.as_ref().unwrap_or(&leaving[neighbour]));
+        }
+        has_changed
+    }
+}
