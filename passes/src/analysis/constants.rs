@@ -69,7 +69,13 @@ impl Dataflow for Constants {
         quad.defs.iter().for_each(|reg| values[reg.index()] = result);
     }
 
-    fn transfer_edge(&self, func: &Function, source: Block, target: Block, fact: &Self::Fact) -> Option<Self::Fact> {
+    fn transfer_edge(
+        &self,
+        func: &Function,
+        source: Block,
+        target: Block,
+        fact: &Self::Fact,
+    ) -> Option<Self::Fact> {
         let (values, quad) = (fact.as_ref()?, func.terminator(source));
         let targets = func.successors(source);
         let (choice, learned) = match quad.op {
@@ -100,7 +106,8 @@ fn value_of(func: &Function, values: &[Constness], operand: Operand) -> Constnes
 }
 
 fn apply(func: &Function, values: &[Constness], operator: Operator, operands: &[Operand]) -> Constness {
-    let operands: SmallVec<[_; 3]> = operands.iter().map(|&operand| value_of(func, values, operand)).collect();
+    let operands: SmallVec<[_; 3]> =
+        operands.iter().map(|&operand| value_of(func, values, operand)).collect();
     match *operands {
         _ if operands.contains(&Unset) => Unset,
         [Known(condition), yes, no] => [no, yes][usize::from(condition == Const::bool(true))],
@@ -118,7 +125,13 @@ fn chosen(targets: &[Block], value: Const) -> Block {
 }
 
 /// The register whose value is known once a comparison has held, or has failed.
-fn learn(func: &Function, values: &[Constness], test: Operator, operands: &[Operand], holds: bool) -> Option<(Reg, Const)> {
+fn learn(
+    func: &Function,
+    values: &[Constness],
+    test: Operator,
+    operands: &[Operand],
+    holds: bool,
+) -> Option<(Reg, Const)> {
     let are_equal = match test {
         Operator::Eq => holds,
         Operator::Ne => !holds,

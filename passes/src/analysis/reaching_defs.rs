@@ -47,9 +47,8 @@ impl ReachingDefs {
     /// The problem for only some registers, which makes the sets smaller.
     pub fn tracking(func: &Function, is_tracked: impl Fn(Reg) -> bool) -> ReachingDefs {
         let on_entry = func.regs().map(Definition::on_entry);
-        let assigned = func
-            .all_quads()
-            .flat_map(|quad| quad.defs.iter().map(move |&reg| Definition::by(quad.id, reg)));
+        let assigned =
+            func.all_quads().flat_map(|quad| quad.defs.iter().map(move |&reg| Definition::by(quad.id, reg)));
         let all = on_entry.chain(assigned).filter(|definition| is_tracked(definition.reg));
         let by_reg = Groups::new(func.reg_bound(), &all.map(|each| (each.reg, each)).collect::<Vec<_>>());
 

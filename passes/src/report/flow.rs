@@ -64,13 +64,13 @@ pub(super) fn report<A: DataflowReport>(subject: &Subject<'_>) -> Result<Finding
     Ok(Findings { flow: Some(flow), ..Findings::of(analysis.legend(subject)) })
 }
 
-struct Problem<'p, A> {
+struct Problem<'p, 'a, A> {
     analysis: &'p A,
-    subject: &'p Subject<'p>,
+    subject: &'p Subject<'a>,
     cfg: &'p Cfg,
 }
 
-impl<A: DataflowReport> Problem<'_, A> {
+impl<A: DataflowReport> Problem<'_, '_, A> {
     const IS_FORWARD: bool = matches!(A::DIRECTION, Direction::Forward);
 
     fn show(&self, fact: &A::Fact) -> Result<Facts, ReportError> {

@@ -117,7 +117,11 @@ impl Source {
         self.reg_ranks[reg]
     }
 
-    pub(super) fn definition_rank(&self, func: &Function, Definition { reg, quad }: Definition) -> Option<u32> {
+    pub(super) fn definition_rank(
+        &self,
+        func: &Function,
+        Definition { reg, quad }: Definition,
+    ) -> Option<u32> {
         let Some(id) = quad else { return self.entry_ranks[reg].checked_sub(1) };
         let offset = func.quad(id).defs.iter().rposition(|&defined| defined == reg)?;
         Some(self.first_ranks[id].checked_sub(1)? + offset as u32)

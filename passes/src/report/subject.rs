@@ -4,11 +4,11 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use quad_ir::text::Printer;
-use quad_ir::{Block, Declarations, Function, Names, Quad, QuadId, Reg};
+use quad_ir::{Block, Cfg, Declarations, Function, Names, Quad, QuadId, Reg, SecondaryMap};
 
 use super::source::Source;
-use super::{Cell, Facts, Limit, ReportError, Statement};
-use crate::analysis::Definition;
+use super::{Cell, Facts, Limit, ReportError, Statement, spelling};
+use crate::analysis::{Chains, Definition, ExprId};
 use crate::{Analysis, Context};
 
 /// What the user wants to see.
@@ -38,6 +38,7 @@ pub struct Subject<'a> {
     pub limit: &'a Limit,
     names: Names,
     source: OnceCell<Source>,
+    expressions: OnceCell<SecondaryMap<ExprId, Option<String>>>,
     cx: RefCell<Context<'a>>,
 }
 
@@ -46,7 +47,8 @@ impl<'a> Subject<'a> {
     pub fn new(func: &'a Function, cx: Context<'a>, request: Request, limit: &'a Limit) -> Subject<'a> {
         let decls = cx.decls();
         let names = Names::new(func, decls.is_fragment);
-        Subject { func, decls, request, limit, names, source: OnceCell::new(), cx: RefCell::new(cx) }
+        let (source, expressions, cx) = (OnceCell::new(), OnceCell::new(), RefCell::new(cx));
+        Subject { func, decls, request, limit, names, source, expressions, cx }
     }
 
     /// The cached analysis `A` of the function.
@@ -127,6 +129,25 @@ impl<'a> Subject<'a> {
         ranks.sort_unstable();
         ranks.dedup();
         ranks.into_iter().map(|rank| source.definition_name(rank)).collect()
+    }
+
+    /// A statement as it was written, such as `x = (a + b) * c`.
+    pub fn statement(&self, statement: &Statement) -> String {
+        spelling::statement(self, statement)
+    }
+
+    /// An expression as it was first written, such as `(a + b) * c`. It has no spelling if only stores make
+    /// it known, or if it holds a call or an `alloc`, which are never shared.
+    pub fn expression(&self, id: ExprId) -> Option<&str> {
+        self.expressions.get_or_init(|| spelling::expressions(self))[id].as_deref()
+    }
+
+    /// The function's chains, counted against the limit.
+    pub fn chains(&self) -> Result<Chains, ReportError> {
+        let (cfg, limit) = (self.analysis::<Cfg>(), self.limit);
+        let chains =
+            Chains::within(self.func, &cfg, limit.left(), limit.state_bytes()).ok_or(limit.exceeded())?;
+        limit.spend(chains.link_count()).map(|()| chains)
     }
 
     /// Counts `facts` against the limit, and makes a cell of them.

@@ -39,7 +39,8 @@ impl Report for AliveDefs {
                 }
                 let alive = subject.definition_facts(alive);
                 let count = alive.len();
-                let cells = [chains::uses(subject, &chains, statement).into(), subject.counted(alive)?, count.into()];
+                let cells =
+                    [chains::uses(subject, &chains, statement).into(), subject.counted(alive)?, count.into()];
                 table.push(block, statement_row(subject, statement, cells));
                 func.quad(statement.last).defs.iter().for_each(|&reg| latest[reg] = Some(statement.last));
             }

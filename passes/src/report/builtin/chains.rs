@@ -1,7 +1,5 @@
 //! `chains`: the definitions that each statement reads, and the statements that read each definition.
 
-use quad_ir::Cfg;
-
 use super::{statement_graph, statement_numbers, statement_row};
 use crate::analysis::{Chains, Definition};
 use crate::report::{Edge, Facts, Findings, Graph, Report, ReportError, Statement, Subject, Table};
@@ -20,11 +18,14 @@ impl Report for ChainTables {
             let Some(name) = subject.definition(definition) else { return };
             let (reg, number) = (subject.reg(definition.reg), statement.map(|statement| statement.number));
             let users = statement_numbers(subject, chains.users(definition));
-            definitions.push(statement.map(|each| each.block), [name.into(), reg.into(), number.into(), users]);
+            definitions
+                .push(statement.map(|each| each.block), [name.into(), reg.into(), number.into(), users]);
         };
 
         let on_entry = subject.regs().map(Definition::on_entry);
-        on_entry.filter(|&each| chains.users(each).next().is_some()).for_each(|each| add_definition(each, None));
+        on_entry
+            .filter(|&each| chains.users(each).next().is_some())
+            .for_each(|each| add_definition(each, None));
         for statement in subject.statements() {
             let made = func.quad(statement.last).defs.iter().map(|&reg| Definition::by(statement.last, reg));
             made.clone().for_each(|definition| add_definition(definition, Some(statement)));
@@ -36,16 +37,11 @@ impl Report for ChainTables {
     }
 }
 
-impl Subject<'_> {
-    /// The function's chains, counted against the limit.
-    pub fn chains(&self) -> Result<Chains, ReportError> {
-        let (cfg, limit) = (self.analysis::<Cfg>(), self.limit);
-        let chains = Chains::within(self.func, &cfg, limit.left(), limit.state_bytes()).ok_or(limit.exceeded())?;
-        limit.spend(chains.link_count()).map(|()| chains)
-    }
-}
-
-fn read_by(subject: &Subject<'_>, chains: &Chains, statement: &Statement) -> impl Iterator<Item = Definition> {
+fn read_by(
+    subject: &Subject<'_>,
+    chains: &Chains,
+    statement: &Statement,
+) -> impl Iterator<Item = Definition> {
     statement.quads(subject.func).flat_map(|quad| chains.definitions(quad.id)).copied()
 }
 
@@ -57,7 +53,8 @@ pub(super) fn uses(subject: &Subject<'_>, chains: &Chains, statement: &Statement
 fn graph(subject: &Subject<'_>, chains: &Chains) -> Graph {
     let mut graph = statement_graph(subject);
     for (to, statement) in subject.statements().iter().enumerate() {
-        let mut read: Vec<_> = read_by(subject, chains, statement).filter(|each| !subject.is_hidden(each.reg)).collect();
+        let mut read: Vec<_> =
+            read_by(subject, chains, statement).filter(|each| !subject.is_hidden(each.reg)).collect();
         read.sort_unstable();
         read.dedup();
         graph.edges.extend(read.into_iter().filter_map(|definition| {

@@ -6,13 +6,13 @@ use crate::analysis::{Dominators, Loops};
 use crate::report::{Cell, Edge, Findings, Graph, Report, ReportError, Subject, Table};
 
 /// Lists blocks in layout order, whatever order they come in.
-struct Layout<'s> {
-    subject: &'s Subject<'s>,
+struct Layout<'s, 'a> {
+    subject: &'s Subject<'a>,
     places: SecondaryMap<Block, usize>,
 }
 
-impl<'s> Layout<'s> {
-    fn new(subject: &'s Subject<'s>) -> Self {
+impl<'s, 'a> Layout<'s, 'a> {
+    fn new(subject: &'s Subject<'a>) -> Self {
         let mut places = SecondaryMap::new();
         subject.func.blocks().enumerate().for_each(|(place, block)| places[block] = place);
         Layout { subject, places }
@@ -60,7 +60,11 @@ impl Report for DominatorTable {
 }
 
 /// A block is in the frontier of all that dominate one of its predecessors but do not strictly dominate it.
-fn frontiers(subject: &Subject<'_>, cfg: &Cfg, tree: &Dominators) -> Result<SecondaryMap<Block, Vec<Block>>, ReportError> {
+fn frontiers(
+    subject: &Subject<'_>,
+    cfg: &Cfg,
+    tree: &Dominators,
+) -> Result<SecondaryMap<Block, Vec<Block>>, ReportError> {
     let mut frontiers = SecondaryMap::<Block, Vec<Block>>::new();
     let mut total = 0;
     for &block in cfg.reverse_postorder() {
@@ -85,7 +89,8 @@ pub(super) struct LoopTable;
 
 impl Report for LoopTable {
     const NAME: &'static str = "loops";
-    const SUMMARY: &'static str = "Natural loops with their nesting, latches and exits, and irreducible edges";
+    const SUMMARY: &'static str =
+        "Natural loops with their nesting, latches and exits, and irreducible edges";
 
     fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
         let (func, cfg, layout) = (subject.func, subject.analysis::<Cfg>(), Layout::new(subject));
@@ -117,7 +122,8 @@ impl Report for LoopTable {
             let mut graph = Graph::flow(subject);
             for (node, block) in graph.nodes.iter_mut().zip(func.blocks()) {
                 if let Some(id) = loops.of(block) {
-                    node.title += &format!(" (loop {}, depth {})", subject.block(loops.header(id)), loops.depth(block));
+                    node.title +=
+                        &format!(" (loop {}, depth {})", subject.block(loops.header(id)), loops.depth(block));
                 }
             }
             graph

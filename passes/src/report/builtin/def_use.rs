@@ -27,8 +27,10 @@ impl Report for DefUseTable {
             let quads = statement.quads(func);
             let defined = quads.clone().flat_map(|quad| quad.defs.iter().copied());
             let defined = subject.reg_facts(defined.filter(|&reg| !subject.is_hidden(reg)));
-            let read = subject.reg_facts(quads.flat_map(|quad| quad.uses()).filter(|&reg| !subject.is_hidden(reg)));
-            statements.push(statement.block, statement_row(subject, statement, [defined.into(), read.into()]));
+            let read =
+                subject.reg_facts(quads.flat_map(|quad| quad.uses()).filter(|&reg| !subject.is_hidden(reg)));
+            statements
+                .push(statement.block, statement_row(subject, statement, [defined.into(), read.into()]));
         }
         Ok(Findings::of([registers, statements]))
     }

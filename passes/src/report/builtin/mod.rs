@@ -4,36 +4,48 @@ mod alive_defs;
 mod chains;
 mod control;
 mod def_use;
+mod deps;
+mod expressions;
 mod registers;
 
 use quad_ir::QuadId;
 
 use super::{Cell, Graph, Node, Statement, Subject};
 use crate::Registry;
-use crate::analysis::{Constants, Liveness, ReachingDefs};
+use crate::analysis::{AvailableExprs, Constants, Liveness, ReachingDefs, VeryBusyExprs};
 
 pub(crate) fn register(registry: Registry) -> Registry {
     registry
         .report::<def_use::DefUseTable>()
         .dataflow::<ReachingDefs>()
+        .dataflow::<AvailableExprs>()
         .dataflow::<Liveness>()
+        .dataflow::<VeryBusyExprs>()
         .dataflow::<Constants>()
+        .report::<expressions::Redundant>()
         .report::<chains::ChainTables>()
         .report::<alive_defs::AliveDefs>()
+        .report::<deps::Deps>()
         .report::<control::DominatorTable>()
         .report::<control::LoopTable>()
 }
 
 /// A row that starts with a statement's block, number and text.
-fn statement_row(subject: &Subject<'_>, statement: &Statement, rest: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
-    let start = [subject.block(statement.block).into(), statement.number.into(), subject.statement(statement).into()];
+fn statement_row(
+    subject: &Subject<'_>,
+    statement: &Statement,
+    rest: impl IntoIterator<Item = Cell>,
+) -> Vec<Cell> {
+    let start =
+        [subject.block(statement.block).into(), statement.number.into(), subject.statement(statement).into()];
     start.into_iter().chain(rest).collect()
 }
 
 /// The numbers of the statements that hold these quads, which are in layout order. A fragment's end is
 /// `end`.
 fn statement_numbers(subject: &Subject<'_>, quads: impl IntoIterator<Item = QuadId>) -> Cell {
-    let number = |id| subject.statement_of(id).map_or_else(|| "end".into(), |statement| statement.number.into());
+    let number =
+        |id| subject.statement_of(id).map_or_else(|| "end".into(), |statement| statement.number.into());
     let mut numbers: Vec<Cell> = quads.into_iter().map(number).collect();
     numbers.dedup();
     Cell::List(numbers)

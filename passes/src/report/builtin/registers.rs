@@ -30,7 +30,10 @@ impl DataflowReport for ReachingDefs {
             let names = subject.definition_facts(quad.defs.iter().map(|&reg| Definition::by(quad.id, reg)));
             if !names.is_empty() {
                 let (block, text) = (subject.block(statement.block), subject.statement(statement));
-                table.push(statement.block, [names.into(), block.into(), subject.line(quad.id).into(), text.into()]);
+                table.push(
+                    statement.block,
+                    [names.into(), block.into(), subject.line(quad.id).into(), text.into()],
+                );
             }
         }
         Some(Table { is_for_readers: true, ..table })
@@ -55,7 +58,8 @@ impl DataflowReport for Liveness {
 
     fn gen_kill(&self, subject: &Subject<'_>, across: impl Fn(&mut BitSet)) -> Option<[BitSet; 2]> {
         let [used, mut assigned] = gen_kill(subject.func.reg_bound(), across);
-        let hidden: Vec<usize> = assigned.iter().filter(|&index| subject.is_hidden(Reg::new(index))).collect();
+        let hidden: Vec<usize> =
+            assigned.iter().filter(|&index| subject.is_hidden(Reg::new(index))).collect();
         hidden.into_iter().for_each(|index| assigned.remove(index));
         Some([used, assigned])
     }
@@ -67,7 +71,8 @@ impl DataflowReport for Liveness {
 
 impl DataflowReport for Constants {
     const NAME: &'static str = "constants";
-    const SUMMARY: &'static str = "The registers that hold a known constant, given the branches that can be taken";
+    const SUMMARY: &'static str =
+        "The registers that hold a known constant, given the branches that can be taken";
 
     fn new(_: &Subject<'_>) -> Self {
         Constants
@@ -76,7 +81,9 @@ impl DataflowReport for Constants {
     fn show(&self, fact: &Self::Fact, subject: &Subject<'_>) -> Facts {
         let Some(values) = fact else { return ["unreachable"].into_iter().collect() };
         let known = subject.regs().filter_map(|reg| match values[reg.index()] {
-            Constness::Known(value) => Some(format!("{} = {}", subject.reg(reg), subject.printer().constant(value))),
+            Constness::Known(value) => {
+                Some(format!("{} = {}", subject.reg(reg), subject.printer().constant(value)))
+            }
             _ => None,
         });
         known.collect()

@@ -1,0 +1,123 @@
+//! `available-exprs`, `very-busy-exprs` and `redundant`: the analyses on the expression table.
+
+use std::collections::BTreeSet;
+
+use quad_ir::{Cfg, EntityRef};
+
+use super::statement_row;
+use crate::analysis::{AvailableExprs, ExprId, ExpressionSets, Expressions, VeryBusyExprs};
+use crate::dataflow::{BitSet, try_solve};
+use crate::report::{Cell, DataflowReport, Facts, Findings, Report, ReportError, Subject, Table, gen_kill};
+
+/// Both problems have a bit for each row of the table, and show them alike.
+macro_rules! report_on_expressions {
+    ($problem:ident, $name:literal, $summary:literal) => {
+        impl DataflowReport for $problem {
+            const NAME: &'static str = $name;
+            const SUMMARY: &'static str = $summary;
+
+            fn new(subject: &Subject<'_>) -> Self {
+                $problem(sets(subject))
+            }
+
+            fn show(&self, fact: &BitSet, subject: &Subject<'_>) -> Facts {
+                spell(subject, fact.iter())
+            }
+
+            fn gen_kill(&self, _: &Subject<'_>, across: impl Fn(&mut BitSet)) -> Option<[BitSet; 2]> {
+                Some(gen_kill(self.0.members().len(), across))
+            }
+
+            fn legend(&self, subject: &Subject<'_>) -> Option<Table> {
+                Some(expression_table(subject))
+            }
+
+            fn fact_bytes(&self, _: &Subject<'_>) -> usize {
+                self.0.members().len() / 8
+            }
+        }
+    };
+}
+
+report_on_expressions!(
+    AvailableExprs,
+    "available-exprs",
+    "The expressions that every path has computed and not killed since"
+);
+report_on_expressions!(
+    VeryBusyExprs,
+    "very-busy-exprs",
+    "The expressions that every path will compute before it kills them"
+);
+
+fn sets(subject: &Subject<'_>) -> ExpressionSets {
+    let table = subject.analysis::<Expressions>();
+    if subject.request.as_written {
+        ExpressionSets::as_written(subject.func, table)
+    } else {
+        let members = table.iter().collect();
+        ExpressionSets::of(subject.func, table, members)
+    }
+}
+
+fn spell(subject: &Subject<'_>, bits: impl IntoIterator<Item = usize>) -> Facts {
+    bits.into_iter().filter_map(|bit| subject.expression(ExprId::new(bit))).collect()
+}
+
+fn expression_table(subject: &Subject<'_>) -> Table {
+    let (func, expressions) = (subject.func, subject.analysis::<Expressions>());
+    let mut lines = vec![Vec::new(); expressions.count()];
+    for quad in func.all_quads().filter(|quad| !quad.defs.is_empty()) {
+        if let Some(id) = expressions.computed_by(quad.id) {
+            lines[id.index()].extend(subject.line(quad.id));
+        }
+    }
+    let mut table = Table::new("expressions", &["expression", "lines"]);
+    for (id, mut lines) in expressions.iter().zip(lines) {
+        lines.dedup();
+        if let Some(text) = subject.expression(id) {
+            table.push(None, [text.into(), Cell::list(lines)]);
+        }
+    }
+    table
+}
+
+pub(super) struct Redundant;
+
+impl Report for Redundant {
+    const NAME: &'static str = "redundant";
+    const SUMMARY: &'static str = "The statements that compute an expression which is already available";
+
+    fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
+        let (func, cfg, problem) = (subject.func, subject.analysis::<Cfg>(), AvailableExprs::new(subject));
+        subject.limit.allow_states(func.block_bound(), problem.fact_bytes(subject))?;
+        let solution = try_solve(problem, func, &cfg)?;
+
+        let mut blocks = Table::new("blocks", &["label", "in", "out", "redundant"]);
+        let mut statements = Table::new("statements", &["block", "number", "statement", "available"]);
+        for block in func.blocks() {
+            let mut found = Vec::new();
+            solution.replay(func, block, |quad, available| {
+                let computed = solution.analysis().0.computed_by(quad).filter(|_| !quad.defs.is_empty());
+                // In a block that is never reached, everything is available and nothing is computed.
+                let again = computed.filter(|&bit| available.contains(bit) && cfg.is_reachable(block));
+                found.extend(subject.statement_of(quad.id).zip(again));
+            });
+            for same in found.chunk_by(|a, b| a.0.number == b.0.number) {
+                let available = distinct(subject, same.iter().map(|&(_, bit)| bit));
+                if !available.is_empty() {
+                    statements.push(block, statement_row(subject, same[0].0, [available.into()]));
+                }
+            }
+            let [before, after] = [solution.block_in(func, block), solution.block_out(func, block)]
+                .map(|fact| subject.counted(spell(subject, fact.iter())));
+            let redundant = distinct(subject, found.iter().map(|&(_, bit)| bit));
+            blocks.push(block, [subject.block(block).into(), before?, after?, redundant.into()]);
+        }
+        Ok(Findings::of([blocks, statements, expression_table(subject)]))
+    }
+}
+
+fn distinct(subject: &Subject<'_>, bits: impl Iterator<Item = usize>) -> Facts {
+    spell(subject, bits.collect::<BTreeSet<_>>())
+}
