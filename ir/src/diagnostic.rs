@@ -17,6 +17,12 @@ impl Position {
     pub fn new(line: u32, column: u32) -> Position {
         Position { line: NonZeroU32::new(line).unwrap_or(NonZeroU32::MIN), column }
     }
+
+    /// The place that follows `text`, which is the start of a file.
+    pub fn after(text: &str) -> Position {
+        let column = text.chars().rev().take_while(|&c| c != '\n').count() + 1;
+        Position::new(text.matches('\n').count() as u32 + 1, column as u32)
+    }
 }
 
 /// Whether a diagnostic stops the job.

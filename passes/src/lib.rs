@@ -4,6 +4,7 @@
 //! - [`analysis`] works out facts about a function. Passes get them, cached, from their [`Context`].
 //! - [`report`] spells an analysis's facts for `quad analyze` and `quad view`.
 //! - [`transform`] has a file per pass.
+//! - [`pipeline`] reads a list of passes and runs it.
 //!
 //! A pass is a [`FunctionPass`] or a [`ModulePass`] in a [`Registry`]. The built-in ones use nothing that
 //! a pass in another crate cannot.
@@ -13,6 +14,7 @@ mod context;
 mod costs;
 pub mod dataflow;
 mod pass;
+pub mod pipeline;
 mod record;
 mod registry;
 pub mod report;

@@ -33,6 +33,8 @@ pub struct PassEntry {
     pub name: &'static str,
     /// What it does, in a line.
     pub summary: &'static str,
+    /// Whether it comes with `quad`. The manager verifies after every other pass.
+    pub is_builtin: bool,
     instantiate: Arc<Instantiate>,
 }
 
@@ -53,7 +55,9 @@ pub struct Registry {
 impl Registry {
     /// Everything that comes with `quad`.
     pub fn builtin() -> Registry {
-        crate::report::register(crate::transform::register(Registry::default()))
+        let mut registry = crate::report::register(crate::transform::register(Registry::default()));
+        registry.passes.values_mut().for_each(|entry| entry.is_builtin = true);
+        registry
     }
 
     /// Adds a function pass. `pass` holds the defaults of its options.
@@ -81,7 +85,8 @@ impl Registry {
         summary: &'static str,
         instantiate: impl Fn(&mut Options) -> Result<Pass, String> + Send + Sync + 'static,
     ) -> Registry {
-        self.passes.insert(name, PassEntry { name, summary, instantiate: Arc::new(instantiate) });
+        self.passes
+            .insert(name, PassEntry { name, summary, is_builtin: false, instantiate: Arc::new(instantiate) });
         self
     }
 

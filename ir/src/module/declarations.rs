@@ -9,7 +9,7 @@ use crate::{Callee, Const, DataId, Effects, FuncId, GlobalId, IntrinsicId, Memor
 
 /// Everything in a module but the functions' bodies. Functions have distinct names, and so have globals
 /// and data together.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Declarations {
     /// The functions, with bodies or without.
     pub functions: PrimaryMap<FuncId, FuncDecl>,
@@ -81,6 +81,12 @@ impl<K, V> Default for Interner<K, V> {
     }
 }
 
+impl<K, V: std::hash::Hash> std::hash::Hash for Interner<K, V> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.as_slice().hash(state);
+    }
+}
+
 impl<K: EntityRef, V: Eq + std::hash::Hash> Interner<K, V> {
     /// The key of `value`, which is added if it is new.
     pub fn intern(&mut self, value: V) -> K {
@@ -122,7 +128,7 @@ pub struct Signature {
 }
 
 /// A function as its callers see it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FuncDecl {
     /// Its name.
     pub name: String,
@@ -135,7 +141,7 @@ pub struct FuncDecl {
 }
 
 /// Where a function's code is.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// In the module's bodies.
     Defined,
@@ -159,7 +165,7 @@ impl Origin {
 }
 
 /// A function that every program may call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Builtin {
     /// `putchar(c)` writes a `char`, or the low byte of an `int`.
     Putchar,
@@ -170,7 +176,7 @@ pub enum Builtin {
 }
 
 /// A variable that all functions share.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Global {
     /// Its name, without the `@`.
     pub name: String,
@@ -183,7 +189,7 @@ pub struct Global {
 }
 
 /// Where a global's first value comes from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum GlobalSource {
     /// The module sets it.
     Defined(Init),
@@ -192,7 +198,7 @@ pub enum GlobalSource {
 }
 
 /// Cells that are never written.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Data {
     /// Its name, without the `@`.
     pub name: String,

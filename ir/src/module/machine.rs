@@ -3,7 +3,7 @@
 use crate::{Const, FuncId, GlobalId, MemoryId, TableId, Type};
 
 /// The two-part name under which the host provides something.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Import {
     /// The first part.
     pub module: String,
@@ -12,7 +12,7 @@ pub struct Import {
 }
 
 /// Something that the host may reach.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Export {
     /// The name that the host uses.
     pub name: String,
@@ -21,7 +21,7 @@ pub struct Export {
 }
 
 /// A declaration that can be exported.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Item {
     /// A function.
     Func(FuncId),
@@ -34,7 +34,7 @@ pub enum Item {
 }
 
 /// A value that is worked out when the module is instantiated.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Init {
     /// A literal.
     Const(Const),
@@ -47,7 +47,7 @@ pub enum Init {
 }
 
 /// The least and greatest size of a memory or a table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Limits {
     /// The size that it has at least.
     pub min: u64,
@@ -56,7 +56,7 @@ pub struct Limits {
 }
 
 /// An array of bytes that may grow.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Memory {
     /// Its name.
     pub name: String,
@@ -82,7 +82,7 @@ impl Memory {
 }
 
 /// An array of references that may grow.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Table {
     /// Its name.
     pub name: String,
@@ -97,7 +97,7 @@ pub struct Table {
 }
 
 /// What memories and tables are filled from. Intrinsics refer to a segment by its position.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Segments {
     /// Bytes for memories.
     pub bytes: Vec<ByteSegment>,
@@ -106,7 +106,7 @@ pub struct Segments {
 }
 
 /// When a segment is copied into its memory or table.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Placement<Target> {
     /// At instantiation, to this offset.
     Active(Target, Init),
@@ -117,7 +117,7 @@ pub enum Placement<Target> {
 }
 
 /// Bytes for a memory.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ByteSegment {
     /// Its name, if it has one.
     pub name: Option<String>,
@@ -128,7 +128,7 @@ pub struct ByteSegment {
 }
 
 /// References for a table.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ElementSegment {
     /// Its name, if it has one.
     pub name: Option<String>,
@@ -141,7 +141,7 @@ pub struct ElementSegment {
 }
 
 /// A named section that is carried along unread.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CustomSection {
     /// Its name.
     pub name: String,
