@@ -1,0 +1,268 @@
+//! One run, with all that it shows. A stand-in answers its external calls.
+
+use std::cell::RefCell;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
+
+use quad_ir::interp::{Host, HostCall, Interpreter, Limit, Limits, Outcome, State, Step, Value};
+use quad_ir::{Const, Declarations, Effects, FuncId, Function, Module, Op, Operator, Reg, Type};
+
+use super::Invocation;
+use super::state::{is_nan, is_visible};
+
+/// Once the states recorded at external calls take this much, later calls record only their arguments.
+const RECORDED_BYTES: usize = 64 << 20;
+
+/// All that one run showed.
+#[derive(Clone, Debug)]
+pub struct Behaviour {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// How many quads it executed.
+    pub executed: u64,
+    /// What it printed.
+    pub output: Vec<u8>,
+    /// Its external calls, in order.
+    pub calls: Vec<ExternalCall>,
+    /// What could be seen at its end.
+    pub state: State,
+    /// What to call each of the state's values.
+    pub(super) value_names: Vec<String>,
+}
+
+/// A call of an external function, or of an intrinsic that writes or does input or output.
+#[derive(Clone, Debug)]
+pub struct ExternalCall {
+    /// What was called.
+    pub name: String,
+    /// How many bytes had been printed.
+    pub output_before: usize,
+    /// What the callee could see.
+    pub state: State,
+}
+
+impl Behaviour {
+    /// Whether the step limit stopped the run.
+    pub fn was_cut_off(&self) -> bool {
+        self.outcome == Outcome::LimitReached(Limit::Steps)
+    }
+
+    pub(super) fn is_behind(&self, other: &Behaviour) -> bool {
+        self.output.len() < other.output.len() || self.calls.len() < other.calls.len()
+    }
+}
+
+/// Runs `module`, which is `original` or was made from it.
+pub(super) fn observe(
+    module: &Module,
+    original: &Module,
+    invocation: &Invocation,
+    limits: Limits,
+) -> Behaviour {
+    observe_with(module, original, invocation, limits, None)
+}
+
+/// How many quads run before one that can show a NaN's sign or payload, if any does within `steps`.
+pub(super) fn steps_until_nan_bits_are_read(
+    module: &Module,
+    invocation: &Invocation,
+    steps: u64,
+) -> Option<u64> {
+    let (mut executed, mut found) = (0, None);
+    let mut hook = |step: &Step<'_>| {
+        let Some(func) = module.body(step.func) else { return };
+        let quad = func.quad(step.quad);
+        if let Op::Compute(Operator::Bitcast | Operator::Copysign) | Op::LinearStore(_) = quad.op
+            && let Some(reg) = quad.operands.last().and_then(|operand| operand.reg())
+            && step.reg(reg).is_some_and(|value| is_nan(&value))
+        {
+            found = found.or(Some(executed));
+        }
+        executed += u64::from(!func.is_implicit(step.quad));
+    };
+    observe_with(module, module, invocation, Limits { steps, ..invocation.limits }, Some(&mut hook));
+    found
+}
+
+fn observe_with(
+    module: &Module,
+    original: &Module,
+    invocation: &Invocation,
+    limits: Limits,
+    hook: Option<&mut dyn FnMut(&Step<'_>)>,
+) -> Behaviour {
+    let Some(entry) = Entry::find(module, original, invocation) else {
+        let outcome = Outcome::BadArguments(format!("there is no function `{}`", invocation.function));
+        let (output, calls, state, value_names) = Default::default();
+        return Behaviour { outcome, executed: 0, output, calls, state, value_names };
+    };
+    let output = RefCell::new(Vec::new());
+    let (mut sink, mut input) = (Sink(&output), &invocation.input[..]);
+    let mut host = StandIn { decls: &module.decls, output: &output, calls: Vec::new(), recorded_bytes: 0 };
+    let mut interpreter =
+        Interpreter::new(module).limits(limits).output(&mut sink).input(&mut input).host(&mut host);
+    for array in &invocation.arrays {
+        interpreter.array(array.iter().copied());
+    }
+    let run = match hook {
+        Some(hook) => interpreter.run_with_hook(entry.id, &entry.arguments(), hook),
+        None => interpreter.run(entry.id, &entry.arguments()),
+    };
+    let mut state = run.state();
+    let value_names = entry.name_results(&mut state.values);
+    let calls = host.calls;
+    Behaviour {
+        outcome: run.outcome,
+        executed: run.executed,
+        output: output.take(),
+        calls,
+        state,
+        value_names,
+    }
+}
+
+/// The function that a run starts in.
+struct Entry<'a> {
+    id: FuncId,
+    invocation: &'a Invocation,
+    /// The original's body and this one's, if they are fragments. A fragment that went through text may
+    /// list its inputs and live registers in another order, so they are matched by name.
+    fragments: Option<(&'a Function, &'a Function)>,
+}
+
+impl<'a> Entry<'a> {
+    fn find(module: &'a Module, original: &'a Module, invocation: &'a Invocation) -> Option<Entry<'a>> {
+        let id = module.decls.function_named(&invocation.function)?;
+        let model = original.decls.function_named(&invocation.function).and_then(|id| original.body(id));
+        let is_named = |func: &Function| func.params().iter().all(|&reg| func.reg_name(reg).is_some());
+        let fragments =
+            model.zip(module.body(id)).filter(|(model, _)| original.decls.is_fragment && is_named(model));
+        Some(Entry { id, invocation, fragments })
+    }
+
+    fn argument_named(&self, model: &Function, name: Option<&str>) -> Option<Value> {
+        let index = model.params().iter().position(|&param| model.reg_name(param) == name)?;
+        self.invocation.arguments.get(index).cloned()
+    }
+
+    fn arguments(&self) -> Vec<Value> {
+        let Some((model, func)) = self.fragments else { return self.invocation.arguments.clone() };
+        let argument = |&param: &Reg| {
+            let given = self.argument_named(model, func.reg_name(param));
+            given.unwrap_or(Const::undef(func.type_of(param)).into())
+        };
+        func.params().iter().map(argument).collect()
+    }
+
+    /// Puts `values` in the original's order, and says what to call each.
+    fn name_results(&self, values: &mut Vec<Option<Value>>) -> Vec<String> {
+        fn live(func: &Function) -> Option<Vec<&str>> {
+            func.live_out().iter().map(|operand| func.reg_name(operand.reg()?)).collect()
+        }
+        if let Some((model, func)) = self.fragments
+            && let Some((wanted, found)) = live(model).zip(live(func))
+            && found.len() == values.len()
+            && !values.is_empty()
+        {
+            let value = |name: &&str| match found.iter().position(|other| other == name) {
+                Some(index) => values[index].clone(),
+                None => self.argument_named(model, Some(name)),
+            };
+            *values = wanted.iter().map(value).collect();
+            return wanted.iter().map(|name| format!("`{name}`")).collect();
+        }
+        (1..=values.len()).map(|number| format!("result {number}")).collect()
+    }
+}
+
+struct Sink<'a>(&'a RefCell<Vec<u8>>);
+
+impl io::Write for Sink<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.borrow_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Plays external code that uses its freedom: it gives new results each time, and overwrites some of the
+/// globals and cells that it can reach.
+struct StandIn<'a> {
+    decls: &'a Declarations,
+    output: &'a RefCell<Vec<u8>>,
+    calls: Vec<ExternalCall>,
+    recorded_bytes: usize,
+}
+
+impl Host for StandIn<'_> {
+    fn call(&mut self, call: &mut HostCall<'_, '_>) -> Option<Vec<Value>> {
+        let mut intrinsics = self.decls.intrinsics.iter().map(|(_, intrinsic)| intrinsic);
+        let is_quiet = call.is_intrinsic
+            && intrinsics
+                .all(|it| it.name != call.name || !it.effects.intersects(Effects::WRITES | Effects::IO));
+        let seed = if is_quiet {
+            // Passes may merge and move these, so the answer depends on the operands alone.
+            let arguments =
+                call.arguments().into_iter().filter(|it| !is_nan(it) && !matches!(it, Value::Ref { .. }));
+            hash((call.name, arguments.collect::<Vec<_>>()))
+        } else {
+            self.record(call);
+            hash((call.name, self.calls.len()))
+        };
+        if !call.is_intrinsic {
+            self.scribble(call, seed);
+        }
+        let results = call.signature.results.iter().enumerate();
+        Some(results.map(|(index, &ty)| made_up(ty, hash((seed, index))).into()).collect())
+    }
+}
+
+impl StandIn<'_> {
+    fn record(&mut self, call: &HostCall<'_, '_>) {
+        let state = if call.is_intrinsic || self.recorded_bytes > RECORDED_BYTES {
+            State { values: call.arguments().into_iter().map(Some).collect(), ..State::default() }
+        } else {
+            call.state()
+        };
+        let cells = state.objects.iter().flatten().map(Vec::len).sum::<usize>() + state.globals.len();
+        self.recorded_bytes +=
+            cells * size_of::<Value>() + state.memories.iter().map(Vec::len).sum::<usize>();
+        self.calls.push(ExternalCall {
+            name: call.name.to_owned(),
+            output_before: self.output.borrow().len(),
+            state,
+        });
+    }
+
+    fn scribble(&self, call: &mut HostCall<'_, '_>, seed: u64) {
+        for (id, global) in self.decls.globals.iter() {
+            let choice = hash((seed, &global.name));
+            if global.ty.is_integer() && choice.is_multiple_of(2) && is_visible(self.decls, id) {
+                call.set_global(id, made_up(global.ty, choice / 2));
+            }
+        }
+        for (index, param) in call.signature.params.iter().enumerate() {
+            if let Some(ty) = param.pointee().filter(|ty| ty.is_integer()) {
+                call.store(index, (seed % 2) as i64, made_up(ty, hash((seed, index, ty))));
+            }
+        }
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn made_up(ty: Type, seed: u64) -> Const {
+    let number = (seed % 23) as i8 - 3;
+    match ty {
+        Type::FLOAT => Const::float(f32::from(number) / 4.0),
+        Type::DOUBLE => Const::double(f64::from(number) / 4.0),
+        Type::CHAR => Const::char(char::from(b'a' + number.unsigned_abs())),
+        _ => Const::from_bits(ty, i64::from(number) as u64),
+    }
+}

@@ -1,0 +1,3 @@
+//! Tests of the fuzzer, and tests by it.
+
+mod programs;
