@@ -1,1 +1,3 @@
 //! Helpers that the workspace's tests and benchmarks share.
+
+pub mod shapes;
