@@ -134,7 +134,9 @@ impl Walk<'_> {
                 }
                 (Some(None), Some(None)) | (None, _) | (_, None) => {}
                 _ => {
-                    return Err(format!("the object of {root} has another size, or is freed in only one run"));
+                    return Err(format!(
+                        "the object of {root} has another size, or is freed in only one run"
+                    ));
                 }
             }
         }

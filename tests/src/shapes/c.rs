@@ -4,7 +4,9 @@ use quad_ir::{Callee, Declarations, Function, Module, Op, Operand, Operator, Qua
 
 /// A C program that does what a [`Shape`](super::Shape)'s module does, and takes `x` and `n` as arguments.
 pub fn to_c(module: &Module) -> String {
-    let mut lines = vec!["int printf(const char *, ...); int atoi(const char *); void *malloc(__SIZE_TYPE__);".to_owned()];
+    let mut lines = vec![
+        "int printf(const char *, ...); int atoi(const char *); void *malloc(__SIZE_TYPE__);".to_owned(),
+    ];
     lines.extend(module.decls.globals.values().map(|global| format!("unsigned *{};", global.name)));
     for (id, func) in module.functions() {
         let decl = &module.decls.functions[id];
@@ -53,7 +55,8 @@ fn statement(decls: &Declarations, func: &Function, quad: Quad<'_>) -> String {
         }
         (Op::Switch(table), [index]) => {
             let (default, cases) = func.targets(table).split_last().expect("a switch has a target");
-            let cases: String = (0..).zip(cases).map(|(case, target)| format!("case {case}: goto {target};\n")).collect();
+            let cases: String =
+                (0..).zip(cases).map(|(case, target)| format!("case {case}: goto {target};\n")).collect();
             format!("switch ({index}) {{\n{cases}default: goto {default}; }}")
         }
         (op, _) => panic!("no shape has {op:?}"),

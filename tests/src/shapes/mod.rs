@@ -57,7 +57,9 @@ impl Shape {
             Shape::FarJumps => jumps(&mut main, quads, usize::MAX),
             Shape::CopyChain => copy_chain(&mut main, quads),
             Shape::Stores => stores(&mut main, &mut module, quads),
-            Shape::Functions | Shape::CallChain => functions(&mut main, &mut module, quads, self == Shape::CallChain),
+            Shape::Functions | Shape::CallChain => {
+                functions(&mut main, &mut module, quads, self == Shape::CallChain)
+            }
             _ => {
                 while let room @ 1.. = room(&main) {
                     match self {
@@ -92,7 +94,8 @@ fn diamond(main: &mut Writer) {
 fn nest(main: &mut Writer, depth: usize, work: usize) {
     let mut open = Vec::new();
     for _ in 0..depth {
-        let (counter, header) = (main.build().define(Type::INT, Op::Copy, &[Operand::int(0)]), main.func.add_block());
+        let (counter, header) =
+            (main.build().define(Type::INT, Op::Copy, &[Operand::int(0)]), main.func.add_block());
         main.build().jump(header);
         main.start(header);
         main.mix(counter.into());
@@ -119,7 +122,8 @@ fn jumps(main: &mut Writer, quads: usize, reach: usize) {
         while main.func.quad_count() < end {
             main.work(1);
         }
-        let target = blocks[main.rng.usize(index.saturating_sub(reach)..=index.saturating_add(reach).min(count))];
+        let target =
+            blocks[main.rng.usize(index.saturating_sub(reach)..=index.saturating_add(reach).min(count))];
         let operands = [main.any().into(), main.trips()];
         main.build().branch(Operator::Ult, operands, target, pair[1]);
     }

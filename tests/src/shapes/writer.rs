@@ -22,9 +22,14 @@ impl Writer {
             func.set_reg_name(param, name);
             param
         });
-        let mut writer = Writer { block: func.entry(), func, rng: Rng::with_seed(seed), pool: Vec::new(), recent: None };
+        let mut writer =
+            Writer { block: func.entry(), func, rng: Rng::with_seed(seed), pool: Vec::new(), recent: None };
         for number in 0..registers.max(2) {
-            let (operator, other) = if number % 2 == 0 { (Operator::Mul, writer.odd_literal()) } else { (Operator::Xor, n.into()) };
+            let (operator, other) = if number % 2 == 0 {
+                (Operator::Mul, writer.odd_literal())
+            } else {
+                (Operator::Xor, n.into())
+            };
             let source = writer.pool.last().copied().unwrap_or(x);
             let reg = writer.build().compute(operator, &[source.into(), other]);
             writer.func.set_reg_name(reg, &format!("r{number}"));
@@ -62,7 +67,8 @@ impl Writer {
 
     /// Makes a long-lived register depend on `value`.
     pub fn mix(&mut self, value: Operand) {
-        let (total, operator) = (self.any(), [Operator::Add, Operator::Xor, Operator::Sub][self.rng.usize(..3)]);
+        let (total, operator) =
+            (self.any(), [Operator::Add, Operator::Xor, Operator::Sub][self.rng.usize(..3)]);
         self.build().push(Op::Compute(operator), &[total], &[total.into(), value]);
     }
 
