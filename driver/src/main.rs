@@ -1,3 +1,5 @@
-//! The `quad` command.
+//! The `quad` command with the built-in passes.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    quad_driver::main(quad_passes::Registry::builtin())
+}

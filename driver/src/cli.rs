@@ -1,0 +1,85 @@
+//! The command line, and the list of commands.
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use quad_passes::Registry;
+
+use crate::commands::{check, fmt, opt, passes, run};
+use crate::{Exec, Result, Session, test, wasm_opt};
+
+const EXAMPLES: &str = "\
+Examples:
+  quad opt prog.quad --diff --explain    What the optimiser changes, and why
+  quad opt app.wasm -Os -o small.wasm    Make a WebAssembly module smaller
+  quad run prog.quad 10 --count          Run main(10) and count the quads executed
+  quad analyze liveness prog.quad        A dataflow table
+  quad test tests/ --bless               Record a snapshot for each `# RUN:` line
+
+Exit status: 0 success, 1 bad input or a failed check, 2 bad usage, 3 the program trapped or faulted.";
+
+/// Optimises, analyses and runs three-address code, Bril and WebAssembly
+#[derive(Parser)]
+#[command(name = "quad", version, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Optimise a program
+    Opt(opt::Args),
+    /// Run a program in the interpreter
+    Run(run::Args),
+    /// Parse and verify files, and warn of registers that may be read unset
+    Check(check::Args),
+    /// Rewrite .quad files in canonical spelling and layout, keeping comments
+    Fmt(fmt::Args),
+    /// Compare `# RUN:` lines with their snapshots, or grade a pipeline by behaviour
+    Test(test::Args),
+    /// List the passes, analyses and levels
+    Passes,
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(quad completions bash)")]
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
+        match self {
+            Command::Opt(args) => args.run(session),
+            Command::Run(args) => args.run(session),
+            Command::Check(args) => args.run(session),
+            Command::Fmt(args) => args.run(session),
+            Command::Test(args) => args.run(session),
+            Command::Passes => passes::run(session),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut Cli::command(), program_name(), &mut script);
+                session.write_output(None, &script)
+            }
+        }
+    }
+}
+
+/// Runs the command that the process's arguments name, with the passes and analyses of `registry`.
+pub fn main(registry: Registry) -> ExitCode {
+    let registry = registry.module_pass(Exec::default());
+    ExitCode::from(Session::run_standard(&registry, |session| {
+        let cli = match program_name().as_str() {
+            "wasm-opt" => Cli::parse_from(wasm_opt::translate(std::env::args_os().skip(1))?),
+            _ => Cli::parse(),
+        };
+        cli.command.run(session)
+    }))
+}
+
+/// The name that the process was started under.
+pub(crate) fn program_name() -> String {
+    let path = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    path.file_stem().map_or("quad".into(), |stem| stem.to_string_lossy().into_owned())
+}

@@ -1,0 +1,65 @@
+//! `quad check`: parse, verify, and warn of registers that may be read unset.
+
+use std::cell::LazyCell;
+use std::path::PathBuf;
+
+use clap::ValueHint;
+use quad_ir::text::ParseOptions;
+use quad_ir::{Cfg, Const, Declarations, Diagnostic, EntitySet, FuncId, Function, Names, Op, Operand, verify};
+use quad_passes::analysis::{MaybeUnset, Ssa, Summaries};
+use quad_passes::{Context, Settings};
+
+use crate::flags::ReadArgs;
+use crate::{Result, Session};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  quad check src/*.quad lib.wasm")]
+pub(crate) struct Args {
+    /// The files to check, in any format, or - for standard input
+    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    reading: ReadArgs,
+}
+
+impl Args {
+    pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
+        super::for_each_file(&self.files, session, |path, session| {
+            let source = self.reading.open(path, session)?;
+            let (module, mut warnings) = source.read_with(&ParseOptions::default())?;
+            verify(&module).map_err(|errors| source.error(errors))?;
+            // What a fragment reads before it writes is an input.
+            for (id, func) in module.functions().filter(|_| !module.decls.is_fragment) {
+                warnings.extend(unset_reads(&module.decls, id, func));
+            }
+            session.warn(&source, warnings);
+            Ok(())
+        })
+    }
+}
+
+/// A warning at the first read of each register that may be unset there.
+fn unset_reads(decls: &Declarations, id: FuncId, func: &Function) -> Vec<Diagnostic> {
+    let (summaries, settings) = (Summaries::default(), Settings::default());
+    let mut cx = Context::new(decls, id, &summaries, &settings);
+    let (cfg, ssa, unset) = (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func), cx.analysis::<MaybeUnset>(func));
+    let is_undef = |&operand: &Operand| func.constant(operand).is_some_and(Const::is_undef);
+    let has_undef = func.all_quads().any(|quad| quad.operands.iter().any(is_undef));
+    let names = LazyCell::new(|| Names::new(func, false));
+
+    let (mut warnings, mut warned) = (Vec::new(), EntitySet::new());
+    for quad in func.blocks().filter(|&block| cfg.is_reachable(block)).flat_map(|block| func.quads(block)) {
+        // `undef` may be copied. Without it, a copy of an unset register has had its own warning.
+        let is_news = |value| if has_undef { quad.op != Op::Copy } else { ssa.definition(value).is_none() };
+        for value in ssa.uses(func, quad.id).filter(|&value| unset.contains(value) && is_news(value)) {
+            if warned.insert(ssa.reg(value)) {
+                let (reg, name) = (names.reg(ssa.reg(value)), &decls.functions[id].name);
+                let warning = Diagnostic::warning(format!("`{reg}` may be read while it is unset"));
+                let hint = format!("some path from the start of `{name}` gets here without giving it a value");
+                warnings.push(warning.at(func.position(quad.id)).with_hint(hint));
+            }
+        }
+    }
+    warnings
+}

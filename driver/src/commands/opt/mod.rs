@@ -1,0 +1,169 @@
+//! `quad opt`: read, run a pipeline, write.
+
+mod reports;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::ValueHint;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::ValueEnum;
+use quad_ir::{Module, text};
+use quad_passes::Settings;
+use quad_passes::pipeline::{Change, Failure, Outcome, Pipeline, RunOptions};
+
+use crate::{Error, Format, InputArgs, PassArgs, Result, Session, Source, WriteOptions};
+use reports::ReportArgs;
+
+const EXAMPLES: &str = "\
+Examples:
+  quad opt prog.quad                                Print the program, optimised at -O2
+  quad opt prog.quad -p cse --diff --explain        What one pass changes, and why
+  quad opt prog.bril -p 'O2,exec(python3 mine.py)'  Add a pass in another language
+  quad opt app.wasm -Os --strip -o app.wasm         Shrink a module in place";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// Write here, replacing the file atomically; it may be the input
+    #[arg(short, long, value_name = "PATH", value_hint = ValueHint::FilePath)]
+    output: Option<PathBuf>,
+
+    /// The output's format [default: by -o's extension, or else the input's]
+    #[arg(long, value_name = "FORMAT", value_parser = writable_format())]
+    emit: Option<Format>,
+
+    /// Leave out WebAssembly's names
+    #[arg(long)]
+    strip: bool,
+
+    /// Threads [default: one per core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    passes: PassArgs,
+
+    /// Verify the program after every pass; passes that are not built in always are
+    #[arg(long, help_heading = "Passes")]
+    verify_each: bool,
+
+    /// Stop after N changes, and name the last
+    #[arg(long, value_name = "N", help_heading = "Passes")]
+    bisect: Option<usize>,
+
+    #[command(flatten)]
+    reports: ReportArgs,
+
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+fn writable_format() -> impl TypedValueParser<Value = Format> {
+    let formats = Format::value_variants().iter().filter(|format| format.is_writable());
+    PossibleValuesParser::new(formats.filter_map(Format::to_possible_value)).try_map(|name| Format::from_str(&name, false))
+}
+
+impl Args {
+    pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
+        let result = self.optimise(session)?;
+        session.discard(result);
+        Ok(())
+    }
+
+    /// Does the whole command, and gives its input and its result.
+    pub(crate) fn optimise(&self, session: &mut Session<'_>) -> Result<(Source, Module)> {
+        let pipeline = self.passes.pipeline(session, "O2")?;
+        let (source, mut module) = self.input.load_with_threads(self.jobs, session)?;
+        let format = self.format(&source, session)?;
+        let size_before = self.reports.measure(&module);
+        let text_before = self.reports.diff.then(|| self.text_to_compare(&module));
+
+        let settings = Settings { explain: self.reports.explain, ..self.passes.settings(format.costs(&module)) };
+        let outcome = self.run_pipeline(&pipeline, &mut module, settings, session);
+        let outcome = outcome.map_err(|failure| self.attribute(failure, &pipeline, &source, settings))?;
+
+        if let Some(before) = text_before {
+            let titles = [source.name(), &format!("{} (optimised)", source.name())];
+            session.out.diff(titles, [&before, &self.text_to_compare(&module)])?;
+        }
+        if self.writes_program() {
+            let written = session.with_progress(|progress| {
+                progress.begin(format!("writing {format}"), 0);
+                format.write(&module, WriteOptions { strip: self.strip })
+            });
+            session.write_output(self.output.as_deref(), &written.map_err(|errors| source.error(errors))?)?;
+        }
+        self.reports.print(&outcome, &source, size_before.zip(self.reports.measure(&module)), session)?;
+        if let Some(limit) = self.bisect {
+            reports::print_bisection(&outcome, limit, &mut session.err)?;
+        }
+        Ok((source, module))
+    }
+
+    /// The program in `source`, as this command reads it.
+    pub(crate) fn original(&self, source: &Source) -> Result<Module> {
+        Ok(source.read_with(&self.input.parse_options())?.0)
+    }
+
+    /// Whether a program that traps may do anything afterwards.
+    pub(crate) fn assumes_no_traps(&self) -> bool {
+        self.passes.traps_never_happen
+    }
+
+    /// A diff takes the program's place on standard output.
+    fn writes_program(&self) -> bool {
+        self.output.is_some() || !self.reports.diff
+    }
+
+    fn format(&self, source: &Source, session: &Session<'_>) -> Result<Format> {
+        let like_input = Some(source.format()).filter(|format| format.is_writable());
+        let by_extension = self.output.as_deref().and_then(Format::of_path);
+        let format = self.emit.or(by_extension).or(like_input).unwrap_or(Format::Quad);
+        if !format.is_writable() {
+            return Err(Error::usage(format!("a .{format} file can be read, but not written")));
+        }
+        if !format.is_text() && self.writes_program() && self.output.is_none() && session.out.is_terminal {
+            let error = Error::usage("the result is binary, and standard output is a terminal");
+            return Err(error.with_hint("write it to a file with `-o`, or see it with `--emit wat`"));
+        }
+        Ok(format)
+    }
+
+    /// A diff is in quads, whatever is read, unless the user names a text format.
+    fn text_to_compare(&self, module: &Module) -> String {
+        let written = self.emit.filter(|format| format.is_text()).and_then(|format| {
+            String::from_utf8(format.write(module, WriteOptions { strip: self.strip }).ok()?).ok()
+        });
+        written.unwrap_or_else(|| text::print(module))
+    }
+
+    fn run_pipeline(
+        &self,
+        pipeline: &Pipeline,
+        module: &mut Module,
+        settings: Settings,
+        session: &mut Session<'_>,
+    ) -> std::result::Result<Outcome, Failure> {
+        let (verify_each, time_passes, bisect) = (self.verify_each, self.reports.time_passes, self.bisect);
+        if self.reports.print_changed {
+            // If standard error is closed, the result is still wanted.
+            let mut print = |change: &Change<'_>| drop(reports::print_change(change, &mut session.err));
+            let observer = Some(&mut print as _);
+            return pipeline.run(module, RunOptions { settings, verify_each, time_passes, bisect, observer, progress: None });
+        }
+        session.with_progress(|progress| {
+            let progress = Some(progress);
+            pipeline.run(module, RunOptions { settings, verify_each, time_passes, bisect, observer: None, progress })
+        })
+    }
+
+    /// Built-in passes are not verified one by one, so when the result is broken they run again that way.
+    fn attribute(&self, failure: Failure, pipeline: &Pipeline, source: &Source, settings: Settings) -> Failure {
+        let again = || {
+            let options = RunOptions { settings, verify_each: true, ..RunOptions::default() };
+            pipeline.run(&mut self.original(source).ok()?, options).err()
+        };
+        failure.pass.is_none().then(again).flatten().unwrap_or(failure)
+    }
+}

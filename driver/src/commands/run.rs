@@ -1,0 +1,94 @@
+//! `quad run`: the interpreter.
+
+use std::io::{self, Read, Write};
+
+use quad_ir::interp::{Interpreter, Limit, Limits, Outcome};
+use quad_ir::{Diagnostic, FuncId, Module};
+
+use crate::arguments::{self, Inputs};
+use crate::shell::Kind;
+use crate::{Error, InputArgs, LimitArgs, Result, Session, Source};
+
+const EXAMPLES: &str = "\
+Examples:
+  quad run gcd.quad 36 -8                    Call main(36, -8)
+  quad run gcd.quad --func gcd 36 8 --count  Call gcd(36, 8), and count the quads executed
+  quad run sum.quad n=3 'a=[4,5,6]'          Run a fragment, and print its live registers";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The function to call [default: main]
+    #[arg(long, value_name = "NAME")]
+    func: Option<String>,
+
+    /// Print the number of quads executed on standard error
+    #[arg(long)]
+    count: bool,
+
+    #[command(flatten)]
+    limits: LimitArgs,
+
+    #[command(flatten)]
+    input: InputArgs,
+
+    /// A value for each parameter, or name=value for each input of a fragment; an array is [1,2,3]
+    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    arguments: Vec<String>,
+}
+
+impl Args {
+    pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
+        let (source, module) = self.input.load_with_threads(None, session)?;
+        let func = arguments::entry(&module, self.func.as_deref()).map_err(|error| source.error(vec![error]))?;
+        let inputs = arguments::parse(&module, func, &self.arguments).map_err(|error| Error::from(error).of_kind(Kind::Usage))?;
+        let unused = inputs.unused.iter().map(|name| format!("`{name}` is not an input, so its value is ignored"));
+        session.warn(&source, unused.map(Diagnostic::warning).collect());
+
+        let limits = self.limits.limits(u64::MAX);
+        let mut stdin = io::stdin().take(if session.test_folder.is_some() { 0 } else { u64::MAX });
+        let (outcome, executed) = execute(&module, func, &inputs, limits, &mut stdin, &mut session.out)?;
+        session.out.flush()?;
+        if self.count {
+            writeln!(session.err, "{executed}")?;
+        }
+        session.discard(module);
+        conclude(&outcome, limits, &source)
+    }
+}
+
+/// Runs a function and prints its results. Gives how it ended and how many quads it executed.
+fn execute(
+    module: &Module,
+    func: FuncId,
+    inputs: &Inputs,
+    limits: Limits,
+    input: &mut dyn Read,
+    output: &mut dyn Write,
+) -> io::Result<(Outcome, u64)> {
+    let mut interpreter = Interpreter::new(module).limits(limits).input(input).output(output);
+    for array in &inputs.arrays {
+        interpreter.array(array.iter().copied());
+    }
+    let run = interpreter.run(func, &inputs.values);
+    if matches!(&run.outcome, Outcome::Returned(values) if !values.is_empty()) {
+        output.write_all(arguments::show_results(module, func, &run.state()).as_bytes())?;
+    }
+    Ok((run.outcome, run.executed))
+}
+
+fn conclude(outcome: &Outcome, limits: Limits, source: &Source) -> Result<()> {
+    let hint = match *outcome {
+        Outcome::Exited(status) if status as u8 != 0 => return Err(Error::quiet(status as u8)),
+        Outcome::IoFailed(kind) => return Err(io::Error::from(kind).into()),
+        Outcome::BadArguments(ref reason) => return Err(Error::usage(reason)),
+        Outcome::LimitReached(Limit::Steps) => Some(format!("the limit is {}; `--max-steps` sets it", limits.steps)),
+        Outcome::LimitReached(Limit::Depth) => Some(format!("the limit is {}; `--max-depth` sets it", limits.depth)),
+        Outcome::LimitReached(Limit::Memory) => {
+            Some(format!("the limit is {} bytes, or what the system gives; `--max-memory` sets it", limits.memory))
+        }
+        _ => None,
+    };
+    let Some(diagnostic) = outcome.diagnostic() else { return Ok(()) };
+    Err(source.error(vec![Diagnostic { hint, ..diagnostic }]).of_kind(Kind::Stopped))
+}

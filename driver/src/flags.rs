@@ -1,0 +1,168 @@
+//! Groups of flags that several commands take.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+use quad_ir::Module;
+use quad_ir::interp::Limits;
+use quad_ir::text::ParseOptions;
+use quad_passes::pipeline::{LEVELS, Pipeline};
+use quad_passes::{Costs, Registry, Settings};
+
+use crate::shell::Kind;
+use crate::{Error, Format, Result, Session, Source};
+
+/// One program to read.
+#[derive(Clone, Debug, clap::Args)]
+pub struct InputArgs {
+    /// A .quad, .bril, .json, .wasm, .wat, .class or .jar file, or - for standard input
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: PathBuf,
+
+    #[command(flatten)]
+    pub(crate) reading: ReadArgs,
+
+    /// What is live at a fragment's end [default: every register but temporaries]
+    #[arg(long, value_name = "none|a,b", value_delimiter = ',', help_heading = "Input")]
+    pub live_out: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub(crate) struct ReadArgs {
+    /// The input's format [default: by its extension]
+    #[arg(long, value_name = "FORMAT", help_heading = "Input")]
+    pub(crate) from: Option<Format>,
+
+    /// Refuse a larger input [default: 512M]
+    #[arg(long, value_name = "SIZE", value_parser = parse_input_size, help_heading = "Input")]
+    max_input_size: Option<u64>,
+}
+
+impl ReadArgs {
+    pub(crate) fn open(&self, path: &Path, session: &Session<'_>) -> Result<Source> {
+        let folder = session.test_folder.unwrap_or(Path::new(""));
+        Source::open_in(folder, path, self.from, self.max_input_size.unwrap_or(Source::MAX_SIZE))
+    }
+}
+
+impl InputArgs {
+    /// Reads the file and its program, and shows any warnings.
+    pub fn load(&self, session: &mut Session<'_>) -> Result<(Source, Module)> {
+        let source = self.reading.open(&self.file, session)?;
+        let module = self.read(&source, session)?;
+        Ok((source, module))
+    }
+
+    /// As [`InputArgs::load`], with [`Session::start_threads`] called before the program is read.
+    pub fn load_with_threads(&self, jobs: Option<NonZeroUsize>, session: &mut Session<'_>) -> Result<(Source, Module)> {
+        let source = self.reading.open(&self.file, session)?;
+        session.start_threads(jobs, &source);
+        let module = self.read(&source, session)?;
+        Ok((source, module))
+    }
+
+    fn read(&self, source: &Source, session: &mut Session<'_>) -> Result<Module> {
+        let options = self.parse_options();
+        let (module, warnings) = session.with_progress(|progress| {
+            progress.begin(format!("reading {}", source.name()), 0);
+            source.read_with(&options)
+        })?;
+        session.warn(source, warnings);
+        if self.live_out.is_some() && !module.decls.is_fragment {
+            return Err(Error::usage(format!("`--live-out` is for fragments, and `{}` has functions", source.name())));
+        }
+        Ok(module)
+    }
+
+    pub(crate) fn parse_options(&self) -> ParseOptions {
+        let names = |given: &Vec<String>| {
+            let names = given.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
+            if given == &["none"] { Vec::new() } else { names.collect() }
+        };
+        ParseOptions { live_out: self.live_out.as_ref().map(names) }
+    }
+}
+
+/// Which passes to run.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct PassArgs {
+    /// -O0 no passes, -O1 quick clean-up, -O2 fastest code, -Os smallest code
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = parse_level, help_heading = "Passes")]
+    #[arg(overrides_with = "level", conflicts_with = "passes")]
+    pub level: Option<&'static str>,
+
+    /// Exactly these passes, as in 'fix(cse,copy-prop,dse),licm'; `quad passes` lists them
+    #[arg(short, long, value_name = "PIPELINE", help_heading = "Passes")]
+    pub passes: Vec<String>,
+
+    /// Assume that the program never traps, so that a quad is not kept for its trap alone
+    #[arg(long, help_heading = "Passes")]
+    pub traps_never_happen: bool,
+}
+
+impl PassArgs {
+    /// The text of the pipeline that was asked for, if any was.
+    pub fn text(&self) -> Option<String> {
+        self.level.map(str::to_owned).or_else(|| (!self.passes.is_empty()).then(|| self.passes.join(",")))
+    }
+
+    /// The pipeline that was asked for, or else `default`.
+    pub fn pipeline(&self, session: &Session<'_>, default: &str) -> Result<Pipeline> {
+        parse_pipeline(self.text().as_deref().unwrap_or(default), session.registry)
+    }
+
+    /// What to tell the passes.
+    pub fn settings(&self, costs: Costs) -> Settings {
+        Settings { costs, traps_never_happen: self.traps_never_happen, ..Settings::default() }
+    }
+}
+
+pub(crate) fn parse_pipeline(text: &str, registry: &Registry) -> Result<Pipeline> {
+    Pipeline::parse(text, registry)
+        .map_err(|error| Error::in_file("<pipeline>", Some(text), vec![error]).of_kind(Kind::Pipeline))
+}
+
+fn parse_level(suffix: &str) -> std::result::Result<&'static str, String> {
+    let names = LEVELS.iter().map(|level| level.name);
+    let found = names.clone().find(|name| name.strip_prefix('O') == Some(suffix));
+    found.ok_or_else(|| format!("the levels are -{}", names.collect::<Vec<_>>().join(", -")))
+}
+
+/// How much the interpreter may use.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct LimitArgs {
+    /// Stop a program after this many quads
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_steps: Option<u64>,
+
+    /// Stop a program whose calls nest deeper
+    #[arg(long, value_name = "N", default_value_t = Limits::default().depth, help_heading = "Limits")]
+    pub max_depth: usize,
+
+    /// Stop a program that needs more memory [default: 2G]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Limits")]
+    pub max_memory: Option<u64>,
+}
+
+impl LimitArgs {
+    /// The limits, with `default_steps` unless the user gave another number.
+    pub fn limits(&self, default_steps: u64) -> Limits {
+        let memory = self.max_memory.map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        let memory = memory.unwrap_or(Limits::default().memory);
+        Limits { steps: self.max_steps.unwrap_or(default_steps), depth: self.max_depth, memory }
+    }
+}
+
+fn parse_size(text: &str) -> std::result::Result<u64, String> {
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let unit = unit.to_ascii_uppercase();
+    let power = ["", "K", "M", "G", "T"].iter().position(|&known| known == unit.trim_end_matches(['I', 'B']));
+    let bytes = digits.parse::<u64>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
+    bytes.ok_or_else(|| "expected a number of bytes, such as 4096, 64K, 512M or 2G".to_owned())
+}
+
+/// Readers keep offsets into their input in 32 bits.
+fn parse_input_size(text: &str) -> std::result::Result<u64, String> {
+    Ok(parse_size(text)?.min(u32::MAX.into()))
+}

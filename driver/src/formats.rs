@@ -1,0 +1,87 @@
+//! The table of file formats. Nothing else in the driver knows one from another.
+
+use std::path::Path;
+
+use clap::ValueEnum;
+use quad_ir::text::{self, ParseOptions};
+use quad_ir::{Diagnostic, Module};
+use quad_passes::Costs;
+
+use crate::Source;
+
+/// A kind of file that holds a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// Three-address code as text (.quad)
+    Quad,
+    /// Bril text (.bril)
+    Bril,
+    /// Bril JSON (.json)
+    #[value(alias = "json")]
+    BrilJson,
+    /// WebAssembly (.wasm)
+    Wasm,
+    /// WebAssembly text (.wat)
+    Wat,
+    /// A Java class (.class), which can only be read
+    Class,
+    /// An archive of Java classes (.jar), which can only be read
+    Jar,
+}
+
+/// How to write a program.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WriteOptions {
+    /// Whether to leave out WebAssembly's names.
+    pub strip: bool,
+}
+
+type Diagnosed<T> = Result<T, Vec<Diagnostic>>;
+
+impl Format {
+    /// The format that a file's extension stands for.
+    pub fn of_path(path: &Path) -> Option<Format> {
+        Format::from_str(path.extension()?.to_str()?, true).ok()
+    }
+
+    /// Whether its files are text.
+    pub fn is_text(self) -> bool {
+        !matches!(self, Format::Wasm | Format::Class | Format::Jar)
+    }
+
+    /// Whether programs can be written in it.
+    pub fn is_writable(self) -> bool {
+        !matches!(self, Format::Class | Format::Jar)
+    }
+
+    /// The program in `source`, with any warnings.
+    pub(crate) fn read(self, source: &Source, options: &ParseOptions) -> Diagnosed<(Module, Vec<Diagnostic>)> {
+        let text = source.text().unwrap_or_default();
+        let unwarned = |module| (module, Vec::new());
+        match self {
+            Format::Quad => text::parse_with(text, options).map(unwarned),
+            Format::Class => quad_jvm::read_class(source.bytes()).map(unwarned),
+            Format::Jar => quad_jvm::read_jar(source.bytes(), source.max_size),
+            _ => Err(vec![Diagnostic::error(format!("{self} cannot be read"))]),
+        }
+    }
+
+    /// The contents of a file that holds `module`.
+    pub fn write(self, module: &Module, _options: WriteOptions) -> Diagnosed<Vec<u8>> {
+        match self {
+            Format::Quad => Ok(text::print(module).into_bytes()),
+            _ => Err(vec![Diagnostic::error(format!("{self} cannot be written"))]),
+        }
+    }
+
+    /// What passes should know when `module` is to be written in this format.
+    pub fn costs(self, _module: &Module) -> Costs {
+        Costs::default()
+    }
+}
+
+impl std::fmt::Display for Format {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.to_possible_value().expect("no format is hidden").get_name())
+    }
+}

@@ -1,0 +1,54 @@
+//! Putting off Ctrl-C and `kill` until a temporary file is gone or a child process is stopped.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock, Mutex};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::{flag, low_level};
+
+struct Signals {
+    guards: Mutex<usize>,
+    is_unguarded: Arc<AtomicBool>,
+    pending: Arc<AtomicUsize>,
+}
+
+// A handler that cannot be installed only leaves the signal as fatal as it was.
+static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
+    let signals = Signals { guards: Mutex::new(0), is_unguarded: Arc::new(true.into()), pending: Arc::default() };
+    for signal in [SIGINT, SIGTERM] {
+        let _ = flag::register_usize(signal, signals.pending.clone(), signal as usize);
+        let _ = flag::register_conditional_default(signal, signals.is_unguarded.clone());
+    }
+    // With a handler, a write past `ulimit -f` fails as it would on a full disk.
+    #[cfg(unix)]
+    let _ = flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
+    signals
+});
+
+/// While any guard lives, an interrupt waits. It ends the process when the last one is dropped.
+pub(crate) struct Guard(());
+
+impl Guard {
+    pub(crate) fn new() -> Guard {
+        let mut guards = SIGNALS.guards.lock().expect("nothing panics under the lock");
+        *guards += 1;
+        SIGNALS.is_unguarded.store(false, SeqCst);
+        Guard(())
+    }
+
+    /// Whether an interrupt is waiting, so that the holder should clean up now.
+    pub(crate) fn is_interrupted(&self) -> bool {
+        SIGNALS.pending.load(SeqCst) != 0
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        let mut guards = SIGNALS.guards.lock().expect("nothing panics under the lock");
+        *guards -= 1;
+        SIGNALS.is_unguarded.store(*guards == 0, SeqCst);
+        if *guards == 0 && self.is_interrupted() {
+            let _ = low_level::emulate_default_handler(SIGNALS.pending.load(SeqCst) as i32);
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What every command needs from the outside world: streams, files, messages, threads and signals.
+
+mod diff;
+mod error;
+pub(crate) mod interrupt;
+mod output;
+mod progress;
+mod session;
+mod stream;
+
+pub(crate) use error::Kind;
+pub use error::{Error, Result};
+pub use output::write_file;
+pub use session::Session;
+pub use stream::{Stream, style};

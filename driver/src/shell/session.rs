@@ -1,0 +1,91 @@
+//! The surroundings of one command.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use quad_ir::Diagnostic;
+use quad_passes::Registry;
+
+use super::{Error, Result, Stream, write_file};
+use crate::Source;
+
+/// With a smaller input than this, starting threads takes longer than the work.
+const PARALLEL_BYTES: usize = 8 << 10;
+
+/// What a command runs in: the real process, or a `# RUN:` line whose output is being captured.
+pub struct Session<'a> {
+    /// The passes and analyses that it knows.
+    pub registry: &'a Registry,
+    /// Where results go.
+    pub out: Stream<'a>,
+    /// Where diagnostics go.
+    pub err: Stream<'a>,
+    /// Under a `# RUN:` line, the folder of its file. Such a command writes no files.
+    pub(crate) test_folder: Option<&'a Path>,
+}
+
+impl<'a> Session<'a> {
+    /// A session that writes to `out` and `err`.
+    pub fn new(registry: &'a Registry, out: Stream<'a>, err: Stream<'a>) -> Session<'a> {
+        Session { registry, out, err, test_folder: None }
+    }
+
+    /// Runs `command` on the standard streams, reports its error, and gives the exit status.
+    pub(crate) fn run_standard(registry: &Registry, command: impl FnOnce(&mut Session<'_>) -> Result<()>) -> u8 {
+        // Standard output flushes at each line, which only a terminal needs.
+        let (mut lines, mut blocks) = (io::stdout(), BufWriter::with_capacity(64 << 10, io::stdout()));
+        let out: &mut dyn Write = if lines.is_terminal() { &mut lines } else { &mut blocks };
+        let mut err = io::LineWriter::new(io::stderr());
+        let mut session =
+            Session::new(registry, Stream::onto(&io::stdout(), out), Stream::onto(&io::stderr(), &mut err));
+
+        let result = command(&mut session);
+        let flushed = session.out.flush();
+        let Err(error) = result.and_then(|()| Ok(flushed?)) else { return 0 };
+        session.report(&error);
+        error.status()
+    }
+
+    /// Shows an error without ending the command.
+    pub fn report(&mut self, error: &Error) {
+        // If standard error is closed, there is nowhere to say so.
+        let _ = self.err.write_all(error.render(self.err.has_colour).as_bytes());
+    }
+
+    /// Shows warnings about `source`.
+    pub fn warn(&mut self, source: &Source, warnings: Vec<Diagnostic>) {
+        if !warnings.is_empty() {
+            self.report(&source.error(warnings));
+        }
+    }
+
+    /// Writes a result to `path` with [`write_file`], or to standard output if that is `None` or `-`.
+    pub fn write_output(&mut self, path: Option<&Path>, bytes: &[u8]) -> Result<()> {
+        match path.filter(|&path| path != "-") {
+            None => Ok(self.out.write_all(bytes)?),
+            Some(_) if self.test_folder.is_some() => Err(Error::usage("a `# RUN:` line may not write files")),
+            Some(path) => {
+                self.out.flush()?;
+                write_file(path, bytes)
+            }
+        }
+    }
+
+    /// Sets up the threads for work on `source`: `jobs` of them, or one per core, and this one alone for a
+    /// small input. Without this call, there is one per core.
+    pub fn start_threads(&self, jobs: Option<NonZeroUsize>, source: &Source) {
+        if self.test_folder.is_none() {
+            let count = if source.bytes().len() < PARALLEL_BYTES { 1 } else { jobs.map_or(0, usize::from) };
+            // This fails if a program that embeds us has set up its own, which then serve.
+            let _ = rayon::ThreadPoolBuilder::new().num_threads(count).use_current_thread().build_global();
+        }
+    }
+
+    /// Lets go of something large. The process is about to end, so freeing it would only take time.
+    pub fn discard<T>(&self, value: T) {
+        if self.test_folder.is_none() {
+            std::mem::forget(value);
+        }
+    }
+}
