@@ -1,7 +1,7 @@
 //! The inputs and results of a run, as text.
 
+use crate::text::parse_literal;
 use quad_ir::interp::{State, Value};
-use quad_ir::text::parse_literal;
 use quad_ir::{Const, Diagnostic, FuncId, Function, Item, Module, Names, Reg, Type};
 
 /// What a function is called with.
@@ -33,10 +33,14 @@ pub fn entry(module: &Module, name: Option<&str>) -> Result<FuncId, Diagnostic> 
             let id = quad_jvm::find_method(decls, name)?;
             module.body(id).map(|_| id).ok_or_else(|| Diagnostic::error(format!("`{name}` has no code")))
         }
-        Some(name) => Err(Diagnostic::error(format!("there is no function `{name}`")).suggesting(name, defined())),
+        Some(name) => {
+            Err(Diagnostic::error(format!("there is no function `{name}`")).suggesting(name, defined()))
+        }
         None => (module.functions().next().filter(|_| decls.is_fragment).map(|(id, _)| id))
             .or_else(|| named("main").or_else(|| named("_start")))
-            .ok_or_else(|| Diagnostic::error("there is no `main`").with_hint("name a function with `--func`")),
+            .ok_or_else(|| {
+                Diagnostic::error("there is no `main`").with_hint("name a function with `--func`")
+            }),
     }
 }
 
@@ -50,10 +54,12 @@ pub fn parse(module: &Module, id: FuncId, words: &[String]) -> Result<Inputs, Di
     } else if words.len() == func.params().len() {
         words.iter().map(String::as_str).collect()
     } else {
-        let params: Vec<_> = func.params().iter().map(|&it| format!("{}: {}", names.reg(it), func.type_of(it))).collect();
+        let params: Vec<_> =
+            func.params().iter().map(|&it| format!("{}: {}", names.reg(it), func.type_of(it))).collect();
         let (name, count, given) = (&module.decls.functions[id].name, params.len(), words.len());
         let plural = if count == 1 { "" } else { "s" };
-        let message = format!("`{name}({})` takes {count} argument{plural}, but got {given}", params.join(", "));
+        let message =
+            format!("`{name}({})` takes {count} argument{plural}, but got {given}", params.join(", "));
         return Err(Diagnostic::error(message));
     };
     for (&param, text) in func.params().iter().zip(texts) {
@@ -68,7 +74,12 @@ pub fn parse(module: &Module, id: FuncId, words: &[String]) -> Result<Inputs, Di
 }
 
 /// The text of each of a fragment's inputs.
-fn by_name<'w>(func: &Function, names: &Names, words: &'w [String], unused: &mut Vec<String>) -> Result<Vec<&'w str>, Diagnostic> {
+fn by_name<'w>(
+    func: &Function,
+    names: &Names,
+    words: &'w [String],
+    unused: &mut Vec<String>,
+) -> Result<Vec<&'w str>, Diagnostic> {
     let wanted: Vec<&str> = func.params().iter().map(|&param| names.reg(param)).collect();
     let explain = |message: String| {
         let usage: Vec<_> = wanted.iter().map(|name| format!("{name}=...")).collect();
@@ -77,10 +88,13 @@ fn by_name<'w>(func: &Function, names: &Names, words: &'w [String], unused: &mut
     };
     let mut given = indexmap::IndexMap::new();
     for word in words {
-        let (name, text) = word.split_once('=').ok_or_else(|| explain(format!("expected name=value, found `{word}`")))?;
+        let (name, text) =
+            word.split_once('=').ok_or_else(|| explain(format!("expected name=value, found `{word}`")))?;
         given.insert(name.trim(), text);
     }
-    let texts = wanted.iter().map(|name| given.get(name).copied().ok_or_else(|| explain(format!("`{name}` needs a value"))));
+    let texts = wanted
+        .iter()
+        .map(|name| given.get(name).copied().ok_or_else(|| explain(format!("`{name}` needs a value"))));
     unused.extend(given.keys().filter(|name| !wanted.contains(name)).map(|&name| name.to_owned()));
     texts.collect()
 }
@@ -111,7 +125,9 @@ fn literal(text: &str, ty: Type) -> Option<Const> {
 pub fn show_results(module: &Module, id: FuncId, state: &State) -> String {
     let func = module.body(id).expect("an entry has a body");
     let show = |value: &Value| match *value {
-        Value::Ref { object, offset } => show_cells(state, object, offset).unwrap_or_else(|| value.to_string()),
+        Value::Ref { object, offset } => {
+            show_cells(state, object, offset).unwrap_or_else(|| value.to_string())
+        }
         _ => value.to_string(),
     };
     let live: Vec<Reg> = func.live_out().iter().filter_map(|operand| operand.reg()).collect();
@@ -120,7 +136,8 @@ pub fn show_results(module: &Module, id: FuncId, state: &State) -> String {
         return if results.is_empty() { String::new() } else { results.join(" ") + "\n" };
     }
     let names = Names::new(func, true);
-    let set = live.iter().zip(&state.values).filter_map(|(&reg, value)| Some((names.reg(reg), value.as_ref()?)));
+    let set =
+        live.iter().zip(&state.values).filter_map(|(&reg, value)| Some((names.reg(reg), value.as_ref()?)));
     let sorted: std::collections::BTreeMap<_, _> = set.collect();
     sorted.into_iter().map(|(name, value)| format!("{name} = {}\n", show(value))).collect()
 }
@@ -128,6 +145,7 @@ pub fn show_results(module: &Module, id: FuncId, state: &State) -> String {
 /// The cells from `offset` on, with `_` for one that is unset.
 fn show_cells(state: &State, object: u32, offset: i64) -> Option<String> {
     let cells = state.objects.get(object as usize)?.as_ref()?.get(usize::try_from(offset).ok()?..)?;
-    let cells: Vec<_> = cells.iter().map(|cell| cell.as_ref().map_or("_".to_owned(), Value::to_string)).collect();
+    let cells: Vec<_> =
+        cells.iter().map(|cell| cell.as_ref().map_or("_".to_owned(), Value::to_string)).collect();
     Some(format!("[{}]", cells.join(", ")))
 }

@@ -9,8 +9,8 @@ use std::io::{self, Read, Seek, Write};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use crate::text::ParseOptions;
 use clap::ValueEnum;
-use quad_ir::text::ParseOptions;
 use quad_ir::{Module, Names};
 use quad_passes::pipeline::{ARGUMENT, Cause, Failure};
 use quad_passes::{ModuleContext, ModulePass, Options};
@@ -55,7 +55,8 @@ impl Exec {
 
 impl ModulePass for Exec {
     const NAME: &'static str = "exec";
-    const SUMMARY: &'static str = "Pipes the program through a command: exec(python3 mine.py), exec<bril-json>(...)";
+    const SUMMARY: &'static str =
+        "Pipes the program through a command: exec(python3 mine.py), exec<bril-json>(...)";
 
     fn configure(&mut self, options: &mut Options) -> Result<(), String> {
         self.refusal.map_or(Ok(()), Err)?;
@@ -68,7 +69,8 @@ impl ModulePass for Exec {
         }
         let mut seconds = self.timeout.as_secs_f64();
         options.read("timeout", &mut seconds)?;
-        self.timeout = Duration::try_from_secs_f64(seconds).map_err(|_| "`timeout` is a number of seconds")?;
+        self.timeout =
+            Duration::try_from_secs_f64(seconds).map_err(|_| "`timeout` is a number of seconds")?;
         options.read(ARGUMENT, &mut self.command)?;
         if self.command.is_empty() {
             return Err("it needs a command, as in `exec(python3 mine.py)`".to_owned());
@@ -78,7 +80,8 @@ impl ModulePass for Exec {
 
     fn run(&self, module: &mut Module, _: &mut ModuleContext<'_>) -> Result<(), String> {
         let write = |module: &Module| self.format.write(module, WriteOptions::default());
-        let input = write(module).map_err(|errors| format!("the program cannot be {}: {}", self.format, errors[0]))?;
+        let input = write(module)
+            .map_err(|errors| format!("the program cannot be {}: {}", self.format, errors[0]))?;
         let output = self.pipe(&input).map_err(|cause| cause.to_string())?;
         if output.trim_ascii().is_empty() && !module.decls.is_fragment {
             return Err("the command printed no program".to_owned());
@@ -86,7 +89,8 @@ impl ModulePass for Exec {
         let options = ParseOptions { live_out: live_out(module) };
         let source = Source::new("<its output>", output, Some(self.format));
         let read = source.and_then(|source| source.read_with(&options));
-        let (mut result, _) = read.map_err(|error| format!("the command printed an invalid program\n{error}"))?;
+        let (mut result, _) =
+            read.map_err(|error| format!("the command printed an invalid program\n{error}"))?;
         // A `fix` has to see when nothing has changed.
         if write(&result).is_ok_and(|again| again == input) {
             return Ok(());
@@ -111,7 +115,8 @@ fn live_out(module: &Module) -> Option<Vec<String>> {
 impl Exec {
     /// What the command prints when it is given `input`. What it says on standard error is passed on.
     fn pipe(&self, input: &[u8]) -> io::Result<Vec<u8>> {
-        let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+        let (mut stdin, stdout, stderr) =
+            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
         stdin.write_all(input)?;
         stdin.rewind()?;
         let guard = Guard::new();
@@ -142,7 +147,10 @@ impl Exec {
             let status = child.try_wait()?;
             for output in outputs {
                 if output.metadata()?.len() > Source::MAX_SIZE {
-                    return Err(io::Error::other(format!("the command printed over {} bytes", Source::MAX_SIZE)));
+                    return Err(io::Error::other(format!(
+                        "the command printed over {} bytes",
+                        Source::MAX_SIZE
+                    )));
                 }
             }
             match status {

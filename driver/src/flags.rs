@@ -3,10 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use crate::text::ParseOptions;
 use clap::ValueHint;
 use quad_ir::Module;
 use quad_ir::interp::Limits;
-use quad_ir::text::ParseOptions;
 use quad_passes::pipeline::{LEVELS, Pipeline};
 use quad_passes::{Costs, Registry, Settings};
 
@@ -55,7 +55,11 @@ impl InputArgs {
     }
 
     /// As [`InputArgs::load`], with [`Session::start_threads`] called before the program is read.
-    pub fn load_with_threads(&self, jobs: Option<NonZeroUsize>, session: &mut Session<'_>) -> Result<(Source, Module)> {
+    pub fn load_with_threads(
+        &self,
+        jobs: Option<NonZeroUsize>,
+        session: &mut Session<'_>,
+    ) -> Result<(Source, Module)> {
         let source = self.reading.open(&self.file, session)?;
         session.start_threads(jobs, &source);
         let module = self.read(&source, session)?;
@@ -70,7 +74,10 @@ impl InputArgs {
         })?;
         session.warn(source, warnings);
         if self.live_out.is_some() && !module.decls.is_fragment {
-            return Err(Error::usage(format!("`--live-out` is for fragments, and `{}` has functions", source.name())));
+            return Err(Error::usage(format!(
+                "`--live-out` is for fragments, and `{}` has functions",
+                source.name()
+            )));
         }
         Ok(module)
     }
@@ -158,7 +165,8 @@ fn parse_size(text: &str) -> std::result::Result<u64, String> {
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let unit = unit.to_ascii_uppercase();
     let power = ["", "K", "M", "G", "T"].iter().position(|&known| known == unit.trim_end_matches(['I', 'B']));
-    let bytes = digits.parse::<u64>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
+    let bytes =
+        digits.parse::<u64>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
     bytes.ok_or_else(|| "expected a number of bytes, such as 4096, 64K, 512M or 2G".to_owned())
 }
 

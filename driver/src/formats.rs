@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::text::{self, ParseOptions};
 use clap::ValueEnum;
-use quad_ir::text::{self, ParseOptions};
 use quad_ir::{Diagnostic, Module};
 use quad_passes::Costs;
 
@@ -55,7 +55,11 @@ impl Format {
     }
 
     /// The program in `source`, with any warnings.
-    pub(crate) fn read(self, source: &Source, options: &ParseOptions) -> Diagnosed<(Module, Vec<Diagnostic>)> {
+    pub(crate) fn read(
+        self,
+        source: &Source,
+        options: &ParseOptions,
+    ) -> Diagnosed<(Module, Vec<Diagnostic>)> {
         let text = source.text().unwrap_or_default();
         let unwarned = |module| (module, Vec::new());
         match self {

@@ -37,6 +37,7 @@ pub mod fuzz;
 mod shell;
 mod source;
 pub mod test;
+mod text;
 mod wasm_opt;
 
 pub use cli::main;

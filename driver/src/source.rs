@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use quad_ir::text::ParseOptions;
+use crate::text::ParseOptions;
 use quad_ir::{Diagnostic, Module, Position};
 
 use crate::{Error, Format, Result};
@@ -34,7 +34,8 @@ impl Source {
     pub fn new(name: &str, bytes: Vec<u8>, format: Option<Format>) -> Result<Source> {
         let fallback = if bytes.starts_with(b"\0asm") { Format::Wasm } else { Format::Quad };
         let format = format.or_else(|| Format::of_path(Path::new(name))).unwrap_or(fallback);
-        let contents = if format.is_text() { Contents::Text(decode(name, &bytes)?) } else { Contents::Binary(bytes) };
+        let contents =
+            if format.is_text() { Contents::Text(decode(name, &bytes)?) } else { Contents::Binary(bytes) };
         Ok(Source { name: name.to_owned(), format, contents, max_size: Source::MAX_SIZE })
     }
 
@@ -43,7 +44,12 @@ impl Source {
         Source::open_in(Path::new(""), path.as_ref(), None, Source::MAX_SIZE)
     }
 
-    pub(crate) fn open_in(folder: &Path, path: &Path, format: Option<Format>, max_size: u64) -> Result<Source> {
+    pub(crate) fn open_in(
+        folder: &Path,
+        path: &Path,
+        format: Option<Format>,
+        max_size: u64,
+    ) -> Result<Source> {
         let name = if path == "-" { "<stdin>".into() } else { path.to_string_lossy() };
         let read = || {
             if path == "-" {
@@ -54,8 +60,10 @@ impl Source {
         };
         match read() {
             Ok(Some(bytes)) => Ok(Source { max_size, ..Source::new(&name, bytes, format)? }),
-            Ok(None) => Err(Error::failed(format!("`{name}` is over the limit of {max_size} bytes on input"))
-                .with_hint("`--max-input-size` sets the limit")),
+            Ok(None) => {
+                Err(Error::failed(format!("`{name}` is over the limit of {max_size} bytes on input"))
+                    .with_hint("`--max-input-size` sets the limit"))
+            }
             Err(cause) => Err(Error::failed(format!("cannot read `{name}`: {cause}"))),
         }
     }

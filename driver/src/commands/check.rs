@@ -3,9 +3,11 @@
 use std::cell::LazyCell;
 use std::path::PathBuf;
 
+use crate::text::ParseOptions;
 use clap::ValueHint;
-use quad_ir::text::ParseOptions;
-use quad_ir::{Cfg, Const, Declarations, Diagnostic, EntitySet, FuncId, Function, Names, Op, Operand, verify};
+use quad_ir::{
+    Cfg, Const, Declarations, Diagnostic, EntitySet, FuncId, Function, Names, Op, Operand, verify,
+};
 use quad_passes::analysis::{MaybeUnset, Ssa, Summaries};
 use quad_passes::{Context, Settings};
 
@@ -43,7 +45,8 @@ impl Args {
 fn unset_reads(decls: &Declarations, id: FuncId, func: &Function) -> Vec<Diagnostic> {
     let (summaries, settings) = (Summaries::default(), Settings::default());
     let mut cx = Context::new(decls, id, &summaries, &settings);
-    let (cfg, ssa, unset) = (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func), cx.analysis::<MaybeUnset>(func));
+    let (cfg, ssa, unset) =
+        (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func), cx.analysis::<MaybeUnset>(func));
     let is_undef = |&operand: &Operand| func.constant(operand).is_some_and(Const::is_undef);
     let has_undef = func.all_quads().any(|quad| quad.operands.iter().any(is_undef));
     let names = LazyCell::new(|| Names::new(func, false));
@@ -56,7 +59,8 @@ fn unset_reads(decls: &Declarations, id: FuncId, func: &Function) -> Vec<Diagnos
             if warned.insert(ssa.reg(value)) {
                 let (reg, name) = (names.reg(ssa.reg(value)), &decls.functions[id].name);
                 let warning = Diagnostic::warning(format!("`{reg}` may be read while it is unset"));
-                let hint = format!("some path from the start of `{name}` gets here without giving it a value");
+                let hint =
+                    format!("some path from the start of `{name}` gets here without giving it a value");
                 warnings.push(warning.at(func.position(quad.id)).with_hint(hint));
             }
         }

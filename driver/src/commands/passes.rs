@@ -9,7 +9,11 @@ use crate::{Result, Session, Stream, style};
 pub(crate) fn run(session: &mut Session<'_>) -> Result<()> {
     let (registry, out) = (session.registry, &mut session.out);
     section(out, "Passes, for -p", registry.passes().map(|entry| (entry.name, entry.summary)))?;
-    section(out, "Analyses, for `quad analyze`", registry.analyses().map(|entry| (entry.name, entry.summary)))?;
+    section(
+        out,
+        "Analyses, for `quad analyze`",
+        registry.analyses().map(|entry| (entry.name, entry.summary)),
+    )?;
     writeln!(out, "{}", out.paint(style::HEADING, "Levels, as text to paste after -p:"))?;
     for level in LEVELS {
         let pipeline: String = level.pipeline.split_whitespace().collect();
@@ -18,7 +22,11 @@ pub(crate) fn run(session: &mut Session<'_>) -> Result<()> {
     Ok(())
 }
 
-fn section<'a>(out: &mut Stream<'_>, title: &str, rows: impl Iterator<Item = (&'a str, &'a str)>) -> io::Result<()> {
+fn section<'a>(
+    out: &mut Stream<'_>,
+    title: &str,
+    rows: impl Iterator<Item = (&'a str, &'a str)>,
+) -> io::Result<()> {
     let rows: Vec<_> = rows.collect();
     let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     writeln!(out, "{}", out.paint(style::HEADING, format!("{title}:")))?;

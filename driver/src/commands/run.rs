@@ -40,9 +40,12 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
         let (source, module) = self.input.load_with_threads(None, session)?;
-        let func = arguments::entry(&module, self.func.as_deref()).map_err(|error| source.error(vec![error]))?;
-        let inputs = arguments::parse(&module, func, &self.arguments).map_err(|error| Error::from(error).of_kind(Kind::Usage))?;
-        let unused = inputs.unused.iter().map(|name| format!("`{name}` is not an input, so its value is ignored"));
+        let func =
+            arguments::entry(&module, self.func.as_deref()).map_err(|error| source.error(vec![error]))?;
+        let inputs = arguments::parse(&module, func, &self.arguments)
+            .map_err(|error| Error::from(error).of_kind(Kind::Usage))?;
+        let unused =
+            inputs.unused.iter().map(|name| format!("`{name}` is not an input, so its value is ignored"));
         session.warn(&source, unused.map(Diagnostic::warning).collect());
 
         let limits = self.limits.limits(u64::MAX);
@@ -82,11 +85,16 @@ fn conclude(outcome: &Outcome, limits: Limits, source: &Source) -> Result<()> {
         Outcome::Exited(status) if status as u8 != 0 => return Err(Error::quiet(status as u8)),
         Outcome::IoFailed(kind) => return Err(io::Error::from(kind).into()),
         Outcome::BadArguments(ref reason) => return Err(Error::usage(reason)),
-        Outcome::LimitReached(Limit::Steps) => Some(format!("the limit is {}; `--max-steps` sets it", limits.steps)),
-        Outcome::LimitReached(Limit::Depth) => Some(format!("the limit is {}; `--max-depth` sets it", limits.depth)),
-        Outcome::LimitReached(Limit::Memory) => {
-            Some(format!("the limit is {} bytes, or what the system gives; `--max-memory` sets it", limits.memory))
+        Outcome::LimitReached(Limit::Steps) => {
+            Some(format!("the limit is {}; `--max-steps` sets it", limits.steps))
         }
+        Outcome::LimitReached(Limit::Depth) => {
+            Some(format!("the limit is {}; `--max-depth` sets it", limits.depth))
+        }
+        Outcome::LimitReached(Limit::Memory) => Some(format!(
+            "the limit is {} bytes, or what the system gives; `--max-memory` sets it",
+            limits.memory
+        )),
         _ => None,
     };
     let Some(diagnostic) = outcome.diagnostic() else { return Ok(()) };

@@ -117,7 +117,9 @@ impl Message {
                 let snippet = Snippet::source(line).path(file).line_start(position.line.get() as usize);
                 group.element(snippet.annotation(AnnotationKind::Primary.span(span)))
             }
-            (Some(file), Some(position), None) => group.element(Origin::path(file).line(position.line.get() as usize)),
+            (Some(file), Some(position), None) => {
+                group.element(Origin::path(file).line(position.line.get() as usize))
+            }
             (Some(file), None, _) => group.element(Origin::path(file)),
             (None, ..) => group,
         };
@@ -158,8 +160,12 @@ impl From<Failure> for Error {
         match failure.cause {
             _ if !details.is_empty() => error.with_hint(details),
             _ if failure.pass.is_none() => error.with_hint("`--verify-each` names the pass"),
-            Cause::Unsettled { .. } => error.with_hint("`--print-changed` shows each change; `fix<max=N>` stops early"),
-            Cause::Panicked(_) | Cause::BrokeIr(_) => error.with_hint("`quad reduce` shrinks the input that shows it"),
+            Cause::Unsettled { .. } => {
+                error.with_hint("`--print-changed` shows each change; `fix<max=N>` stops early")
+            }
+            Cause::Panicked(_) | Cause::BrokeIr(_) => {
+                error.with_hint("`quad reduce` shrinks the input that shows it")
+            }
             Cause::Error(_) => error,
         }
     }

@@ -14,7 +14,8 @@ struct Signals {
 
 // A handler that cannot be installed only leaves the signal as fatal as it was.
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
-    let signals = Signals { guards: Mutex::new(0), is_unguarded: Arc::new(true.into()), pending: Arc::default() };
+    let signals =
+        Signals { guards: Mutex::new(0), is_unguarded: Arc::new(true.into()), pending: Arc::default() };
     for signal in [SIGINT, SIGTERM] {
         let _ = flag::register_usize(signal, signals.pending.clone(), signal as usize);
         let _ = flag::register_conditional_default(signal, signals.is_unguarded.clone());

@@ -31,7 +31,10 @@ fn regular_target(path: &Path) -> Option<PathBuf> {
             return fs::metadata(&path).map_or(true, |found| found.is_file()).then_some(path);
         };
         // `/dev/stdout` and its kin stand for an open file, whatever name that has.
-        if path.starts_with("/dev/fd") || path.starts_with("/proc") || path.parent() == Some(Path::new("/dev")) {
+        if path.starts_with("/dev/fd")
+            || path.starts_with("/proc")
+            || path.parent() == Some(Path::new("/dev"))
+        {
             return None;
         }
         path.pop();

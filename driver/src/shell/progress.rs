@@ -22,7 +22,9 @@ impl Session<'_> {
         }
         std::thread::scope(|scope| {
             let (_working, finished) = mpsc::channel::<()>();
-            scope.spawn(move || show(progress, |wait| finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout)));
+            scope.spawn(move || {
+                show(progress, |wait| finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout))
+            });
             work(progress)
         })
     }
@@ -32,7 +34,8 @@ fn show(progress: &Progress, is_working_after: impl Fn(Duration) -> bool) {
     if !is_working_after(DELAY) {
         return;
     }
-    let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}").expect("the template is valid");
+    let style =
+        ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}").expect("the template is valid");
     let bar = ProgressBar::new_spinner().with_style(style);
     while is_working_after(REFRESH) {
         bar.set_message(match progress.now() {

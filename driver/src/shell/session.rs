@@ -32,7 +32,10 @@ impl<'a> Session<'a> {
     }
 
     /// Runs `command` on the standard streams, reports its error, and gives the exit status.
-    pub(crate) fn run_standard(registry: &Registry, command: impl FnOnce(&mut Session<'_>) -> Result<()>) -> u8 {
+    pub(crate) fn run_standard(
+        registry: &Registry,
+        command: impl FnOnce(&mut Session<'_>) -> Result<()>,
+    ) -> u8 {
         // Standard output flushes at each line, which only a terminal needs.
         let (mut lines, mut blocks) = (io::stdout(), BufWriter::with_capacity(64 << 10, io::stdout()));
         let out: &mut dyn Write = if lines.is_terminal() { &mut lines } else { &mut blocks };

@@ -54,13 +54,19 @@ impl Trial<'_> {
             let printed = self.printed(id, &before);
             if !printed.lines().map(str::trim_end).eq(expected.lines().map(str::trim_end)) {
                 let ending = &before.outcome;
-                let message = format!("{title}, `# OUTPUT:` says {expected:?}, but the original printed {printed:?} ({ending})");
+                let message = format!(
+                    "{title}, `# OUTPUT:` says {expected:?}, but the original printed {printed:?} ({ending})"
+                );
                 return Err(Objection::Differs(message));
             }
         }
         for invocation in if calls.is_empty() { self.samples() } else { Vec::new() } {
             let arguments: Vec<_> = invocation.arguments.iter().map(ToString::to_string).collect();
-            self.compare(&invocation, &format!("in `{}({})`", invocation.function, arguments.join(", ")), &mut agreement)?;
+            self.compare(
+                &invocation,
+                &format!("in `{}({})`", invocation.function, arguments.join(", ")),
+                &mut agreement,
+            )?;
         }
         Ok(agreement)
     }
@@ -70,15 +76,27 @@ impl Trial<'_> {
         let id = arguments::entry(self.original, function.as_deref())?;
         let inputs = arguments::parse(self.original, id, &words)?;
         let plain = Invocation::new(&self.original.decls.functions[id].name, inputs.values);
-        Ok((id, Invocation { arrays: inputs.arrays, input: call.input.clone().into(), limits: self.limits, ..plain }))
+        Ok((
+            id,
+            Invocation {
+                arrays: inputs.arrays,
+                input: call.input.clone().into(),
+                limits: self.limits,
+                ..plain
+            },
+        ))
     }
 
     fn samples(&self) -> Vec<Invocation> {
-        let sets = (0..SAMPLES).flat_map(|set| fuzz::invocations(self.original, set).into_iter().map(move |it| (set, it)));
+        let sets = (0..SAMPLES)
+            .flat_map(|set| fuzz::invocations(self.original, set).into_iter().map(move |it| (set, it)));
         let adjusted = sets.filter_map(|(set, sample)| {
             if sample.arguments.is_empty() {
                 // There is nothing to make up, so this is the run that the author meant.
-                return (set == 0).then(|| Invocation { limits: self.limits, ..Invocation::new(&sample.function, Vec::new()) });
+                return (set == 0).then(|| Invocation {
+                    limits: self.limits,
+                    ..Invocation::new(&sample.function, Vec::new())
+                });
             }
             let limits = Limits { steps: self.limits.steps.min(SAMPLE_STEPS), ..self.limits };
             Some(Invocation { limits, long_means_endless: false, ..sample })
@@ -87,7 +105,12 @@ impl Trial<'_> {
     }
 
     /// Adds one call to `agreement`, and gives what the original did.
-    fn compare(&self, invocation: &Invocation, title: &str, agreement: &mut Agreement) -> Result<Behaviour, Objection> {
+    fn compare(
+        &self,
+        invocation: &Invocation,
+        title: &str,
+        agreement: &mut Agreement,
+    ) -> Result<Behaviour, Objection> {
         let comparison = compare(self.original, self.optimised, invocation);
         match comparison.verdict {
             _ if self.assumes_no_traps && matches!(comparison.before.outcome, Outcome::Trapped(_)) => {

@@ -7,9 +7,9 @@ use quad_ir::interp::Limits;
 use quad_passes::pipeline::{Pipeline, RunOptions};
 use serde::Serialize;
 
+use super::Args;
 use super::calls::{Agreement, Objection, Trial};
 use super::pool::{self, Aborted};
-use super::Args;
 use crate::directives::Directives;
 use crate::flags::parse_pipeline;
 use crate::{Exec, PassArgs, Result, Session, Source, Stream, style};
@@ -68,7 +68,9 @@ impl Grade {
     fn new(file: &Path, result: Graded) -> Grade {
         let (verdict, executed, message) = match result {
             Ok(Agreement { executed: None, doubt }) => (Verdict::Unsure, None, doubt),
-            Ok(Agreement { executed, doubt }) => (Verdict::Same, executed, doubt.map(|why| format!("in some calls, {why}"))),
+            Ok(Agreement { executed, doubt }) => {
+                (Verdict::Same, executed, doubt.map(|why| format!("in some calls, {why}")))
+            }
             Err((verdict, message)) => (verdict, None, Some(message)),
         };
         let (before, after) = executed.unzip();
@@ -92,21 +94,31 @@ struct Report<'a> {
 }
 
 pub(super) fn run(args: &Args, text: &str, session: &mut Session<'_>) -> Result<()> {
-    let pipeline = parse_pipeline(text, &session.registry.clone().module_pass(Exec::with_timeout(args.timeout)))?;
+    let pipeline =
+        parse_pipeline(text, &session.registry.clone().module_pass(Exec::with_timeout(args.timeout)))?;
     let files = args.files("programs", |_| true)?;
     let (passes, limits) = (args.passes.clone(), args.limits.limits(STEPS));
     let results = pool::map(args, &files, session, move |file| grade(file, &pipeline, &passes, limits));
     let abandon = |aborted: Aborted| {
-        Err((if matches!(aborted, Aborted::TimedOut) { Verdict::Timeout } else { Verdict::Crashed }, aborted.message(args)))
+        Err((
+            if matches!(aborted, Aborted::TimedOut) { Verdict::Timeout } else { Verdict::Crashed },
+            aborted.message(args),
+        ))
     };
-    let files: Vec<_> = files.iter().zip(results).map(|(file, result)| Grade::new(file, result.unwrap_or_else(abandon))).collect();
+    let files: Vec<_> = files
+        .iter()
+        .zip(results)
+        .map(|(file, result)| Grade::new(file, result.unwrap_or_else(abandon)))
+        .collect();
 
     let logarithms: Vec<f64> = files.iter().filter_map(Grade::ratio).map(f64::ln).collect();
-    let ratio = (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
+    let ratio =
+        (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
     let passed = files.iter().filter(|grade| grade.verdict.passes()).count();
     let report = Report { pipeline: text, passed, failed: files.len() - passed, files, ratio };
     let out = &mut session.out;
-    let printed = if args.json { writeln!(out, "{:#}", serde_json::json!(report)) } else { report.print(out) };
+    let printed =
+        if args.json { writeln!(out, "{:#}", serde_json::json!(report)) } else { report.print(out) };
     super::conclude(printed, report.failed)
 }
 
@@ -118,11 +130,19 @@ fn grade(file: &Path, pipeline: &Pipeline, passes: &PassArgs, limits: Limits) ->
     let original = source.read().map_err(invalid)?;
     let mut optimised = original.clone();
     let settings = passes.settings(source.format().costs(&original));
-    pipeline.run(&mut optimised, RunOptions { settings, verify_each: true, ..RunOptions::default() }).map_err(|failure| {
-        (if Exec::timed_out(&failure) { Verdict::Timeout } else { Verdict::Crashed }, failure.to_string())
-    })?;
-    let trial = Trial { original: &original, optimised: &optimised, limits, assumes_no_traps: settings.traps_never_happen };
-    trial.run(&Directives::read(source.text().unwrap_or_default()).calls).map_err(|objection| match objection {
+    pipeline
+        .run(&mut optimised, RunOptions { settings, verify_each: true, ..RunOptions::default() })
+        .map_err(|failure| {
+            (if Exec::timed_out(&failure) { Verdict::Timeout } else { Verdict::Crashed }, failure.to_string())
+        })?;
+    let trial = Trial {
+        original: &original,
+        optimised: &optimised,
+        limits,
+        assumes_no_traps: settings.traps_never_happen,
+    };
+    trial.run(&Directives::read(source.text().unwrap_or_default()).calls).map_err(|objection| match objection
+    {
         Objection::BadCall(error) => (Verdict::Invalid, format!("in `# ARGS:`: {error}")),
         Objection::Differs(message) => (Verdict::Wrong, message),
     })
@@ -133,14 +153,22 @@ impl Report<'_> {
         let heading = format!("{:8} {:>12} {:>12} {:>6}  file", "verdict", "before", "after", "ratio");
         writeln!(out, "{}", out.paint(style::HEADING, heading))?;
         for grade in &self.files {
-            let verdict = out.paint(if grade.verdict.passes() { style::GOOD } else { style::BAD }, grade.verdict.name());
-            let [before, after] = [grade.before, grade.after].map(|count| count.map_or("-".into(), |it| it.to_string()));
+            let verdict = out
+                .paint(if grade.verdict.passes() { style::GOOD } else { style::BAD }, grade.verdict.name());
+            let [before, after] =
+                [grade.before, grade.after].map(|count| count.map_or("-".into(), |it| it.to_string()));
             let ratio = grade.ratio().map_or("-".into(), |ratio| format!("{ratio:.3}"));
             writeln!(out, "{verdict:8} {before:>12} {after:>12} {ratio:>6}  {}", grade.file)?;
-            grade.message.iter().flat_map(|message| message.lines()).try_for_each(|line| writeln!(out, "{:8} {line}", ""))?;
+            grade
+                .message
+                .iter()
+                .flat_map(|message| message.lines())
+                .try_for_each(|line| writeln!(out, "{:8} {line}", ""))?;
         }
         write!(out, "{} passed, {} failed", self.passed, self.failed)?;
-        self.ratio.iter().try_for_each(|ratio| write!(out, "; executed quads, after over before: {ratio:.3} (geometric mean)"))?;
+        self.ratio.iter().try_for_each(|ratio| {
+            write!(out, "; executed quads, after over before: {ratio:.3} (geometric mean)")
+        })?;
         writeln!(out)
     }
 }

@@ -64,7 +64,9 @@ pub(crate) struct Args {
 
 fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {
     let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|&seconds| seconds > 0.0);
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("expected a number of seconds above 0")
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("expected a number of seconds above 0")
 }
 
 impl Args {
@@ -102,10 +104,13 @@ pub fn find(folder: &Path) -> Result<Vec<PathBuf>> {
 fn programs_in(path: &Path) -> Result<Vec<PathBuf>> {
     let is_skipped = |entry: &walkdir::DirEntry| {
         let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        entry.depth() > 0 && (is_hidden || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists())
+        entry.depth() > 0
+            && (is_hidden || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists())
     };
     let mut files = Vec::new();
-    for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| !is_skipped(entry)) {
+    for entry in
+        walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| !is_skipped(entry))
+    {
         let entry = entry.map_err(|cause| {
             let reason = cause.io_error().map_or(cause.to_string(), ToString::to_string);
             Error::failed(format!("cannot read `{}`: {reason}", cause.path().unwrap_or(path).display()))

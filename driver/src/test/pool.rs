@@ -62,7 +62,10 @@ pub(super) fn map<T: Send + 'static>(
 }
 
 /// A thread cannot be stopped, so one that overruns is left to end with the process.
-fn within<T: Send + 'static>(limit: Duration, job: impl FnOnce() -> T + Send + 'static) -> Result<T, Aborted> {
+fn within<T: Send + 'static>(
+    limit: Duration,
+    job: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Aborted> {
     let (sender, receiver) = mpsc::channel();
     let spawned = thread::Builder::new().stack_size(STACK).spawn(move || drop(sender.send(catch_panic(job))));
     spawned.map_err(|cause| Aborted::Crashed(cause.to_string()))?;

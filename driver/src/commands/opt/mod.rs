@@ -5,9 +5,9 @@ mod reports;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::ValueEnum;
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::ValueEnum;
 use quad_ir::{Module, text};
 use quad_passes::Settings;
 use quad_passes::pipeline::{Change, Failure, Outcome, Pipeline, RunOptions};
@@ -61,7 +61,8 @@ pub(crate) struct Args {
 
 fn writable_format() -> impl TypedValueParser<Value = Format> {
     let formats = Format::value_variants().iter().filter(|format| format.is_writable());
-    PossibleValuesParser::new(formats.filter_map(Format::to_possible_value)).try_map(|name| Format::from_str(&name, false))
+    PossibleValuesParser::new(formats.filter_map(Format::to_possible_value))
+        .try_map(|name| Format::from_str(&name, false))
 }
 
 impl Args {
@@ -79,7 +80,8 @@ impl Args {
         let size_before = self.reports.measure(&module);
         let text_before = self.reports.diff.then(|| self.text_to_compare(&module));
 
-        let settings = Settings { explain: self.reports.explain, ..self.passes.settings(format.costs(&module)) };
+        let settings =
+            Settings { explain: self.reports.explain, ..self.passes.settings(format.costs(&module)) };
         let outcome = self.run_pipeline(&pipeline, &mut module, settings, session);
         let outcome = outcome.map_err(|failure| self.attribute(failure, &pipeline, &source, settings))?;
 
@@ -150,16 +152,28 @@ impl Args {
             // If standard error is closed, the result is still wanted.
             let mut print = |change: &Change<'_>| drop(reports::print_change(change, &mut session.err));
             let observer = Some(&mut print as _);
-            return pipeline.run(module, RunOptions { settings, verify_each, time_passes, bisect, observer, progress: None });
+            return pipeline.run(
+                module,
+                RunOptions { settings, verify_each, time_passes, bisect, observer, progress: None },
+            );
         }
         session.with_progress(|progress| {
             let progress = Some(progress);
-            pipeline.run(module, RunOptions { settings, verify_each, time_passes, bisect, observer: None, progress })
+            pipeline.run(
+                module,
+                RunOptions { settings, verify_each, time_passes, bisect, observer: None, progress },
+            )
         })
     }
 
     /// Built-in passes are not verified one by one, so when the result is broken they run again that way.
-    fn attribute(&self, failure: Failure, pipeline: &Pipeline, source: &Source, settings: Settings) -> Failure {
+    fn attribute(
+        &self,
+        failure: Failure,
+        pipeline: &Pipeline,
+        source: &Source,
+        settings: Settings,
+    ) -> Failure {
         let again = || {
             let options = RunOptions { settings, verify_each: true, ..RunOptions::default() };
             pipeline.run(&mut self.original(source).ok()?, options).err()

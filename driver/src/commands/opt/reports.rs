@@ -52,7 +52,8 @@ pub(super) struct Size {
 impl ReportArgs {
     /// The size of `module`, if it will be reported.
     pub(super) fn measure(&self, module: &Module) -> Option<Size> {
-        let shown = |func: &quad_ir::Function| func.all_quads().filter(|quad| !func.is_implicit(quad.id)).count();
+        let shown =
+            |func: &quad_ir::Function| func.all_quads().filter(|quad| !func.is_implicit(quad.id)).count();
         self.stats.map(|_| Size {
             functions: module.functions().count(),
             quads: module.functions().map(|(_, func)| shown(func)).sum(),
@@ -71,14 +72,21 @@ impl ReportArgs {
         let err = &mut session.err;
         print_remarks(outcome, source, err)?;
         match sizes {
-            Some(sizes) if self.json || self.stats == Some(Form::Json) => return self.print_json(outcome, sizes, err),
+            Some(sizes) if self.json || self.stats == Some(Form::Json) => {
+                return self.print_json(outcome, sizes, err);
+            }
             Some(sizes) => print_stats(outcome, sizes, err)?,
             None => {}
         }
         if self.time_passes { print_times(outcome, err) } else { Ok(()) }
     }
 
-    fn print_json(&self, outcome: &Outcome, (before, after): (Size, Size), err: &mut Stream<'_>) -> io::Result<()> {
+    fn print_json(
+        &self,
+        outcome: &Outcome,
+        (before, after): (Size, Size),
+        err: &mut Stream<'_>,
+    ) -> io::Result<()> {
         let row = |PassStats { pass, runs, changes, growth, time, counters }: &PassStats| {
             let mut row = json!({"pass": pass, "runs": runs, "changes": changes, "quads": growth, "counters": counters});
             if self.time_passes {
@@ -95,11 +103,19 @@ fn print_remarks(outcome: &Outcome, source: &Source, err: &mut Stream<'_>) -> io
     for (pass, remark) in &outcome.remarks {
         let place = match (remark.position, &remark.function) {
             (Some(position), _) if source.text().is_some() => format!("{}:{}", source.name(), position.line),
-            (Some(position), Some(function)) => format!("{}: in `{function}`, line {}", source.name(), position.line),
+            (Some(position), Some(function)) => {
+                format!("{}: in `{function}`, line {}", source.name(), position.line)
+            }
             (None, Some(function)) => format!("{}: in `{function}`", source.name()),
             (_, None) => source.name().to_owned(),
         };
-        writeln!(err, "{}: {}: {}", err.paint(style::NOTE, place), err.paint(style::HEADING, pass), remark.message)?;
+        writeln!(
+            err,
+            "{}: {}: {}",
+            err.paint(style::NOTE, place),
+            err.paint(style::HEADING, pass),
+            remark.message
+        )?;
     }
     Ok(())
 }
@@ -128,7 +144,11 @@ fn print_times(outcome: &Outcome, err: &mut Stream<'_>) -> io::Result<()> {
     let total = rows.iter().map(|&(_, time)| time).sum();
     rows.push(("total", total));
     let width = name_width(outcome);
-    writeln!(err, "{}", err.paint(style::HEADING, format!("{:width$} {:>13} {:>6}", "pass", "time", "share")))?;
+    writeln!(
+        err,
+        "{}",
+        err.paint(style::HEADING, format!("{:width$} {:>13} {:>6}", "pass", "time", "share"))
+    )?;
     for (pass, time) in rows {
         let share = if total.is_zero() { 0.0 } else { 100.0 * time.div_duration_f64(total) };
         writeln!(err, "{pass:width$} {:10.3} ms {share:5.1}%", time.as_secs_f64() * 1e3)?;
@@ -147,7 +167,9 @@ pub(super) fn print_bisection(outcome: &Outcome, limit: usize, err: &mut Stream<
     let changes = outcome.changes();
     match &outcome.last_change {
         _ if changes < limit => writeln!(err, "bisect: the pipeline makes only {changes} changes"),
-        Some((pass, Some(function))) => writeln!(err, "bisect: change {changes} is by `{pass}` in `{function}`"),
+        Some((pass, Some(function))) => {
+            writeln!(err, "bisect: change {changes} is by `{pass}` in `{function}`")
+        }
         Some((pass, None)) => writeln!(err, "bisect: change {changes} is by `{pass}`"),
         None => writeln!(err, "bisect: stopped before the first change"),
     }

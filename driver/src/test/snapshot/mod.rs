@@ -19,7 +19,8 @@ const STEPS: u64 = 10_000_000;
 
 /// Whether `path` has a `# RUN:` line. A file that cannot be read counts, so that it is reported.
 pub(super) fn is_test(path: &Path) -> bool {
-    let has_run_line = |source: Source| source.text().is_some_and(|text| !Directives::read(text).runs.is_empty());
+    let has_run_line =
+        |source: Source| source.text().is_some_and(|text| !Directives::read(text).runs.is_empty());
     Source::open(path).map_or(true, has_run_line)
 }
 
@@ -54,27 +55,31 @@ pub(super) fn run(args: &Args, session: &mut Session<'_>) -> Result<()> {
     let files = args.files("file with a `# RUN:` line", is_test)?;
     let refusal = "a `# RUN:` line may run a command only under `quad test --allow-exec`";
     let exec = if args.allow_exec { Exec::with_timeout(args.timeout) } else { Exec::refused(refusal) };
-    let (registry, limits): (Registry, _) = (session.registry.clone().module_pass(exec), args.limits.limits(STEPS));
+    let (registry, limits): (Registry, _) =
+        (session.registry.clone().module_pass(exec), args.limits.limits(STEPS));
     let results = pool::map(args, &files, session, move |file| transcript::within(file, &registry, limits));
-    let verdict = |(file, result): (&PathBuf, std::result::Result<Result<Transcript>, pool::Aborted>)| match result {
-        Ok(transcript) => transcript.and_then(|it| judge(file, it, args.bless)).unwrap_or_else(|error| Verdict::Failed(error.to_string())),
-        Err(aborted) => Verdict::Failed(aborted.message(args)),
-    };
+    let verdict =
+        |(file, result): (&PathBuf, std::result::Result<Result<Transcript>, pool::Aborted>)| match result {
+            Ok(transcript) => transcript
+                .and_then(|it| judge(file, it, args.bless))
+                .unwrap_or_else(|error| Verdict::Failed(error.to_string())),
+            Err(aborted) => Verdict::Failed(aborted.message(args)),
+        };
     let verdicts: Vec<_> = files.iter().zip(results).map(verdict).collect();
 
-    let [passed, blessed, failed] = ["passed", "blessed", "failed"].map(|name| verdicts.iter().filter(|it| it.name() == name).count());
+    let [passed, blessed, failed] =
+        ["passed", "blessed", "failed"].map(|name| verdicts.iter().filter(|it| it.name() == name).count());
     let out = &mut session.out;
     let printed = if args.json {
-        let row = |(file, verdict): (&PathBuf, &Verdict)| {
-            json!({"file": file.to_string_lossy(), "verdict": verdict.name(), "message": verdict.message()})
-        };
+        let row = |(file, verdict): (&PathBuf, &Verdict)| json!({"file": file.to_string_lossy(), "verdict": verdict.name(), "message": verdict.message()});
         let rows: Vec<_> = files.iter().zip(&verdicts).map(row).collect();
         writeln!(out, "{:#}", json!({"files": rows, "passed": passed, "blessed": blessed, "failed": failed}))
     } else {
         let blessed = if args.bless { format!(", {blessed} blessed") } else { String::new() };
         let summary = format!("{passed} passed{blessed}, {failed} failed");
-        (files.iter().zip(&verdicts).try_for_each(|(file, verdict)| print(file, verdict, out)))
-            .and_then(|()| writeln!(out, "{}", out.paint(if failed == 0 { style::GOOD } else { style::BAD }, summary)))
+        (files.iter().zip(&verdicts).try_for_each(|(file, verdict)| print(file, verdict, out))).and_then(
+            |()| writeln!(out, "{}", out.paint(if failed == 0 { style::GOOD } else { style::BAD }, summary)),
+        )
     };
     super::conclude(printed, failed)
 }
@@ -100,7 +105,10 @@ fn judge(file: &Path, Transcript { text: found, snapshot }: Transcript, bless: b
 /// A snapshot without its header, which is `insta`'s.
 fn body(snapshot: &str) -> String {
     let text = transcript::normalise(snapshot);
-    text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).map_or(&*text, |(_, body)| body).to_owned()
+    text.strip_prefix("---\n")
+        .and_then(|rest| rest.split_once("\n---\n"))
+        .map_or(&*text, |(_, body)| body)
+        .to_owned()
 }
 
 fn print(file: &Path, verdict: &Verdict, out: &mut Stream<'_>) -> io::Result<()> {

@@ -38,7 +38,9 @@ pub(super) fn within(file: &Path, registry: &Registry, limits: Limits) -> Result
     let source = Source::open(file)?;
     let directives = Directives::read(source.text().unwrap_or_default());
     if directives.runs.is_empty() {
-        return Err(Error::failed("it has no `# RUN:` line").with_hint("add one, such as `# RUN: opt -p cse`"));
+        return Err(
+            Error::failed("it has no `# RUN:` line").with_hint("add one, such as `# RUN: opt -p cse`")
+        );
     }
     let mut test = Test { file, registry, limits, directives: &directives, has_made_calls: false };
     let sections: Result<Vec<_>> = directives.runs.iter().map(|line| test.run_line(line)).collect();
@@ -71,7 +73,9 @@ impl Test<'_> {
         session.test_folder = Some(self.file.parent().unwrap_or(Path::new("")));
         let result = match &command {
             Command::Opt(args) => match args.optimise(&mut session) {
-                Ok((source, after)) => Ok(self.make_calls(&args.original(&source)?, &after, args.assumes_no_traps())?),
+                Ok((source, after)) => {
+                    Ok(self.make_calls(&args.original(&source)?, &after, args.assumes_no_traps())?)
+                }
                 Err(error) => Err(error),
             },
             other => other.run(&mut session),
@@ -100,12 +104,20 @@ impl Test<'_> {
         let words = split_words(line)?;
         let words = words.strip_prefix(&["quad".to_owned()]).unwrap_or(&words);
         if !words.first().is_some_and(|name| COMMANDS.contains(&name.as_str())) {
-            return Err(Error::usage(format!("`# RUN: {line}` must start with one of {}", COMMANDS.join(", "))));
+            return Err(Error::usage(format!(
+                "`# RUN: {line}` must start with one of {}",
+                COMMANDS.join(", ")
+            )));
         }
         // Only the name, so that a snapshot does not depend on where the tests were started from.
         let name = self.file.file_name().unwrap_or_default();
-        let name = if name.as_encoded_bytes().starts_with(b"-") { Path::new(".").join(name).into() } else { name.to_owned() };
-        let mut arguments: Vec<OsString> = words.iter().map(|word| if word == "%s" { name.clone() } else { word.into() }).collect();
+        let name = if name.as_encoded_bytes().starts_with(b"-") {
+            Path::new(".").join(name).into()
+        } else {
+            name.to_owned()
+        };
+        let mut arguments: Vec<OsString> =
+            words.iter().map(|word| if word == "%s" { name.clone() } else { word.into() }).collect();
         if !words.iter().any(|word| word == "%s") {
             arguments.insert(if words[0] == "run" { 1 } else { words.len() }, name);
         }
@@ -119,7 +131,9 @@ impl Test<'_> {
 
     fn make_calls(&mut self, original: &Module, optimised: &Module, assumes_no_traps: bool) -> Result<()> {
         self.has_made_calls = true;
-        match (Trial { original, optimised, limits: self.limits, assumes_no_traps }).run(&self.directives.calls) {
+        match (Trial { original, optimised, limits: self.limits, assumes_no_traps })
+            .run(&self.directives.calls)
+        {
             Ok(_) => Ok(()),
             Err(Objection::BadCall(error)) => Err(Error::failed(format!("in `# ARGS:`: {error}"))),
             Err(Objection::Differs(message)) => Err(Error::failed(message)),
