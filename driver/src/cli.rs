@@ -6,7 +6,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use quad_passes::Registry;
 
 use crate::commands::{check, fmt, opt, passes, run};
-use crate::{Exec, Result, Session, test, wasm_opt};
+use crate::{Exec, Result, Session, analyze, test, view, wasm_opt};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,6 +32,10 @@ pub(crate) enum Command {
     Opt(opt::Args),
     /// Run a program in the interpreter
     Run(run::Args),
+    /// Print what an analysis finds, as tables, JSON or a graph
+    Analyze(analyze::Args),
+    /// Write one web page with the flow graphs, the facts and each pass's changes
+    View(view::Args),
     /// Parse and verify files, and warn of registers that may be read unset
     Check(check::Args),
     /// Rewrite .quad files in canonical spelling and layout, keeping comments
@@ -53,6 +57,8 @@ impl Command {
         match self {
             Command::Opt(args) => args.run(session),
             Command::Run(args) => args.run(session),
+            Command::Analyze(args) => args.run(session),
+            Command::View(args) => args.run(session),
             Command::Check(args) => args.run(session),
             Command::Fmt(args) => args.run(session),
             Command::Test(args) => args.run(session),

@@ -25,6 +25,7 @@
 //!
 //! `cli` lists the commands. `shell` is all that touches the terminal, files and signals.
 
+mod analyze;
 pub mod arguments;
 pub mod behaviour;
 mod cli;
@@ -38,6 +39,7 @@ mod shell;
 mod source;
 pub mod test;
 mod text;
+mod view;
 mod wasm_opt;
 
 pub use cli::main;

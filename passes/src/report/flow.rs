@@ -17,6 +17,16 @@ pub struct Flow {
     pub rounds: Vec<Vec<InOut>>,
 }
 
+impl Flow {
+    /// The blocks in the order that a round visits them, each with its facts after round `number`, counted
+    /// from 1, and whether that round changed them.
+    pub fn round(&self, number: usize) -> impl Iterator<Item = (Block, &InOut, bool)> {
+        let (count, old, new) = (self.blocks.len(), &self.rounds[number - 1], &self.rounds[number]);
+        let place = move |turn| if self.direction == Direction::Forward { turn } else { count - 1 - turn };
+        (0..count).map(place).map(|place| (self.blocks[place].block, &new[place], new[place] != old[place]))
+    }
+}
+
 /// The facts at both ends of a block or a quad, in execution order.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InOut {

@@ -1,0 +1,109 @@
+//! What each pass did to each function, collected while the pipeline runs.
+
+use std::collections::HashMap;
+
+use quad_ir::{Module, text};
+use quad_passes::Remark;
+use quad_passes::pipeline::{Change, Edit};
+use serde::Serialize;
+use similar::TextDiff;
+
+/// A function of up to this many lines is shown whole, and a longer one only around its changes.
+const SHORT_FUNCTION: usize = 60;
+/// Inlining can make a function far longer than the one that was chosen for the page.
+const MOST_DIFFED_QUADS: usize = 2 * super::MOST_QUADS_IN_A_FUNCTION;
+
+/// `Step` in page/data.d.ts.
+#[derive(Serialize)]
+pub(super) struct Step {
+    pass: String,
+    /// Each line starts with a space, `-` or `+`, or is `@` between two hunks.
+    diff: Vec<String>,
+    reasons: Vec<(Option<u32>, String)>,
+}
+
+/// The steps of the functions that the page shows in full, by name, since module passes renumber them.
+pub(super) struct History(HashMap<String, Vec<Step>>);
+
+impl History {
+    pub(super) fn of(names: impl IntoIterator<Item = String>) -> History {
+        History(names.into_iter().map(|name| (name, Vec::new())).collect())
+    }
+
+    pub(super) fn steps(&self, name: &str) -> &[Step] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn observe(&mut self, change: &Change<'_>) {
+        match change.edit {
+            Edit::Function { decls, id, before, after } => {
+                if let Some(steps) = self.0.get_mut(&decls.functions[id].name) {
+                    let is_small = before.quad_count().max(after.quad_count()) <= MOST_DIFFED_QUADS;
+                    steps.extend(Step::new(
+                        change.pass,
+                        is_small.then(|| change.edit.texts()),
+                        change.remarks,
+                    ));
+                }
+            }
+            Edit::Module { before, after } => self.observe_module(change, [before, after]),
+        }
+    }
+
+    fn observe_module(&mut self, change: &Change<'_>, modules: [&Module; 2]) {
+        let bodies = modules.map(|module| {
+            let named =
+                module.functions().map(|(id, func)| (module.decls.functions[id].name.as_str(), (id, func)));
+            named.collect::<HashMap<_, _>>()
+        });
+        let mut remarks = HashMap::<Option<&str>, Vec<&Remark>>::new();
+        change
+            .remarks
+            .iter()
+            .for_each(|remark| remarks.entry(remark.function.as_deref()).or_default().push(remark));
+        for (name, steps) in &mut self.0 {
+            let versions = [0, 1].map(|side| {
+                bodies[side].get(name.as_str()).map(|&(id, func)| (&modules[side].decls, id, func))
+            });
+            let is_small = versions.iter().flatten().all(|(.., func)| func.quad_count() <= MOST_DIFFED_QUADS);
+            let print = |(decls, id, func)| text::print_function(decls, id, func);
+            let texts = is_small.then(|| versions.map(|version| version.map(print).unwrap_or_default()));
+            // A remark about the module belongs to the functions that it names.
+            let quoted = format!("`{name}`");
+            let general =
+                remarks.get(&None).into_iter().flatten().filter(|remark| remark.message.contains(&quoted));
+            let own = remarks.get(&Some(name.as_str())).into_iter().flatten();
+            steps.extend(Step::new(change.pass, texts, own.chain(general).copied()));
+        }
+    }
+}
+
+impl Step {
+    /// `None` if the text is the same. `texts` is `None` if the function is too long to compare.
+    fn new<'r>(
+        pass: &str,
+        texts: Option<[String; 2]>,
+        remarks: impl IntoIterator<Item = &'r Remark>,
+    ) -> Option<Step> {
+        let diff = match texts {
+            Some([before, after]) if before == after => return None,
+            Some([before, after]) => diff(&before, &after),
+            None => vec![" # The function has grown too long to compare.".to_owned()],
+        };
+        let reason =
+            |remark: &Remark| (remark.position.map(|position| position.line.get()), remark.message.clone());
+        Some(Step { pass: pass.to_owned(), diff, reasons: remarks.into_iter().map(reason).collect() })
+    }
+}
+
+fn diff(before: &str, after: &str) -> Vec<String> {
+    let context = if before.lines().count() <= SHORT_FUNCTION { SHORT_FUNCTION } else { 3 };
+    let diff = TextDiff::from_lines(before, after);
+    let mut lines = Vec::new();
+    for hunk in diff.grouped_ops(context) {
+        lines.extend((!lines.is_empty()).then(|| "@".to_owned()));
+        let changes = hunk.iter().flat_map(|op| diff.iter_changes(op));
+        lines.extend(changes.map(|change| format!("{}{}", change.tag(), change.value().trim_end())));
+    }
+    lines
+}
