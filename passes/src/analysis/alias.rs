@@ -8,7 +8,7 @@ use quad_ir::{
     Declarations, Effects, EntityRef, Function, GlobalSource, MemoryId, Op, Operator, Quad, QuadId,
 };
 
-use super::{Reach, Region, Regions, Ssa};
+use super::{Reach, Region, Regions, Ssa, Value};
 
 /// One kind of state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -99,27 +99,41 @@ impl Term {
     }
 
     /// An operand of a reachable quad, named by its SSA value, seen through copies and added constants.
-    pub fn of_value(func: &Function, ssa: &Ssa, id: QuadId, index: usize) -> Term {
-        let literal = |id, index| func.integer(func.quad(id).operands[index]);
-        let (mut at, mut plus) = ((id, index), 0);
-        for steps_left in (0..8).rev() {
-            let Some(value) = ssa.operand(at.0, at.1) else { break };
-            let step = ssa.definition(value).and_then(|def| match func.op(def) {
-                Op::Copy => Some((def, 0)),
-                Op::Compute(Operator::Add | Operator::Offset) => Some((def, literal(def, 1)?)),
-                _ => None,
-            });
-            let is_small = |&(def, step): &(QuadId, i64)| {
-                (plus + i128::from(step)).unsigned_abs() < Term::LIMIT.into()
-                    && (step == 0 || ssa.operand(def, 0).is_some())
-                    && (plus == 0 || ssa.operand(def, 0).is_some())
-            };
-            match step.filter(is_small) {
-                Some((def, step)) if steps_left > 0 => (at, plus) = ((def, 0), plus + i128::from(step)),
-                _ => return Term { name: Some(value.as_u32()), plus: plus as i64 },
-            }
+    #[inline]
+    pub fn of_operand(func: &Function, ssa: &Ssa, id: QuadId, index: usize) -> Term {
+        match ssa.operand(id, index) {
+            Some(value) => Term::of_value(func, ssa, value),
+            None => Term { name: None, plus: func.integer(func.quad(id).operands[index]).unwrap_or(0) },
         }
-        Term { name: None, plus: literal(at.0, at.1).unwrap_or(0) }
+    }
+
+    /// An SSA value, seen through copies and added constants. The name is that of another value.
+    pub fn of_value(func: &Function, ssa: &Ssa, mut value: Value) -> Term {
+        const MOST_STEPS: usize = 8;
+        let mut plus = 0i64;
+        for _ in 0..MOST_STEPS {
+            let Some(quad) = ssa.definition(value).map(|id| func.quad(id)) else { break };
+            let step = match (quad.op, quad.operands) {
+                (Op::Copy, &[source]) if let (Some(plus), 0) = (func.integer(source), plus) => {
+                    return Term { name: None, plus };
+                }
+                (Op::Copy, _) => Some(0),
+                (Op::Compute(Operator::Add | Operator::Offset), &[_, step]) => func.integer(step),
+                (Op::Compute(Operator::Sub), &[_, step]) => func.integer(step).and_then(i64::checked_neg),
+                _ => None,
+            };
+            let sum =
+                step.and_then(|step| plus.checked_add(step)).filter(|sum| sum.unsigned_abs() < Term::LIMIT);
+            let Some(next) = sum.and_then(|sum| Some((ssa.operand(quad.id, 0)?, sum))) else { break };
+            (value, plus) = next;
+        }
+        Term { name: Some(value.as_u32()), plus }
+    }
+
+    /// The SSA value that names the unknown part, for a term that was made from one.
+    #[inline]
+    pub fn value(self) -> Option<Value> {
+        self.name.map(Value::from_u32)
     }
 }
 

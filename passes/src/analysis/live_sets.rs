@@ -14,11 +14,21 @@ pub struct LiveSets {
 impl LiveSets {
     /// The live sets of `func`, unless they would hold more than `budget` entries in all.
     pub fn within(func: &Function, cfg: &Cfg, budget: usize) -> Option<LiveSets> {
+        LiveSets::of_some(func, cfg, budget, |_| true)
+    }
+
+    /// The same for only the registers that are `wanted`.
+    pub fn of_some(
+        func: &Function,
+        cfg: &Cfg,
+        budget: usize,
+        wanted: impl Fn(Reg) -> bool,
+    ) -> Option<LiveSets> {
         let Mentions { assigned_in, exposed_in } = Mentions::new(func, cfg);
         let mut entries = Vec::new();
         let mut assigns = vec![None; func.block_bound()];
         let mut is_live_in = vec![None; func.block_bound()];
-        for reg in func.regs().filter(|&reg| !exposed_in[reg].is_empty()) {
+        for reg in func.regs().filter(|&reg| !exposed_in[reg].is_empty() && wanted(reg)) {
             assigned_in[reg].iter().for_each(|block| assigns[block.index()] = Some(reg));
             let mut next = entries.len();
             for &block in &exposed_in[reg] {

@@ -9,12 +9,14 @@
 
 mod missed;
 mod occurrences;
+mod pre;
 mod reuse;
 
 use quad_ir::Function;
 
 use crate::{Context, FunctionPass};
 use occurrences::Occurrences;
+pub use pre::Pre;
 
 /// The `cse` pass.
 #[derive(Clone, Copy, Debug, Default)]

@@ -17,7 +17,7 @@ const MOST_WRITES: usize = 32;
 
 /// What a computation may take its value from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
+pub(super) enum Reach {
     /// Nothing: its block killed the expression, or it is a store.
     None,
     /// Other blocks, if the expression is available on entry.
@@ -28,28 +28,28 @@ pub(crate) enum Reach {
 
 /// One computation of an expression that has several.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Occurrence {
-    pub(crate) quad: QuadId,
-    pub(crate) block: Block,
-    pub(crate) expression: ExprId,
-    pub(crate) reach: Reach,
+pub(super) struct Occurrence {
+    pub(super) quad: QuadId,
+    pub(super) block: Block,
+    pub(super) expression: ExprId,
+    pub(super) reach: Reach,
 }
 
 /// The occurrences of repeated expressions in reachable blocks, in reverse postorder.
-pub(crate) struct Occurrences {
-    pub(crate) table: Rc<Expressions>,
-    pub(crate) all: Vec<Occurrence>,
+pub(super) struct Occurrences {
+    pub(super) table: Rc<Expressions>,
+    pub(super) all: Vec<Occurrence>,
 }
 
 /// Available expressions, for those that could matter.
-pub(crate) struct Availability(pub(crate) Solution<AvailableExprs>);
+pub(super) struct Availability(pub(crate) Solution<AvailableExprs>);
 
 impl Availability {
-    pub(crate) fn bit(&self, expression: ExprId) -> Option<usize> {
+    pub(super) fn bit(&self, expression: ExprId) -> Option<usize> {
         self.0.analysis().0.bit(expression)
     }
 
-    pub(crate) fn on_entry(&self, block: Block, expression: ExprId) -> bool {
+    pub(super) fn on_entry(&self, block: Block, expression: ExprId) -> bool {
         self.bit(expression).is_some_and(|bit| self.0.entering(block).contains(bit))
     }
 }
@@ -61,7 +61,7 @@ pub(super) fn result(quad: Quad<'_>) -> Operand {
 
 impl Occurrences {
     /// Scans each block. Times are counted in quads, so that a kill is one stamp however much it kills.
-    pub(crate) fn new(func: &Function, cx: &mut Context<'_>) -> Occurrences {
+    pub(super) fn new(func: &Function, cx: &mut Context<'_>) -> Occurrences {
         let table = cx.analysis::<Expressions>(func);
         let mut all = Vec::new();
         let mut now = 0u32;
@@ -123,7 +123,7 @@ impl Occurrences {
     }
 
     /// Solves available expressions for those that one block exposes and another computes.
-    pub(crate) fn solve(&self, func: &Function, cx: &mut Context<'_>) -> Option<Availability> {
+    pub(super) fn solve(&self, func: &Function, cx: &mut Context<'_>) -> Option<Availability> {
         #[derive(Clone, Copy, Default)]
         struct Seen {
             block: Option<Block>,

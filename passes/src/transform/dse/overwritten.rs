@@ -37,7 +37,7 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> DeadStores {
             if effects.is_empty() || ahead.doomed.is_empty() && !is_store && quad.op != Op::Free {
                 continue;
             }
-            let term = |index| Term::of_value(func, &ssa, quad.id, index);
+            let term = |index| Term::of_operand(func, &ssa, quad.id, index);
             let location = Location::of(func, cx.decls(), &regions, quad, term);
             if let Some(stored) = location.filter(|_| is_store)
                 && let Some(later) = ahead.overwriter(&stored, effects.contains(Effects::MAY_TRAP))

@@ -46,8 +46,8 @@ impl<'f> PrivateObjects<'f> {
 
     /// The distance of an access from the start of its object, if that is known.
     fn cell(&self, id: QuadId) -> Option<i64> {
-        let [pointer, index] = [0, 1].map(|index| Term::of_value(self.func, &self.ssa, id, index));
-        let source = self.ssa.definition(EntityRef::new(pointer.name? as usize))?;
+        let [pointer, index] = [0, 1].map(|index| Term::of_operand(self.func, &self.ssa, id, index));
+        let source = self.ssa.definition(pointer.value()?)?;
         (self.func.op(source) == Op::Alloc && index.name.is_none())
             .then(|| pointer.plus.wrapping_add(index.plus))
     }

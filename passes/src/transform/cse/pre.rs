@@ -1,0 +1,127 @@
+//! Partial-redundancy elimination: where an expression is available along all edges into a block but one,
+//! it is computed on that edge too, and then `cse` removes it from the block.
+//!
+//! The block computes the expression before anything kills it, so every path computes it at most as often as
+//! before, and with the same operands. One that may trap or fault moves only past quads that could not tell.
+//! At a loop's header, this takes a load that the loop itself keeps up to date out of the loop.
+
+use indexmap::IndexMap;
+use quad_ir::{Block, Cfg, Effects, Function, Op, Place, QuadId};
+use rustc_hash::FxBuildHasher;
+
+use super::Cse;
+use super::occurrences::{Occurrence, Occurrences, Reach};
+use crate::analysis::{Loops, MaybeUnset, Ssa};
+use crate::{Context, FunctionPass, Options};
+
+/// The `pre` pass.
+#[derive(Clone, Copy, Debug)]
+pub struct Pre {
+    /// How many expressions it takes to justify a new block on an edge, other than one that enters a loop.
+    split: usize,
+    /// Whether to work at every join, or only at the headers of loops.
+    joins: bool,
+}
+
+impl Default for Pre {
+    fn default() -> Pre {
+        Pre { split: 1, joins: true }
+    }
+}
+
+/// Joins of more edges than this are not looked at.
+const MOST_EDGES: usize = 16;
+
+impl FunctionPass for Pre {
+    const NAME: &'static str = "pre";
+    const SUMMARY: &'static str =
+        "Compute an expression on the one edge that lacks it, and reuse it after the join";
+    const MAY_ADD_EFFECTS: bool = false;
+
+    fn configure(&mut self, options: &mut Options) -> Result<(), String> {
+        options.read("split", &mut self.split)?;
+        options.read("joins", &mut self.joins)
+    }
+
+    fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
+        let (cfg, loops) = (cx.analysis::<Cfg>(func), cx.analysis::<Loops>(func));
+        // A stack machine spends on keeping the value about what it saves, except around a loop.
+        let everywhere = self.joins && !cx.costs().is_stack_machine;
+        if loops.is_empty() && !everywhere {
+            return;
+        }
+        let occurrences = Occurrences::new(func, cx);
+        let Some(availability) = occurrences.solve(func, cx) else { return };
+        let mut insertions = IndexMap::<(Block, Block), Vec<QuadId>, FxBuildHasher>::default();
+        for in_block in occurrences.all.chunk_by(|a, b| a.block == b.block) {
+            let (block, sources) = (in_block[0].block, cfg.predecessors(in_block[0].block));
+            let is_header = loops.headed_by(block);
+            let mut exposed = in_block.iter().filter(|at| at.reach == Reach::Exposed).peekable();
+            if !(2..=MOST_EDGES).contains(&sources.len())
+                || block == func.entry()
+                || exposed.peek().is_none()
+                || is_header.is_none() && !everywhere
+            {
+                continue;
+            }
+            let outs: Vec<_> = sources.iter().map(|&source| availability.0.leaving(func, source)).collect();
+            let mut passed = (func.first_quad(block), Effects::empty());
+            for at in exposed {
+                let Some(bit) = availability.bit(at.expression) else { continue };
+                let mut lacking = sources.iter().zip(&outs).filter(|(_, out)| !out.contains(bit));
+                if let (Some((&source, _)), None) = (lacking.next(), lacking.next())
+                    && !is_header.is_some_and(|id| loops.contains(id, source))
+                    && !matches!(func.terminator(source).op, Op::Switch(_) | Op::Catch(_))
+                    && may_lead_block(func, cx, at, &mut passed)
+                {
+                    insertions.entry((source, block)).or_default().push(at.quad);
+                }
+            }
+        }
+
+        let before = func.version();
+        for ((source, join), quads) in insertions {
+            let is_jump = matches!(func.terminator(source).op, Op::Jump(_));
+            if is_jump || quads.len() >= self.split || loops.headed_by(join).is_some() {
+                for &id in &quads {
+                    cx.explain(func, id, |show| {
+                        format!(
+                            "`{}` is available except from `{}`; computed there",
+                            show.expression(id),
+                            show.block(source)
+                        )
+                    });
+                }
+                cx.count("inserted", quads.len());
+                let edge = if is_jump { source } else { func.split_edge(source, join) };
+                for id in quads {
+                    let (copy, ty) =
+                        (func.duplicate(id, Place::End(edge)), func.type_of(func.quad(id).defs[0]));
+                    let temporary = func.add_reg(ty);
+                    func.rewrite_defs(copy, |_| temporary);
+                }
+            }
+        }
+        if func.version() != before {
+            Cse.run(func, cx);
+        }
+    }
+}
+
+/// Whether the quad could run first in its block. `passed` is how far the block has been read, and the
+/// effects up to there.
+fn may_lead_block(
+    func: &Function,
+    cx: &mut Context<'_>,
+    at: &Occurrence,
+    passed: &mut (Option<QuadId>, Effects),
+) -> bool {
+    while let Some(id) = passed.0.filter(|&id| id != at.quad) {
+        *passed = (func.next_quad(id), passed.1 | cx.effects(func, func.quad(id)));
+    }
+    // That the quad is exposed already means that nothing before it writes what it reads.
+    let own = cx.effects(func, func.quad(at.quad)) - Effects::READS;
+    let mut has_sure_operands =
+        || cx.analysis::<MaybeUnset>(func).has_sure_operands(func, &cx.analysis::<Ssa>(func), at.quad);
+    !own.conflicts_with(passed.1) && (!Effects::MAY_FAULT.conflicts_with(passed.1) || has_sure_operands())
+}

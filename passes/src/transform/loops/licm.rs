@@ -1,0 +1,297 @@
+//! Loop-invariant code motion: a quad that gives the same value in every iteration moves before the loop.
+//!
+//! Its operands are made outside the loop, and nothing in the loop may write what it loads. It then runs
+//! even if the loop would not have reached it, so either it can neither trap nor fault, or the first iteration
+//! is sure to run it before anything that could tell the difference. If its register has other assignments,
+//! the value goes to a new one, and a copy stays behind.
+
+use quad_ir::{Block, Effects, EntityRef, Function, Op, Operand, Operator, Place, Quad, QuadId, Type};
+use rustc_hash::FxHashMap;
+
+use super::counting::home;
+use super::shape::Shapes;
+use crate::analysis::{Footprint, Location, Loop, MaybeUnset, Regions, SafeQuads, Ssa, Term, Value};
+use crate::{Context, FunctionPass, Options};
+
+/// The `licm` pass.
+#[derive(Clone, Copy, Debug)]
+pub struct Licm {
+    /// Whether to hoist from blocks that some iterations skip.
+    speculate: bool,
+}
+
+impl Default for Licm {
+    fn default() -> Licm {
+        Licm { speculate: true }
+    }
+}
+
+/// Limits on the loops that one quad leaves in one run, and on the writes that are told apart in one loop.
+const MOST_LEVELS: usize = 16;
+const MOST_WRITES: usize = 24;
+
+impl FunctionPass for Licm {
+    const NAME: &'static str = "licm";
+    const SUMMARY: &'static str = "Hoist computations and loads that a loop does not change";
+    const MAY_ADD_EFFECTS: bool = false;
+
+    fn configure(&mut self, options: &mut Options) -> Result<(), String> {
+        options.read("speculate", &mut self.speculate)
+    }
+
+    fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
+        let Some(shapes) = Shapes::new(func, cx) else { return };
+        let ssa = cx.analysis::<Ssa>(func);
+        let (regions, safe, unset) = (cx.analysis(func), cx.analysis(func), cx.analysis(func));
+        let mut planner = Planner {
+            func,
+            speculate: self.speculate,
+            shapes: &shapes,
+            ssa: &ssa,
+            regions: &regions,
+            safe: &safe,
+            unset: &unset,
+            loops: Vec::new(),
+            hoisted: FxHashMap::default(),
+            plan: Vec::new(),
+        };
+        planner.summarise(cx);
+        for &block in shapes.dominators.preorder() {
+            if let Some(id) = shapes.loops.of(block) {
+                planner.visit(cx, id, block);
+            }
+        }
+        let plan = planner.plan;
+        cx.count("hoisted", plan.len());
+        if !plan.is_empty() {
+            hoist(func, &shapes, &ssa, &plan, cx.decls().is_fragment);
+        }
+    }
+}
+
+struct LoopFacts {
+    spine_end: Block,
+    /// What the loop may write; `None` if that is too much to list.
+    writes: Option<Vec<(Footprint, QuadId)>>,
+    /// What the first iteration may have done before the quad being visited.
+    effects_so_far: Effects,
+}
+
+struct Planner<'a> {
+    func: &'a Function,
+    speculate: bool,
+    shapes: &'a Shapes,
+    ssa: &'a Ssa,
+    regions: &'a Regions,
+    safe: &'a SafeQuads,
+    unset: &'a MaybeUnset,
+    loops: Vec<LoopFacts>,
+    /// The outermost loop that each hoisted value leaves.
+    hoisted: FxHashMap<Value, Loop>,
+    plan: Vec<(QuadId, Loop)>,
+}
+
+impl Planner<'_> {
+    fn location(&self, cx: &Context<'_>, quad: Quad<'_>) -> Option<Location> {
+        let term = |index| Term::of_operand(self.func, self.ssa, quad.id, index);
+        Location::of(self.func, cx.decls(), self.regions, quad, term)
+    }
+
+    fn summarise(&mut self, cx: &Context<'_>) {
+        let (func, loops) = (self.func, &self.shapes.loops);
+        // Inside an irreducible cycle, order says nothing of what has run.
+        let effects_so_far = if loops.is_reducible() { Effects::empty() } else { Effects::all() };
+        let start =
+            |id| LoopFacts { spine_end: self.shapes.spine_end(id), writes: Some(Vec::new()), effects_so_far };
+        self.loops = loops.iter().map(start).collect();
+        for id in loops.iter().rev() {
+            let mut writes = self.loops[id.index()].writes.take();
+            for quad in loops.own_blocks(id).iter().flat_map(|&block| func.quads(block)) {
+                let effects = cx.effects(func, quad);
+                if writes.is_some() && effects.intersects(Effects::WRITES) {
+                    let written =
+                        Footprint::written(func, self.regions, quad, effects, self.location(cx, quad));
+                    add_write(&mut writes, (written, quad.id));
+                }
+            }
+            if let Some(parent) = loops.parent(id) {
+                let outer = &mut self.loops[parent.index()].writes;
+                match &writes {
+                    Some(inner) => inner.iter().for_each(|&write| add_write(outer, write)),
+                    None => *outer = None,
+                }
+            }
+            self.loops[id.index()].writes = writes;
+        }
+    }
+
+    fn visit(&mut self, cx: &mut Context<'_>, id: Loop, block: Block) {
+        let is_on_spine = self.shapes.dominators.dominates(block, self.loops[id.index()].spine_end);
+        for quad in self.func.quads(block) {
+            let target = (is_on_spine || self.speculate && !cx.costs().is_stack_machine)
+                .then(|| self.outermost(cx, quad, id, is_on_spine));
+            match target.flatten() {
+                Some(left) => {
+                    cx.explain(self.func, quad.id, |show| {
+                        let header = show.block(self.shapes.loops.header(left));
+                        format!("`{}` does not change in the loop at `{header}`; hoisted", show.quad(quad.id))
+                    });
+                    self.hoisted.extend(quad.def().map(|_| (self.ssa.def(quad.id, 0), left)));
+                    self.plan.push((quad.id, left));
+                }
+                None => self.loops[id.index()].effects_so_far |= cx.effects(self.func, quad),
+            }
+        }
+        // Past an exit or an inner loop, nothing is sure to run.
+        if self.shapes.cfg.successors(block).iter().any(|&next| self.shapes.loops.of(next) != Some(id)) {
+            self.loops[id.index()].effects_so_far = Effects::all();
+        }
+    }
+
+    fn is_invariant(&self, value: Value, id: Loop) -> bool {
+        let loops = &self.shapes.loops;
+        let is_outside = |block| !loops.contains(id, block);
+        match self.hoisted.get(&value) {
+            Some(&left) => left == id || is_outside(loops.header(left)),
+            None => home(self.func, self.ssa, value).is_some_and(|home| home.is_none_or(is_outside)),
+        }
+    }
+
+    /// The outermost loop that `quad` can leave.
+    fn outermost(
+        &self,
+        cx: &mut Context<'_>,
+        quad: Quad<'_>,
+        innermost: Loop,
+        is_on_spine: bool,
+    ) -> Option<Loop> {
+        let (func, loops) = (self.func, &self.shapes.loops);
+        let is_invariant = |id| self.ssa.uses(func, quad.id).all(|value| self.is_invariant(value, id));
+        let effects = cx.effects(func, quad);
+        if !is_worth_hoisting(func, cx, quad) || !effects.is_repeatable() || !is_invariant(innermost) {
+            return None;
+        }
+        let read = Footprint::read(func, self.regions, quad, effects, self.location(cx, quad));
+        let doubt = if self.unset.has_sure_operands(func, self.ssa, quad.id) {
+            Effects::empty()
+        } else {
+            Effects::MAY_FAULT
+        };
+
+        let mut left = None;
+        for id in std::iter::successors(Some(innermost), |&id| loops.parent(id)).take(MOST_LEVELS) {
+            let facts = &self.loops[id.index()];
+            let is_proven = self.safe.witness(quad.id).is_some_and(|witness| !loops.contains(id, witness));
+            let risk = (effects | doubt) & (Effects::MAY_LEAVE | Effects::MAY_FAULT);
+            let risk = if is_proven { risk - Effects::MAY_TRAP } else { risk };
+            let runs_first = id == innermost
+                && is_on_spine
+                && !facts.effects_so_far.is_all()
+                && !risk.conflicts_with(facts.effects_so_far);
+            let writer = facts
+                .writes
+                .as_ref()
+                .map(|writes| writes.iter().find(|(written, _)| overlap(written, &read)));
+            let obstacle = match writer {
+                _ if !is_invariant(id) => break,
+                Some(Some(&(_, writer))) => Some(Some(writer)),
+                None if !read.is_empty() => break,
+                _ => (!risk.is_empty() && !runs_first).then_some(None),
+            };
+            if let Some(writer) = obstacle {
+                if left.is_none() {
+                    cx.explain(func, quad.id, |show| match writer {
+                        Some(writer) => format!(
+                            "`{}` may be overwritten in the loop, on {}; kept",
+                            show.expression(quad.id),
+                            show.line(writer)
+                        ),
+                        None => format!(
+                            "`{}` is invariant, but may fail and is not sure to run first; kept",
+                            show.quad(quad.id)
+                        ),
+                    });
+                }
+                break;
+            }
+            left = Some(id);
+        }
+        left
+    }
+}
+
+fn add_write(writes: &mut Option<Vec<(Footprint, QuadId)>>, write: (Footprint, QuadId)) {
+    match writes {
+        Some(known) if known.iter().any(|it| it.0 == write.0) => {}
+        Some(known) if known.len() < MOST_WRITES => known.push(write),
+        _ => *writes = None,
+    }
+}
+
+fn overlap(written: &Footprint, read: &Footprint) -> bool {
+    match (written, read) {
+        (_, Footprint::At(location)) => written.may_touch(location),
+        (_, Footprint::Within(space)) => written.may_reach(*space),
+        (Footprint::Shared(a), Footprint::Shared(b)) => a.intersects(*b),
+        (_, Footprint::Shared(_)) => overlap(read, written),
+    }
+}
+
+fn is_worth_hoisting(func: &Function, cx: &Context<'_>, quad: Quad<'_>) -> bool {
+    let costs = cx.costs();
+    match quad.op {
+        // Only the comparison moves.
+        Op::Branch { .. } => {
+            costs.branches_compare_apart
+                && !costs.is_stack_machine
+                && func.type_of(quad.operands[0]) != Type::BOOL
+        }
+        // Other passes see through copies, and a stack machine reads a register as it does these.
+        Op::Copy => false,
+        Op::Compute(Operator::ToInt) if func.type_of(quad.operands[0]) == Type::BOOL => {
+            !costs.is_stack_machine
+        }
+        _ => quad.def().is_some() && !(costs.is_stack_machine && quad.operands.is_empty()),
+    }
+}
+
+fn hoist(func: &mut Function, shapes: &Shapes, ssa: &Ssa, plan: &[(QuadId, Loop)], is_fragment: bool) {
+    let mut assignments = vec![0u32; func.reg_bound()];
+    let live_out = if is_fragment { func.live_out() } else { &[] };
+    let outside = func.params().iter().copied().chain(live_out.iter().filter_map(|it| it.reg()));
+    outside
+        .chain(func.all_quads().flat_map(|quad| quad.defs.iter().copied()))
+        .for_each(|reg| assignments[reg.index()] += 1);
+
+    let mut preheaders = FxHashMap::default();
+    let mut moved_to = FxHashMap::default();
+    for &(id, left) in plan {
+        let place = Place::End(*preheaders.entry(left).or_insert_with(|| shapes.preheader(func, left)));
+        for index in 0..func.quad(id).operands.len() {
+            if let Some(&reg) = ssa.operand(id, index).and_then(|value| moved_to.get(&value)) {
+                func.set_operand(id, index, reg);
+            }
+        }
+        let quad = func.quad(id);
+        match (quad.op, quad.def()) {
+            (Op::Branch { test, targets }, _) => {
+                let operands = [quad.operands[0], quad.operands[1]];
+                let holds = func.add_reg(Type::BOOL);
+                func.insert(place, Op::Compute(test), &[holds], &operands);
+                func.replace(
+                    id,
+                    Op::Branch { test: Operator::Ne, targets },
+                    &[],
+                    &[holds.into(), Operand::bool(false)],
+                );
+            }
+            (_, Some(result)) if assignments[result.index()] > 1 => {
+                let (copy, temporary) = (func.duplicate(id, place), func.add_reg(func.type_of(result)));
+                func.rewrite_defs(copy, |_| temporary);
+                func.replace_with_copy(id, temporary);
+                moved_to.insert(ssa.def(id, 0), temporary);
+            }
+            _ => func.move_quad(id, place),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Promotes a small allocation to registers, one for each cell.
+//!
+//! The reference may only be copied, moved by literals, loaded and stored through at literal indices, and
+//! freed. Each access then names one cell of the latest object that the `alloc` made, and nothing else can
+//! reach that cell. Loading an unset cell becomes reading an unset register: the same fault, at most.
+
+use indexmap::IndexMap;
+use quad_ir::{Cfg, Function, Op, Operator, QuadId, Reg, Type};
+use rustc_hash::FxBuildHasher;
+
+use crate::analysis::{Ssa, User, Users};
+use crate::{Context, FunctionPass};
+
+/// The `promote` pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Promote;
+
+const MOST_CELLS: usize = 64;
+
+/// All that is done with one allocation.
+#[derive(Default)]
+struct Object {
+    /// Loads and stores, each with the index of its cell in `cells`.
+    accesses: Vec<(QuadId, usize)>,
+    /// A cell of a plain `ref` may be used at several types.
+    cells: IndexMap<(i64, Type), Option<Reg>, FxBuildHasher>,
+    /// The `alloc`, and the quads that only handle the reference.
+    handlers: Vec<QuadId>,
+}
+
+impl FunctionPass for Promote {
+    const NAME: &'static str = "promote";
+    const SUMMARY: &'static str = "Keep the cells of a small private allocation in registers";
+    const MAY_ADD_EFFECTS: bool = false;
+
+    fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
+        if !func.regs().any(|reg| func.type_of(reg).is_ref()) {
+            return;
+        }
+        let cfg = cx.analysis::<Cfg>(func);
+        let mut objects = Vec::new();
+        for quad in
+            func.all_quads().filter(|quad| quad.op == Op::Alloc && cfg.is_reachable(func.block_of(quad.id)))
+        {
+            let found = trace(func, &cx.analysis::<Ssa>(func), &cx.analysis::<Users>(func), quad.id);
+            cx.explain(func, quad.id, |show| {
+                let object = show.operand(quad.defs[0]);
+                match found {
+                    Ok(_) => format!("`{object}` is private and only indexed by literals; kept in registers"),
+                    Err(Some(use_)) => format!(
+                        "`{object}` is passed on or indexed by a variable on {}; kept",
+                        show.line(use_)
+                    ),
+                    Err(None) => format!("`{object}` has too many cells, or is not always this object; kept"),
+                }
+            });
+            objects.extend(found.ok());
+        }
+        cx.count("promoted", objects.len());
+        objects.into_iter().for_each(|object| promote(func, object));
+    }
+}
+
+/// Follows the reference from `alloc`. The error is the quad that does something else with it, if one does.
+fn trace(func: &Function, ssa: &Ssa, users: &Users, alloc: QuadId) -> Result<Object, Option<QuadId>> {
+    let mut object = Object { handlers: vec![alloc], ..Object::default() };
+    let mut work = vec![(ssa.def(alloc, 0), 0i64)];
+    while let Some((reference, distance)) = work.pop() {
+        for user in users.of(reference) {
+            let &User::Quad(id) = user else { return Err(None) };
+            let quad = func.quad(id);
+            let moved =
+                || func.integer(quad.operands[1]).and_then(|by| distance.checked_add(by)).ok_or(Some(id));
+            let cell = match quad.op {
+                Op::Load => (moved()?, func.type_of(quad.defs[0])),
+                Op::Store if ssa.operand(id, 2) != Some(reference) => {
+                    (moved()?, func.type_of(quad.operands[2]))
+                }
+                Op::Copy | Op::Compute(Operator::Offset) | Op::Free => {
+                    let distance = if quad.operands.len() == 2 { moved()? } else { distance };
+                    work.extend(quad.def().map(|_| (ssa.def(id, 0), distance)));
+                    object.handlers.push(id);
+                    continue;
+                }
+                _ => return Err(Some(id)),
+            };
+            object.accesses.push((id, object.cells.insert_full(cell, None).0));
+        }
+    }
+    if object.cells.len() <= MOST_CELLS { Ok(object) } else { Err(None) }
+}
+
+fn promote(func: &mut Function, mut object: Object) {
+    for (id, cell) in object.accesses {
+        let (&(_, ty), reg) = object.cells.get_index_mut(cell).expect("each access has a cell");
+        let reg = *reg.get_or_insert_with(|| func.add_reg(ty));
+        match func.quad(id).operands {
+            &[_, _, stored] => func.replace(id, Op::Copy, &[reg], &[stored]),
+            _ => func.replace_with_copy(id, reg),
+        }
+    }
+    object.handlers.into_iter().for_each(|id| func.remove(id));
+}

@@ -1,0 +1,110 @@
+//! Loads, stores and other effects: the walk remembers which number each location holds.
+
+use quad_ir::{Effects, Op, Operator, QuadId, Reg};
+use smallvec::SmallVec;
+
+use super::numbers::Number;
+use super::walk::Walk;
+use crate::analysis::{Footprint, Location, Range, Term};
+
+impl Walk<'_, '_> {
+    fn term(&self, number: Number) -> Term {
+        let integer = |number| self.numbers.constant(number)?.as_integer();
+        let sum = match self.numbers.computation(number) {
+            Some((Operator::Add | Operator::Offset, &[base, step])) if integer(base).is_none() => {
+                integer(step).filter(|step| step.unsigned_abs() < Term::LIMIT).map(|step| (base, step))
+            }
+            _ => None,
+        };
+        match (integer(number), sum.unwrap_or((number, 0))) {
+            (Some(plus), _) => Term { name: None, plus },
+            (None, (base, plus)) => Term { name: Some(base.as_u32()), plus },
+        }
+    }
+
+    #[inline]
+    fn location(&self, id: QuadId, args: &[Number]) -> Option<Location> {
+        let term = |index: usize| self.term(args[index]);
+        Location::of(self.func, self.cx.decls(), &self.regions, self.func.quad(id), term)
+            .filter(|_| self.jobs.gvn)
+    }
+
+    pub(super) fn visit_load(&mut self, id: QuadId, target: Reg, args: &[Number], effects: Effects) {
+        let Some(location) = self.location(id, args) else { return self.visit_effect(id, args, effects) };
+        let ty = self.func.type_of(target);
+        let range = if let Op::LinearLoad(access) = self.func.op(id) {
+            Range::loaded(access, ty)
+        } else {
+            Range::full(ty)
+        };
+        // A narrow location holds only the low bits of its number, which may not be all that there are.
+        let is_whole = |&held: &Number| {
+            self.numbers.ty(held) == ty && self.knowledge.range(&self.numbers, held).is_within(range)
+        };
+        match self.memory.get(&location).filter(is_whole) {
+            Some(held) => self.reuse(id, target, held),
+            None => {
+                let number = self.assign_unknown(target);
+                self.knowledge.narrow(&self.numbers, number, range);
+                self.memory.insert(&location, number);
+            }
+        }
+    }
+
+    /// Handles any quad whose results are unknown.
+    pub(super) fn visit_effect(&mut self, id: QuadId, args: &[Number], effects: Effects) {
+        if effects.intersects(Effects::WRITES) {
+            let args = &self.narrow_stored_value(id, args);
+            let stored = self.location(id, args).zip(args.last().copied());
+            if stored.is_some_and(|(location, value)| self.memory.get(&location) == Some(value)) {
+                self.cx.explain(self.func, id, |show| {
+                    format!("`{}` stores what is there already; removed", show.quad(id))
+                });
+                self.cx.count("stores removed", 1);
+                return self.func.remove(id);
+            }
+            let at = stored.map(|(location, _)| location);
+            self.memory.forget(&Footprint::written(
+                self.func,
+                &self.regions,
+                self.func.quad(id),
+                effects,
+                at,
+            ));
+            stored.inspect(|(location, value)| self.memory.insert(location, *value));
+        }
+        for index in 0..self.func.quad(id).defs.len() {
+            self.assign_unknown(self.func.quad(id).defs[index]);
+        }
+    }
+
+    /// A narrow store needs no mask or conversion that leaves its bits as they are.
+    fn narrow_stored_value(&mut self, id: QuadId, args: &[Number]) -> SmallVec<[Number; 4]> {
+        let mut args = SmallVec::from_slice(args);
+        let (Op::LinearStore(access), true) = (self.func.op(id), self.jobs.algebra) else { return args };
+        let bits = access.width.bytes() * 8;
+        let keeps =
+            |mask| self.numbers.constant(mask).is_some_and(|mask| mask.bits().trailing_ones() >= bits);
+        let inner = match self.numbers.computation(args[1]) {
+            Some((Operator::And, &[inner, mask])) if keeps(mask) => inner,
+            Some((Operator::Extend8, &[inner])) if bits <= 8 => inner,
+            Some((Operator::Extend16, &[inner])) if bits <= 16 => inner,
+            Some((Operator::Extend32 | Operator::ToInt | Operator::ToLong | Operator::ToUlong, &[inner]))
+                if bits <= 32 && self.numbers.ty(inner).is_integer() =>
+            {
+                inner
+            }
+            Some((Operator::Bitcast, &[inner])) if self.numbers.ty(inner).bits() == Some(bits) => inner,
+            _ => return args,
+        };
+        if self.numbers.nodes[args[1]].readers <= 1 && self.is_at_hand(inner) {
+            self.cx.explain(self.func, id, |_| {
+                "the stored bits are the same without the last operation; skipped it".into()
+            });
+            let operand = self.operand(inner);
+            self.func.set_operand(id, 1, operand);
+            args[1] = inner;
+        }
+        args
+    }
+}

@@ -1,0 +1,153 @@
+//! Value numbers: one for each literal, each distinct operation on numbers, and each value of unknown origin.
+
+use std::collections::hash_map::Entry;
+
+use cranelift_entity::entity_impl;
+use quad_ir::{Block, Const, Function, Op, Operand, Operator, PrimaryMap, Type};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+/// A value, whichever registers hold it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Number(u32);
+entity_impl!(Number, "number");
+
+/// An operation on at most three numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Operation {
+    pub(super) op: Op,
+    slots: [Number; 3],
+    arity: u8,
+}
+
+impl std::hash::Hash for Operation {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        let [a, b, c] = self.slots.map(|number| u64::from(number.0));
+        match self.op {
+            Op::Compute(operator) => state.write_u64(c << 8 | operator as u64),
+            op => (op, c).hash(state),
+        }
+        state.write_u64(a << 32 | b);
+    }
+}
+
+impl Operation {
+    #[inline]
+    pub(super) fn new(op: Op, args: &[Number]) -> Operation {
+        let slots = std::array::from_fn(|index| args.get(index).copied().unwrap_or(Number(0)));
+        Operation { op, slots, arity: args.len() as u8 }
+    }
+
+    #[inline]
+    pub(super) fn compute(operator: Operator, args: &[Number]) -> Operation {
+        Operation::new(Op::Compute(operator), args)
+    }
+
+    #[inline]
+    pub(super) fn args(&self) -> &[Number] {
+        &self.slots[..self.arity.into()]
+    }
+
+    #[inline]
+    pub(super) fn operator(&self) -> Option<Operator> {
+        if let Op::Compute(operator) = self.op { Some(operator) } else { None }
+    }
+
+    /// The same operation with its two operands exchanged, if there is one.
+    #[inline]
+    pub(super) fn swapped(&self) -> Option<Operation> {
+        Some(Operation::compute(self.operator()?.swapped()?, &[self.slots[1], self.slots[0]]))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Origin {
+    Unknown,
+    Literal(Const),
+    /// With the block where it was last computed.
+    Computed(Operation, Block),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Node {
+    pub(super) origin: Origin,
+    pub(super) ty: Type,
+    /// About how many operands read it. This guides rewriting, and no result depends on it being exact.
+    pub(super) readers: u32,
+}
+
+pub(super) struct Numbers {
+    pub(super) nodes: PrimaryMap<Number, Node>,
+    literals: FxHashMap<Operand, Number>,
+    operations: FxHashMap<Operation, Number>,
+}
+
+impl Numbers {
+    pub(super) fn new(func: &Function) -> Numbers {
+        Numbers {
+            nodes: PrimaryMap::with_capacity(func.quad_count() * 2),
+            literals: FxHashMap::with_capacity_and_hasher((func.quad_count() / 8).min(256), FxBuildHasher),
+            operations: FxHashMap::with_capacity_and_hasher(func.quad_count() / 2, FxBuildHasher),
+        }
+    }
+
+    #[inline]
+    pub(super) fn unknown(&mut self, ty: Type) -> Number {
+        self.nodes.push(Node { origin: Origin::Unknown, ty, readers: 0 })
+    }
+
+    /// The number of a literal operand. Each `undef` is a value of its own, of which nothing is known.
+    #[inline]
+    pub(super) fn literal(&mut self, func: &Function, operand: Operand) -> Number {
+        match self.literals.entry(operand) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(slot) => match func.constant(operand).filter(|value| !value.is_undef()) {
+                Some(value) => *slot.insert(self.nodes.push(Node {
+                    origin: Origin::Literal(value),
+                    ty: value.ty(),
+                    readers: 0,
+                })),
+                None => self.unknown(func.type_of(operand)),
+            },
+        }
+    }
+
+    /// The number of the result of `operation`, which `block` computes.
+    #[inline]
+    pub(super) fn result(&mut self, operation: Operation, ty: Type, block: Block) -> Number {
+        let node = Node { origin: Origin::Computed(operation, block), ty, readers: 0 };
+        let number = *self.operations.entry(Numbers::key(operation)).or_insert_with(|| self.nodes.push(node));
+        self.nodes[number].origin = node.origin;
+        number
+    }
+
+    /// The number of the result of `operation`, if it has one.
+    pub(super) fn find(&self, operation: Operation) -> Option<Number> {
+        self.operations.get(&Numbers::key(operation)).copied()
+    }
+
+    #[inline]
+    fn key(operation: Operation) -> Operation {
+        let is_descending = operation.arity == 2 && operation.slots[0] > operation.slots[1];
+        is_descending.then(|| operation.swapped()).flatten().unwrap_or(operation)
+    }
+
+    #[inline]
+    pub(super) fn ty(&self, number: Number) -> Type {
+        self.nodes[number].ty
+    }
+
+    #[inline]
+    pub(super) fn constant(&self, number: Number) -> Option<Const> {
+        if let Origin::Literal(value) = self.nodes[number].origin { Some(value) } else { None }
+    }
+
+    /// The operator and operands that gave `number`, if an operator did.
+    #[inline]
+    pub(super) fn computation(&self, number: Number) -> Option<(Operator, &[Number])> {
+        match &self.nodes[number].origin {
+            Origin::Computed(operation, _) => Some((operation.operator()?, operation.args())),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! The walk: numbers each quad's operands, simplifies it, and records what its registers then hold.
+
+use std::rc::Rc;
+
+use quad_ir::{Block, Const, Effects, EntityRef, Function, Op, Operand, Operator, QuadId, Reg};
+use smallvec::SmallVec;
+
+use super::Values;
+use super::edges::Edges;
+use super::knowledge::Knowledge;
+use super::numbers::{Number, Numbers, Operation};
+use super::simplify::Form;
+use crate::Context;
+use crate::analysis::{Contents, Dominators, Joins, MemoryFacts, Range, Regions, Scoped};
+
+pub(super) struct Walk<'a, 'm> {
+    pub(super) jobs: Values,
+    pub(super) func: &'a mut Function,
+    pub(super) cx: &'a mut Context<'m>,
+    pub(super) numbers: Numbers,
+    pub(super) knowledge: Knowledge,
+    pub(super) memory: MemoryFacts<Number>,
+    pub(super) regions: Rc<Regions>,
+    pub(super) contents: Contents<Number>,
+    /// For each number, the register to read it from, if that still holds it.
+    holders: Scoped<Number, Option<Reg>>,
+    pub(super) mentions: Vec<Mentions>,
+    pub(super) block: Block,
+}
+
+/// How often the function reads and assigns a register.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mentions {
+    reads: u32,
+    pub(super) assignments: u32,
+}
+
+pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
+    let mut mentions = vec![Mentions::default(); func.reg_bound()];
+    func.params().iter().for_each(|param| mentions[param.index()].assignments += 1);
+    for quad in func.all_quads() {
+        quad.uses().for_each(|reg| mentions[reg.index()].reads += 1);
+        quad.defs.iter().for_each(|reg| mentions[reg.index()].assignments += 1);
+    }
+    let (dominators, joins) = (cx.analysis::<Dominators>(func), cx.analysis::<Joins>(func));
+    let mut edges = Edges::new(func, cx);
+    let mut walk = Walk {
+        jobs,
+        numbers: Numbers::new(func),
+        knowledge: Knowledge::new(),
+        memory: MemoryFacts::default(),
+        regions: cx.analysis(func),
+        contents: Contents::new(func, cx),
+        holders: Scoped::new(func.quad_count() * 2, None),
+        mentions,
+        block: func.entry(),
+        func,
+        cx,
+    };
+    joins.entry_regs().iter().for_each(|&reg| _ = walk.assign_unknown(reg));
+
+    for &block in dominators.preorder() {
+        walk.block = block;
+        walk.contents.enter(block);
+        walk.holders.enter(dominators.depth(block));
+        walk.knowledge.enter(dominators.depth(block));
+        if !edges.arrive(&mut walk) {
+            continue;
+        }
+        let mut next = walk.func.first_quad(block);
+        while let Some(id) = next {
+            next = walk.func.next_quad(id);
+            if next.is_some() {
+                walk.visit(id);
+            } else {
+                let condition = walk.visit_terminator(id);
+                edges.leave(&mut walk, condition);
+            }
+        }
+    }
+}
+
+impl Walk<'_, '_> {
+    /// The register that holds `number` here.
+    #[inline]
+    pub(super) fn holder(&self, number: Number) -> Option<Reg> {
+        self.holders.get(number).filter(|&reg| self.contents.get(reg) == Some(number))
+    }
+
+    /// Whether a quad here can have `number` as an operand.
+    #[inline]
+    pub(super) fn is_at_hand(&self, number: Number) -> bool {
+        self.numbers.constant(number).is_some() || self.holder(number).is_some()
+    }
+
+    /// The operand for a number that [is at hand](Walk::is_at_hand).
+    #[inline]
+    pub(super) fn operand(&mut self, number: Number) -> Operand {
+        match self.numbers.constant(number) {
+            Some(value) => self.func.literal(value),
+            None => self.holder(number).expect("only numbers at hand become operands").into(),
+        }
+    }
+
+    pub(super) fn literal(&mut self, value: Const) -> Number {
+        let operand = self.func.literal(value);
+        self.numbers.literal(self.func, operand)
+    }
+
+    #[inline]
+    pub(super) fn assign(&mut self, reg: Reg, number: Number) {
+        self.contents.set(reg, number);
+        let readers = &mut self.numbers.nodes[number].readers;
+        *readers = readers.saturating_add(self.mentions.get(reg.index()).map_or(1, |it| it.reads));
+        if self.holder(number).is_none() {
+            self.holders.set(number, Some(reg));
+        }
+    }
+
+    #[inline]
+    pub(super) fn assign_unknown(&mut self, reg: Reg) -> Number {
+        let number = self.numbers.unknown(self.func.type_of(reg));
+        self.contents.set(reg, number);
+        self.holders.set(number, Some(reg));
+        self.numbers.nodes[number].readers = self.mentions[reg.index()].reads;
+        number
+    }
+
+    /// Numbers the operands of a quad, and makes each read the first register that still holds its number.
+    #[inline]
+    pub(super) fn read_operands(&mut self, id: QuadId) -> SmallVec<[Number; 4]> {
+        let mut args = SmallVec::new();
+        for index in 0..self.func.quad(id).operands.len() {
+            let old = self.func.quad(id).operands[index];
+            let Some(reg) = old.reg() else {
+                args.push(self.numbers.literal(self.func, old));
+                continue;
+            };
+            let number = self.contents.get(reg).unwrap_or_else(|| self.assign_unknown(reg));
+            args.push(number);
+            if !self.is_at_hand(number) {
+                self.holders.set(number, Some(reg));
+            } else if let new = self.operand(number)
+                && new != old
+            {
+                self.cx.explain(self.func, id, |show| {
+                    format!("`{}` has the value of `{}` here; replaced", show.operand(old), show.operand(new))
+                });
+                self.func.set_operand(id, index, new);
+            }
+        }
+        args
+    }
+
+    fn visit(&mut self, id: QuadId) {
+        let args = self.read_operands(id);
+        let quad = self.func.quad(id);
+        let (op, target, effects) = (quad.op, quad.def(), self.cx.effects(self.func, quad));
+        let has_undef =
+            || quad.operands.iter().any(|&it| self.func.constant(it).is_some_and(Const::is_undef));
+        let is_function_of_operands = effects.is_repeatable() && !effects.intersects(Effects::READS);
+        match (op, target) {
+            (Op::Copy, Some(target)) => {
+                let readers = &mut self.numbers.nodes[args[0]].readers;
+                *readers = readers.saturating_sub(1);
+                self.copy(id, target, args[0]);
+            }
+            (Op::Load | Op::LinearLoad(_) | Op::GetGlobal(_), Some(target)) if !is_function_of_operands => {
+                self.visit_load(id, target, &args, effects);
+            }
+            (_, Some(target)) if is_function_of_operands && args.len() <= 3 && !has_undef() => {
+                let operation = self.as_sum(Operation::new(op, &args));
+                self.compute(id, target, operation);
+            }
+            _ => self.visit_effect(id, &args, effects),
+        }
+    }
+
+    /// Handles a quad that is, or has become, a copy of `number`.
+    #[inline]
+    fn copy(&mut self, id: QuadId, target: Reg, number: Number) {
+        if self.contents.get(target) == Some(number) {
+            self.cx.explain(self.func, id, |show| {
+                format!("`{}` holds that value already; removed", show.operand(target))
+            });
+            self.func.remove(id);
+        } else {
+            self.assign(target, number);
+        }
+    }
+
+    /// Makes a quad a copy of a number that is at hand.
+    pub(super) fn replace_with(&mut self, id: QuadId, target: Reg, number: Number) {
+        let source = self.operand(number);
+        self.func.replace_with_copy(id, source);
+        self.copy(id, target, number);
+    }
+
+    /// Makes a quad a copy of `number`, if that is held and reading it is no dearer than the quad.
+    #[inline]
+    pub(super) fn reuse(&mut self, id: QuadId, target: Reg, number: Number) {
+        let is_one_instruction = self.cx.costs().is_stack_machine && self.func.quad(id).operands.is_empty();
+        if !self.jobs.gvn || !self.is_at_hand(number) {
+            return self.assign(target, number);
+        }
+        if is_one_instruction && self.numbers.constant(number).is_none() {
+            self.holders.set(number, Some(target));
+            return self.assign(target, number);
+        }
+        let source = self.operand(number);
+        self.cx.explain(self.func, id, |show| {
+            format!("`{}` has the value of `{}` here; reused", show.expression(id), show.operand(source))
+        });
+        self.cx.count("reused", 1);
+        self.replace_with(id, target, number);
+    }
+
+    /// `x - 1` as `x + -1`, so that one form has to be numbered and matched.
+    #[inline]
+    pub(super) fn as_sum(&mut self, operation: Operation) -> Operation {
+        if let (Op::Compute(Operator::Sub), &[a, b]) = (operation.op, operation.args())
+            && let Some(step) = self.numbers.constant(b).and_then(Const::as_integer)
+        {
+            let negated = self.literal(Const::integer(self.numbers.ty(b), step.wrapping_neg()));
+            return Operation::compute(Operator::Add, &[a, negated]);
+        }
+        operation
+    }
+
+    /// The quad for an operation whose numbers are at hand, with `x + -1` as people write it.
+    pub(super) fn spell(&mut self, operation: Operation) -> (Op, SmallVec<[Operand; 3]>) {
+        let mut operands: SmallVec<[Operand; 3]> =
+            operation.args().iter().map(|&arg| self.operand(arg)).collect();
+        if operation.op == Op::Compute(Operator::Add)
+            && let Some(step @ ..0) = self.func.integer(operands[1])
+        {
+            operands[1] =
+                self.func.literal(Const::integer(self.func.type_of(operands[1]), step.wrapping_neg()));
+            return (Op::Compute(Operator::Sub), operands);
+        }
+        (operation.op, operands)
+    }
+
+    fn compute(&mut self, id: QuadId, target: Reg, written: Operation) {
+        let (operation, range) = match written.operator().map(|_| self.simplify(id, written)) {
+            Some(Form::Known(number)) => return self.replace_with(id, target, number),
+            Some(Form::Computed(operation, range)) => (operation, range),
+            None => (written, Range::full(self.func.type_of(target))),
+        };
+        if operation != written {
+            let (op, operands) = self.spell(operation);
+            self.func.replace(id, op, &[target], &operands);
+        }
+        let number = self.numbers.result(operation, self.func.type_of(target), self.block);
+        if self.jobs.ranges {
+            self.knowledge.narrow(&self.numbers, number, range);
+        }
+        // A stack machine's `bool` is an `int` already, so keeping the conversion would only cost a register.
+        let is_free = operation.op == Op::Compute(Operator::ToInt)
+            && self.numbers.ty(operation.args()[0]) == quad_ir::Type::BOOL;
+        if is_free && self.cx.costs().is_stack_machine {
+            self.holders.set(number, Some(target));
+            return self.assign(target, number);
+        }
+        self.reuse(id, target, number);
+    }
+}
