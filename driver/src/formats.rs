@@ -6,6 +6,7 @@ use crate::text::{self, ParseOptions};
 use clap::ValueEnum;
 use quad_ir::{Diagnostic, Module};
 use quad_passes::Costs;
+pub use quad_wasm::WriteOptions;
 
 use crate::Source;
 
@@ -27,13 +28,6 @@ pub enum Format {
     Class,
     /// An archive of Java classes (.jar), which can only be read
     Jar,
-}
-
-/// How to write a program.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct WriteOptions {
-    /// Whether to leave out WebAssembly's names.
-    pub strip: bool,
 }
 
 type Diagnosed<T> = Result<T, Vec<Diagnostic>>;
@@ -64,6 +58,8 @@ impl Format {
         let unwarned = |module| (module, Vec::new());
         match self {
             Format::Quad => text::parse_with(text, options).map(unwarned),
+            Format::Wasm => quad_wasm::read(source.bytes()),
+            Format::Wat => quad_wasm::read_text(text),
             Format::Class => quad_jvm::read_class(source.bytes()).map(unwarned),
             Format::Jar => quad_jvm::read_jar(source.bytes(), source.max_size),
             _ => Err(vec![Diagnostic::error(format!("{self} cannot be read"))]),
@@ -71,16 +67,21 @@ impl Format {
     }
 
     /// The contents of a file that holds `module`.
-    pub fn write(self, module: &Module, _options: WriteOptions) -> Diagnosed<Vec<u8>> {
+    pub fn write(self, module: &Module, options: WriteOptions) -> Diagnosed<Vec<u8>> {
         match self {
             Format::Quad => Ok(text::print(module).into_bytes()),
+            Format::Wasm => quad_wasm::write(module, &options),
+            Format::Wat => quad_wasm::write_text(module, &options).map(String::into_bytes),
             _ => Err(vec![Diagnostic::error(format!("{self} cannot be written"))]),
         }
     }
 
     /// What passes should know when `module` is to be written in this format.
-    pub fn costs(self, _module: &Module) -> Costs {
-        Costs::default()
+    pub fn costs(self, module: &Module) -> Costs {
+        match self {
+            Format::Wasm | Format::Wat => quad_wasm::costs(module),
+            _ => Costs::default(),
+        }
     }
 }
 

@@ -46,6 +46,11 @@ impl<K: EntityRef, V: Copy> Groups<K, V> {
     pub fn values(&self) -> &[V] {
         &self.values
     }
+
+    /// All groups, to rewrite their values in place.
+    pub fn values_mut(&mut self) -> &mut [V] {
+        &mut self.values
+    }
 }
 
 impl<K: EntityRef, V: Copy> Index<K> for Groups<K, V> {

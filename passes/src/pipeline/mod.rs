@@ -97,6 +97,12 @@ impl Pipeline {
         &self.text
     }
 
+    /// Whether it holds the level `Os`, by name or pasted, so that a writer too should favour size.
+    pub fn aims_at_size(&self) -> bool {
+        let is_named = self.text.split(|it: char| !it.is_alphanumeric()).any(|word| word == "Os");
+        is_named || LEVELS.iter().any(|level| level.name == "Os" && self.text == level.pipeline)
+    }
+
     /// The name of each pass that it may run.
     pub fn pass_names(&self) -> impl Iterator<Item = &'static str> {
         self.passes.iter().map(|instance| instance.name)

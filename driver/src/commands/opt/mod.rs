@@ -92,7 +92,7 @@ impl Args {
         if self.writes_program() {
             let written = session.with_progress(|progress| {
                 progress.begin(format!("writing {format}"), 0);
-                format.write(&module, WriteOptions { strip: self.strip })
+                format.write(&module, WriteOptions { strip: self.strip, small: pipeline.aims_at_size() })
             });
             session.write_output(self.output.as_deref(), &written.map_err(|errors| source.error(errors))?)?;
         }
@@ -135,7 +135,7 @@ impl Args {
     /// A diff is in quads, whatever is read, unless the user names a text format.
     fn text_to_compare(&self, module: &Module) -> String {
         let written = self.emit.filter(|format| format.is_text()).and_then(|format| {
-            String::from_utf8(format.write(module, WriteOptions { strip: self.strip }).ok()?).ok()
+            String::from_utf8(format.write(module, WriteOptions { strip: self.strip, small: false }).ok()?).ok()
         });
         written.unwrap_or_else(|| text::print(module))
     }

@@ -1,0 +1,137 @@
+//! What the reader tells the writer and no pass needs to know.
+//!
+//! The notes travel as custom sections whose names start with `quad.`, so they survive a trip through
+//! `.quad` text. The writer consumes them, and none reaches its output. A module without notes did not
+//! come from WebAssembly: it may use any feature, and all of its names are written.
+
+use std::borrow::Cow;
+
+use quad_ir::{CustomSection, Declarations};
+use wasm_encoder::{Encode, SectionId};
+use wasmparser::BinaryReader;
+
+const PREFIX: &str = "quad.";
+/// An input's own section gets this for [`PREFIX`], so that it is not taken for a note.
+const ESCAPED: &str = "quad..";
+
+/// The optional instructions that a pass or the writer could bring into a module that had none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features {
+    pub sign_extension: bool,
+    pub saturating: bool,
+}
+
+impl Features {
+    const ALL: Features = Features { sign_extension: true, saturating: true };
+
+    pub fn union(self, other: Features) -> Features {
+        Features {
+            sign_extension: self.sign_extension || other.sign_extension,
+            saturating: self.saturating || other.saturating,
+        }
+    }
+
+    fn by_name(&mut self) -> [(&'static str, &mut bool); 2] {
+        [("sign-ext", &mut self.sign_extension), ("nontrapping-fptoint", &mut self.saturating)]
+    }
+}
+
+/// A declaration whose name in the IR is not its name in the name section.
+#[derive(Debug)]
+pub struct Alias {
+    /// The subsection of the name section that it belongs in.
+    pub subsection: u8,
+    /// The name in the IR.
+    pub key: String,
+    /// The name that the input gave it; empty if it gave none.
+    pub name: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Notes {
+    /// What the input used, if it was WebAssembly.
+    pub features: Option<Features>,
+    /// The kind of each import in turn, unless they came grouped by kind. A host may supply them by position.
+    pub import_order: Vec<u8>,
+    pub aliases: Vec<Alias>,
+    /// The sections of a sealed module, by their identifiers. The IR may hold only stand-ins for their entries.
+    pub verbatim: Vec<(u8, Vec<u8>)>,
+}
+
+impl Notes {
+    /// The features that the output may use.
+    pub fn allowed(&self) -> Features {
+        self.features.unwrap_or(Features::ALL)
+    }
+
+    /// The contents of a section that is to be written as it was read.
+    pub fn verbatim(&self, id: SectionId) -> Option<&[u8]> {
+        self.verbatim.iter().find(|section| section.0 == id as u8).map(|section| &section.1[..])
+    }
+
+    pub fn store(self, decls: &mut Declarations) {
+        let mut note = |name: &str, bytes| {
+            decls.custom_sections.push(CustomSection { name: format!("{PREFIX}{name}"), bytes });
+        };
+        if let Some(mut features) = self.features {
+            let used = features.by_name().into_iter().filter(|(_, used)| **used).map(|(name, _)| name);
+            note("features", used.collect::<Vec<_>>().join(" ").into());
+        }
+        if !self.import_order.is_sorted() {
+            note("imports", self.import_order);
+        }
+        if !self.aliases.is_empty() {
+            let mut bytes = Vec::new();
+            for alias in &self.aliases {
+                bytes.push(alias.subsection);
+                alias.key.encode(&mut bytes);
+                alias.name.encode(&mut bytes);
+            }
+            note("aliases", bytes);
+        }
+        for (id, bytes) in self.verbatim {
+            note(&format!("section.{id}"), bytes);
+        }
+    }
+
+    pub fn load(decls: &Declarations) -> wasmparser::Result<Notes> {
+        let mut notes = Notes::default();
+        for CustomSection { name, bytes } in &decls.custom_sections {
+            match name.strip_prefix(PREFIX).unwrap_or_default() {
+                "features" => {
+                    for (name, used) in notes.features.insert(Features::default()).by_name() {
+                        *used = bytes.split(|&byte| byte == b' ').any(|word| word == name.as_bytes());
+                    }
+                }
+                "imports" => notes.import_order.clone_from(bytes),
+                "aliases" => {
+                    let mut reader = BinaryReader::new(bytes, 0);
+                    while !reader.eof() {
+                        let subsection = reader.read_u8()?;
+                        let key = reader.read_unlimited_string()?.to_owned();
+                        let name = reader.read_unlimited_string()?.to_owned();
+                        notes.aliases.push(Alias { subsection, key, name });
+                    }
+                }
+                other => {
+                    let id = other.strip_prefix("section.").and_then(|id| id.parse().ok());
+                    notes.verbatim.extend(id.map(|id| (id, bytes.clone())));
+                }
+            }
+        }
+        Ok(notes)
+    }
+}
+
+/// The name in the IR of an input's custom section.
+pub fn escape(name: &str) -> String {
+    name.strip_prefix(PREFIX).map_or_else(|| name.to_owned(), |rest| format!("{ESCAPED}{rest}"))
+}
+
+/// The name in the output of a custom section, unless it is a note.
+pub fn unescape(name: &str) -> Option<Cow<'_, str>> {
+    match name.strip_prefix(ESCAPED) {
+        Some(rest) => Some(format!("{PREFIX}{rest}").into()),
+        None => (!name.starts_with(PREFIX)).then_some(name.into()),
+    }
+}

@@ -1,0 +1,500 @@
+//! From stack code to quads.
+//!
+//! The validator reads each instruction first, so the bytes that are translated here are known to be well
+//! formed and well typed. The operand stack is followed at compile time. A constant or a `local.get` makes
+//! no quad: it waits on the stack as an operand, and is copied only if its local is about to change. A
+//! `local.set` makes none either when it can take over the result of the latest quad. A comparison gives a
+//! `bool`, which becomes an `int` only if something needs one.
+
+use quad_ir::{
+    Access, Block, Callee, Const, EntityRef, FuncId, Function, GlobalId, IntrinsicId, MemoryId, Op, Operand,
+    Operator, Place, QuadId, Reg, TableId, Type, Width,
+};
+use smallvec::SmallVec;
+use wasmparser::{BinaryReader, FuncValidator, FunctionBody, ValidatorResources};
+
+use super::assigned::Assigned;
+use super::control::Frame;
+use super::sections::Sections;
+use crate::notes::Features;
+use crate::opcodes::{self, *};
+use crate::types;
+
+pub type Validator = FuncValidator<ValidatorResources>;
+pub type Operands = SmallVec<[Operand; 8]>;
+
+/// A translated body.
+pub struct Translation<'a> {
+    pub func: Function,
+    /// The quads that still need an intrinsic's identifier, each with its instruction.
+    pub intrinsics: Vec<(QuadId, &'a [u8])>,
+    pub features: Features,
+}
+
+/// Validates a body, and translates it unless it uses something that the IR lacks.
+pub fn translate<'a>(
+    sections: &Sections<'_>,
+    validator: &mut Validator,
+    body: &FunctionBody<'a>,
+    local_names: &[(u32, Box<str>)],
+) -> wasmparser::Result<Option<Translation<'a>>> {
+    let (bytes, mut reader) = (body.as_bytes(), body.get_binary_reader());
+    validator.read_locals(&mut reader)?;
+    let mut translator = Translator::new(sections, validator, bytes.len());
+    while !reader.eof() {
+        let start = reader.current_position();
+        reader.visit_operator(&mut validator.visitor(reader.original_position()))??;
+        if let Some(active) = &mut translator
+            && active.instruction(&bytes[start..reader.current_position()], validator).is_none()
+        {
+            translator = None;
+        }
+    }
+    reader.finish_expression(&validator.visitor(reader.original_position()))?;
+    Ok(translator.map(|translator| translator.finish(local_names)))
+}
+
+/// An entry of the operand stack.
+#[derive(Clone, Copy)]
+pub struct Value {
+    pub operand: Operand,
+    /// The local whose register the operand is, or [`NO_LOCAL`].
+    local: u32,
+}
+
+const NO_LOCAL: u32 = u32::MAX;
+
+impl Value {
+    pub fn of(operand: impl Into<Operand>) -> Value {
+        Value { operand: operand.into(), local: NO_LOCAL }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Local {
+    /// Made on first sight.
+    reg: Option<Reg>,
+    /// How many entries of the stack are this local.
+    on_stack: u32,
+    needs_zero: bool,
+}
+
+/// Its methods give `None` on meeting something that the IR lacks.
+pub struct Translator<'s, 'a> {
+    pub sections: &'s Sections<'s>,
+    pub func: Function,
+    /// Where quads go; `None` in unreachable code.
+    pub block: Option<Block>,
+    /// The block whose branch falls into the current one, while that is still empty.
+    pub fallen_from: Option<Block>,
+    pub stack: Vec<Value>,
+    /// Below this height, no entry of the stack is a local.
+    settled: usize,
+    pub frames: Vec<Frame<'s>>,
+    /// The registers that carry values to the frames' labels.
+    pub label_regs: Vec<Reg>,
+    pub assigned: Assigned,
+    locals: Vec<Local>,
+    /// The latest quad and its result, while that is a temporary which only one entry of the stack holds.
+    pub latest: Option<(QuadId, Reg)>,
+    /// Temporaries that were made and then not needed.
+    spare: SmallVec<[Reg; 8]>,
+    intrinsics: Vec<(QuadId, &'a [u8])>,
+    features: Features,
+}
+
+impl<'s, 'a> Translator<'s, 'a> {
+    fn new(sections: &'s Sections<'s>, validator: &Validator, size: usize) -> Option<Self> {
+        let id = FuncId::from_u32(validator.index());
+        if sections.stand_in_functions.contains(id) {
+            return None;
+        }
+        let signature = sections.decls.signature(id);
+        let mut func = Function::new();
+        func.reserve(size / 5 + 1, size / 8 + signature.params.len());
+        let mut assigned = Assigned::new(validator.len_locals());
+        let mut locals = vec![Local::default(); validator.len_locals() as usize];
+        for (index, &ty) in signature.params.iter().enumerate() {
+            locals[index].reg = Some(func.add_param(ty));
+            assigned.insert(index as u32);
+        }
+        Some(Translator {
+            sections,
+            block: Some(func.entry()),
+            func,
+            fallen_from: None,
+            stack: Vec::with_capacity(16),
+            settled: 0,
+            frames: vec![Frame::function(&signature.results)],
+            label_regs: Vec::new(),
+            assigned,
+            locals,
+            latest: None,
+            spare: SmallVec::new(),
+            intrinsics: Vec::new(),
+            features: Features::default(),
+        })
+    }
+
+    fn finish(mut self, names: &[(u32, Box<str>)]) -> Translation<'a> {
+        for reg in self.locals.iter().rev().filter(|local| local.needs_zero).filter_map(|local| local.reg) {
+            let zero = self.func.literal(Const::zero(self.func.type_of(reg)));
+            self.func.insert(Place::Start(self.func.entry()), Op::Copy, &[reg], &[zero]);
+        }
+        for (index, name) in names {
+            if let Some(reg) = self.locals.get(*index as usize).and_then(|local| local.reg) {
+                self.func.set_reg_name(reg, name);
+            }
+        }
+        Translation { func: self.func, intrinsics: self.intrinsics, features: self.features }
+    }
+
+    #[inline]
+    fn instruction(&mut self, bytes: &'a [u8], validator: &Validator) -> Option<()> {
+        let opcode = bytes[0];
+        if self.block.is_none() {
+            return self.skip(opcode, validator.control_stack_height() as usize);
+        }
+        let mut immediates = BinaryReader::new(&bytes[1..], 0);
+        match opcode {
+            LOCAL_GET => self.get_local(immediates.read_var_u32().ok()?, validator)?,
+            LOCAL_SET => self.set_local(immediates.read_var_u32().ok()?, validator)?,
+            LOCAL_TEE => {
+                let local = immediates.read_var_u32().ok()?;
+                self.set_local(local, validator)?;
+                self.get_local(local, validator)?;
+            }
+            I32_CONST => self.push_literal(Const::int(immediates.read_var_i32().ok()?)),
+            I64_CONST => self.push_literal(Const::long(immediates.read_var_i64().ok()?)),
+            F32_CONST => self.push_literal(Const::from_bits(Type::FLOAT, immediates.read_u32().ok()?.into())),
+            F64_CONST => self.push_literal(Const::from_bits(Type::DOUBLE, immediates.read_u64().ok()?)),
+            REF_NULL => self.push_literal(Const::zero(types::decode(bytes[1])?[0])),
+            FIRST_LOAD..=LAST_STORE => {
+                let (ty, width, signed) = ACCESSES[usize::from(opcode - FIRST_LOAD)];
+                match access(&mut immediates, width, signed) {
+                    Some(access) => self.access(access, ty, opcode >= FIRST_STORE),
+                    None => self.intrinsic(bytes, validator)?,
+                }
+            }
+            I32_EQZ | I64_EQZ => self.test_zero(),
+            UNREACHABLE..=RETURN => self.control(opcode, &mut immediates)?,
+            CALL..=RETURN_CALL_INDIRECT => self.call(opcode, &mut immediates)?,
+            DROP => drop(self.pop_any()),
+            SELECT | TYPED_SELECT => self.select(),
+            GLOBAL_GET | GLOBAL_SET => self.global(opcode, immediates.read_var_u32().ok()?)?,
+            REF_FUNC => {
+                let id = FuncId::from_u32(immediates.read_var_u32().ok()?);
+                self.define(Type::FUNCREF, Op::FuncRef(id), &[]);
+            }
+            MISC_PREFIX | SIMD_PREFIX => self.prefixed(bytes, validator)?,
+            TABLE_GET | TABLE_SET if self.sections.has_stand_in_table => return None,
+            TABLE_GET | TABLE_SET | MEMORY_SIZE | MEMORY_GROW | REF_IS_NULL | ATOMIC_PREFIX => {
+                self.intrinsic(bytes, validator)?;
+            }
+            _ => {
+                self.numeric(opcode)?;
+                self.features.sign_extension |= opcode >= FIRST_SIGN_EXTENSION;
+            }
+        }
+        Some(())
+    }
+
+    fn prefixed(&mut self, bytes: &'a [u8], validator: &Validator) -> Option<()> {
+        const TABLE_INSTRUCTIONS: std::ops::RangeInclusive<u8> = 12..=17;
+        let mut immediates = BinaryReader::new(&bytes[1..], 0);
+        match (bytes[0], u8::try_from(immediates.read_var_u32().ok()?)) {
+            (MISC_PREFIX, Ok(code @ 0..8)) => {
+                self.features.saturating = true;
+                return self.numeric(SATURATING + code);
+            }
+            (MISC_PREFIX, Ok(code)) if TABLE_INSTRUCTIONS.contains(&code) && self.sections.has_stand_in_table => {
+                return None;
+            }
+            (SIMD_PREFIX, Ok(code @ (V128_LOAD | V128_STORE))) => {
+                if let Some(access) = access(&mut immediates, Width::Bits128, false) {
+                    self.access(access, Type::V128, code == V128_STORE);
+                    return Some(());
+                }
+            }
+            _ => {}
+        }
+        self.intrinsic(bytes, validator)
+    }
+
+    #[inline]
+    fn numeric(&mut self, code: u8) -> Option<()> {
+        let (operator, ty) = opcodes::operator(code)?;
+        let op = Op::Compute(operator);
+        if operator.info().arity == 1 {
+            let operand = self.pop();
+            self.define(operator.result_type(ty), op, &[operand]);
+        } else if matches!(operator, Operator::And | Operator::Or | Operator::Xor) && self.top_are_bools() {
+            let (right, left) = (self.pop_any(), self.pop_any());
+            self.define(Type::BOOL, op, &[left, right]);
+        } else {
+            let (right, left) = (self.pop(), self.pop());
+            self.define(operator.result_type(ty), op, &[left, right]);
+        }
+        Some(())
+    }
+
+    fn top_are_bools(&self) -> bool {
+        self.stack.iter().rev().take(2).all(|value| self.is_bool(value.operand))
+    }
+
+    fn test_zero(&mut self) {
+        let value = self.pop_any();
+        let ty = self.func.type_of(value);
+        if let Some((id, test, operands)) = self.latest_comparison(value)
+            && let Some(negated) = test.negated(self.func.type_of(operands[0]))
+        {
+            self.func.set_op(id, Op::Compute(negated));
+            self.stack.push(Value::of(value));
+        } else if ty == Type::BOOL {
+            self.define(ty, Op::Compute(Operator::Not), &[value]);
+        } else {
+            let zero = self.func.literal(Const::zero(ty));
+            self.define(Type::BOOL, Op::Compute(Operator::Eq), &[value, zero]);
+        }
+    }
+
+    fn select(&mut self) {
+        let mut condition = self.pop_any();
+        if !self.is_bool(condition) {
+            self.define(Type::BOOL, Op::Compute(Operator::Ne), &[condition, Operand::int(0)]);
+            condition = self.pop_any();
+        }
+        let (no, yes) = (self.pop(), self.pop());
+        self.define(self.func.type_of(yes), Op::Compute(Operator::Select), &[condition, yes, no]);
+    }
+
+    #[inline]
+    fn access(&mut self, access: Access, ty: Type, is_store: bool) {
+        let last = self.pop();
+        if is_store {
+            let address = self.pop();
+            self.emit(Op::LinearStore(access), &[], &[address, last]);
+        } else {
+            self.define(ty, Op::LinearLoad(access), &[last]);
+        }
+    }
+
+    fn global(&mut self, opcode: u8, index: u32) -> Option<()> {
+        let id = Some(GlobalId::from_u32(index)).filter(|&id| !self.sections.stand_in_globals.contains(id))?;
+        if opcode == GLOBAL_GET {
+            self.define(self.sections.decls.globals[id].ty, Op::GetGlobal(id), &[]);
+        } else {
+            let value = self.pop();
+            self.emit(Op::SetGlobal(id), &[], &[value]);
+        }
+        Some(())
+    }
+
+    fn call(&mut self, opcode: u8, immediates: &mut BinaryReader<'_>) -> Option<()> {
+        let (sections, index) = (self.sections, immediates.read_var_u32().ok()?);
+        let is_direct = matches!(opcode, CALL | RETURN_CALL);
+        let callee = match FuncId::from_u32(index) {
+            id if is_direct && !sections.stand_in_functions.contains(id) => Callee::Direct(id),
+            _ if is_direct || sections.has_stand_in_table => return None,
+            _ => Callee::Table(
+                TableId::new(immediates.read_var_u32().ok()? as usize),
+                sections.types[index as usize]?,
+            ),
+        };
+        let signature = sections.decls.callee_signature(callee);
+        let operands = self.pop_many(signature.params.len() + usize::from(!is_direct));
+        if opcode >= RETURN_CALL {
+            self.terminate(Op::TailCall(callee), &operands);
+        } else {
+            self.define_many(&signature.results, Op::Call(callee), &operands);
+        }
+        Some(())
+    }
+
+    fn intrinsic(&mut self, bytes: &'a [u8], validator: &Validator) -> Option<()> {
+        let reader = BinaryReader::new_features(bytes, 0, super::FEATURES);
+        let instruction = wasmparser::OperatorsReader::new(reader).read().ok()?;
+        let (takes, gives) = instruction.operator_arity(validator)?;
+        let result = |depth| types::from_wasm(validator.get_operand_type(depth)??);
+        let results = (0..gives as usize).rev().map(result).collect::<Option<SmallVec<[Type; 2]>>>()?;
+        let operands = self.pop_many(takes as usize);
+        let id = self.define_many(&results, Op::Intrinsic(IntrinsicId::new(0)), &operands);
+        self.intrinsics.push((id, bytes));
+        Some(())
+    }
+
+    #[inline]
+    fn local_reg(&mut self, index: u32, validator: &Validator) -> Option<Reg> {
+        if self.locals[index as usize].reg.is_none() {
+            let ty = types::from_wasm(validator.get_local_type(index)?)?;
+            self.locals[index as usize].reg = Some(self.func.add_reg(ty));
+        }
+        self.locals[index as usize].reg
+    }
+
+    #[inline]
+    fn get_local(&mut self, index: u32, validator: &Validator) -> Option<()> {
+        let reg = self.local_reg(index, validator)?;
+        let local = &mut self.locals[index as usize];
+        local.on_stack += 1;
+        local.needs_zero |= !self.assigned.contains(index);
+        self.stack.push(Value { operand: reg.into(), local: index });
+        Some(())
+    }
+
+    #[inline]
+    fn set_local(&mut self, index: u32, validator: &Validator) -> Option<()> {
+        /// Past this depth every local on the stack is copied, so that no entry is searched often.
+        const SHALLOW: usize = 32;
+        let reg = self.local_reg(index, validator)?;
+        let value = self.pop();
+        if self.locals[index as usize].on_stack > 0 {
+            let is_deep = self.stack.len() - self.settled > SHALLOW;
+            self.copy_locals_on_stack(Some(index).filter(|_| !is_deep));
+        }
+        self.assign(reg, value);
+        self.assigned.insert(index);
+        Some(())
+    }
+
+    /// Replaces one local, or all of them, by a copy wherever it is on the stack.
+    pub fn copy_locals_on_stack(&mut self, only: Option<u32>) {
+        let Some(block) = self.block else { return };
+        // The latest quad must stay last, because it may yet be made to define the local.
+        let place = self.latest.map_or(Place::End(block), |(id, _)| Place::Before(id));
+        for height in self.settled..self.stack.len() {
+            let Value { operand, local } = self.stack[height];
+            if local != NO_LOCAL && only.is_none_or(|only| only == local) {
+                let copy = self.func.add_reg(self.func.type_of(operand));
+                self.func.insert(place, Op::Copy, &[copy], &[operand]);
+                self.stack[height] = Value::of(copy);
+                self.locals[local as usize].on_stack -= 1;
+                self.fallen_from = None;
+            }
+        }
+        if only.is_none() {
+            self.settled = self.stack.len();
+        }
+    }
+
+    /// Makes `target` hold a value that has left the stack for good.
+    #[inline]
+    pub fn assign(&mut self, target: Reg, value: Operand) {
+        match self.latest {
+            Some((id, result)) if value == result.into() => {
+                self.func.rewrite_defs(id, |_| target);
+                self.discard_latest();
+            }
+            _ => drop(self.emit(Op::Copy, &[target], &[value])),
+        }
+    }
+
+    /// The latest quad, if it is a comparison and gave `value`.
+    pub fn latest_comparison(&self, value: Operand) -> Option<(QuadId, Operator, [Operand; 2])> {
+        let quad = self.func.quad(self.latest.filter(|latest| value == latest.1.into())?.0);
+        match (quad.op, quad.operands) {
+            (Op::Compute(test), &[left, right]) if test.is_comparison() => Some((quad.id, test, [left, right])),
+            _ => None,
+        }
+    }
+
+    /// Records that the latest quad no longer defines its temporary.
+    #[inline]
+    pub fn discard_latest(&mut self) {
+        self.spare.extend(self.latest.take().map(|(_, temporary)| temporary));
+    }
+
+    #[inline]
+    pub fn emit(&mut self, op: Op, defs: &[Reg], operands: &[Operand]) -> QuadId {
+        (self.latest, self.fallen_from) = (None, None);
+        self.func.push(self.block.expect("unreachable code is skipped"), op, defs, operands)
+    }
+
+    /// Emits a quad and pushes its result.
+    #[inline]
+    fn define(&mut self, ty: Type, op: Op, operands: &[Operand]) -> QuadId {
+        let result = match self.spare.iter().position(|&reg| self.func.type_of(reg) == ty) {
+            Some(index) => self.spare.swap_remove(index),
+            None => self.func.add_reg(ty),
+        };
+        let id = self.emit(op, &[result], operands);
+        self.latest = Some((id, result));
+        self.stack.push(Value::of(result));
+        id
+    }
+
+    fn define_many(&mut self, types: &[Type], op: Op, operands: &[Operand]) -> QuadId {
+        if let &[only] = types {
+            return self.define(only, op, operands);
+        }
+        let results: SmallVec<[Reg; 4]> = types.iter().map(|&ty| self.func.add_reg(ty)).collect();
+        self.stack.extend(results.iter().map(|&result| Value::of(result)));
+        self.emit(op, &results, operands)
+    }
+
+    #[inline]
+    fn push_literal(&mut self, value: Const) {
+        let operand = self.func.literal(value);
+        self.stack.push(Value::of(operand));
+    }
+
+    #[inline]
+    pub fn is_bool(&self, operand: Operand) -> bool {
+        operand.reg().is_some_and(|reg| self.func.type_of(reg) == Type::BOOL)
+    }
+
+    /// Pops an operand, which may be a `bool` where WebAssembly has an `i32`.
+    #[inline]
+    pub fn pop_any(&mut self) -> Operand {
+        let Value { operand, local } = self.stack.pop().expect("the instruction was validated");
+        self.settled = self.settled.min(self.stack.len());
+        if local != NO_LOCAL {
+            self.locals[local as usize].on_stack -= 1;
+        }
+        operand
+    }
+
+    /// Pops an operand of the type that WebAssembly has.
+    #[inline]
+    pub fn pop(&mut self) -> Operand {
+        let operand = self.pop_any();
+        if !self.is_bool(operand) {
+            return operand;
+        }
+        self.define(Type::INT, Op::Compute(Operator::ToInt), &[operand]);
+        self.pop_any()
+    }
+
+    pub fn pop_many(&mut self, count: usize) -> Operands {
+        let mut operands: Operands = (0..count).map(|_| self.pop()).collect();
+        operands.reverse();
+        operands
+    }
+
+    /// The top operands, which stay on the stack.
+    pub fn peek_many(&mut self, count: usize) -> Operands {
+        let heights = self.stack.len() - count..self.stack.len();
+        let operands = heights.map(|height| {
+            if self.is_bool(self.stack[height].operand) {
+                self.stack.push(self.stack[height]);
+                self.stack[height] = Value::of(self.pop());
+            }
+            self.stack[height].operand
+        });
+        let operands = operands.collect();
+        if count > 0 {
+            self.latest = None;
+        }
+        operands
+    }
+}
+
+/// Reads the immediates of a load or a store, unless its offset is too large for a quad.
+#[inline]
+fn access(immediates: &mut BinaryReader<'_>, width: Width, signed: bool) -> Option<Access> {
+    let flags = immediates.read_var_u32().ok()?;
+    let memory = if flags & HAS_MEMORY_INDEX == 0 { 0 } else { immediates.read_var_u32().ok()? };
+    let offset = immediates.read_var_u64().ok()?.try_into().ok()?;
+    let align = (flags & !HAS_MEMORY_INDEX) as u8;
+    Some(Access { memory: MemoryId::new(memory as usize), width, signed, align, offset })
+}

@@ -1,0 +1,118 @@
+//! From a binary to a module.
+//!
+//! `sections` reads the declarations in one pass, and `names` names them. Then every body is validated
+//! and translated, in parallel: `body` follows the operand stack, `control` the blocks, and `assigned`
+//! which locals have been set.
+
+mod assigned;
+mod body;
+mod control;
+mod names;
+mod sections;
+
+use quad_ir::{Diagnostic, FuncId, Module, Op, Origin};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use wasmparser::{FuncValidatorAllocations, WasmFeatures};
+
+use crate::intrinsics;
+use crate::notes::Features;
+use body::Translation;
+use sections::{Code, Sections};
+
+/// Every finished proposal, and those in progress whose functions can pass through.
+const FEATURES: WasmFeatures = WasmFeatures::WASM3
+    .union(WasmFeatures::WIDE_ARITHMETIC)
+    .union(WasmFeatures::COMPACT_IMPORTS)
+    .union(WasmFeatures::LEGACY_EXCEPTIONS)
+    .union(WasmFeatures::CUSTOM_PAGE_SIZES)
+    .union(WasmFeatures::CUSTOM_DESCRIPTORS)
+    .union(WasmFeatures::STACK_SWITCHING);
+
+/// Validates a binary module and translates it. The warnings say what was dropped or passed through.
+pub fn read(binary: &[u8]) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
+    let (mut sections, code) = Sections::read(binary).map_err(|error| vec![error])?;
+    let names = names::Names::read(&mut sections);
+    let bodies: Vec<_> = code
+        .into_par_iter()
+        .map_init(FuncValidatorAllocations::default, |allocations, Code { id, check, body }| {
+            let mut validator = check.into_validator(std::mem::take(allocations));
+            let translation = body::translate(&sections, &mut validator, &body, names.locals(id));
+            *allocations = validator.into_allocations();
+            (id, body, translation)
+        })
+        .collect();
+
+    let mut module = Module::default();
+    let mut linker = Linker::default();
+    let mut untranslated = Vec::new();
+    let total = bodies.len();
+    module.bodies.resize(sections.decls.functions.len());
+    for (id, body, translation) in bodies {
+        let decl = &mut sections.decls.functions[id];
+        match translation.map_err(|error| vec![invalid(&error, Some(&decl.name))])? {
+            Some(translation) => module.bodies[id] = Some(linker.link(translation, &mut sections)),
+            None => {
+                decl.origin = Origin::Untranslated(body.as_bytes().to_vec());
+                sections.decls.is_sealed = true;
+                untranslated.push(id);
+            }
+        }
+    }
+    sections.notes.features = Some(linker.features);
+    names.keep_the_rest(&mut sections, &untranslated);
+    let warnings = warnings(&sections.dropped, &untranslated, total);
+    module.decls = sections.finish();
+    Ok((module, warnings))
+}
+
+/// Gives the intrinsics their identifiers, in the order of the functions and not of the threads.
+#[derive(Default)]
+struct Linker<'a> {
+    known: FxHashMap<(&'a [u8], quad_ir::Signature), quad_ir::IntrinsicId>,
+    features: Features,
+}
+
+impl<'a> Linker<'a> {
+    fn link(&mut self, translation: Translation<'a>, sections: &mut Sections<'_>) -> quad_ir::Function {
+        let Translation { mut func, intrinsics, features } = translation;
+        let has_threads = sections.decls.memories.values().any(|memory| memory.shared);
+        self.features = self.features.union(features);
+        for (quad, encoding) in intrinsics {
+            let quad = func.quad(quad);
+            let signature = quad_ir::Signature {
+                params: quad.operands.iter().map(|&operand| func.type_of(operand)).collect(),
+                results: quad.defs.iter().map(|&def| func.type_of(def)).collect(),
+            };
+            let id = *self.known.entry((encoding, signature)).or_insert_with_key(|(_, signature)| {
+                sections.decls.intrinsics.intern(intrinsics::describe(encoding, signature.clone(), has_threads))
+            });
+            func.set_op(quad.id, Op::Intrinsic(id));
+        }
+        func
+    }
+}
+
+fn invalid(error: &wasmparser::Error, function: Option<&str>) -> Diagnostic {
+    let place = function.map(|name| format!(" in `{name}`")).unwrap_or_default();
+    let cause = error.message().split_whitespace().collect::<Vec<_>>().join(" ");
+    Diagnostic::error(format!("invalid WebAssembly{place} at byte {:#x}: {cause}", error.offset()))
+}
+
+fn warnings(dropped: &[&str], untranslated: &[FuncId], total: usize) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    if !untranslated.is_empty() {
+        warnings.push(Diagnostic::warning(format!(
+            "{} of {total} functions passed through unchanged: they use exceptions, GC or typed references",
+            untranslated.len()
+        )));
+    }
+    if !dropped.is_empty() {
+        let names: Vec<_> = dropped.iter().map(|name| name.escape_debug().to_string()).collect();
+        warnings.push(Diagnostic::warning(format!(
+            "dropped sections whose code offsets would be wrong: {}",
+            names.join(", ")
+        )));
+    }
+    warnings
+}

@@ -1,0 +1,214 @@
+//! The stack code that the stages hand on: first in basic blocks, then as one structured list.
+
+use std::ops::Range;
+
+use cranelift_entity::entity_impl;
+use quad_ir::{
+    Access, Block, Callee, Const, Declarations, FuncId, Function, GlobalId, Groups, IntrinsicId, Operator,
+    PrimaryMap, Reg, SecondaryMap, Type,
+};
+
+/// The function being compiled.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub decls: &'a Declarations,
+    pub func: &'a Function,
+    pub results: &'a [Type],
+    /// Whether size matters more than speed.
+    pub small: bool,
+}
+
+/// Something that needs a local. The parameters are the first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Var(u32);
+entity_impl!(Var, "var");
+
+/// A `block`, `loop` or `if`. The function's own is the first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Label(u32);
+entity_impl!(Label, "label");
+
+/// An instruction. Its types are those of the machine, so none is `bool` or `char`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inst {
+    /// What is left of one that was deleted. It has no encoding.
+    Nothing,
+    Get(Var),
+    Set(Var),
+    Tee(Var),
+    Drop,
+    Const(Const),
+    Compute(Operator, Type),
+    /// `eqz` or `ref.is_null`.
+    IsZero(Type),
+    Load(Type, Access),
+    Store(Type, Access),
+    GetGlobal(GlobalId),
+    SetGlobal(GlobalId),
+    FuncRef(FuncId),
+    Call(Callee),
+    TailCall(Callee),
+    Intrinsic(IntrinsicId),
+    Unreachable,
+    Return,
+    /// It is written only if something branches to it.
+    Block(Label),
+    Loop(Label),
+    If(Label),
+    Else(Label),
+    End(Label),
+    Br(Label),
+    BrIf(Label),
+    /// The start and end of its labels in [`Code::tables`].
+    BrTable(u32, u32),
+}
+
+impl Inst {
+    /// How many values it pops and pushes, leaving aside those that go to a label.
+    #[inline]
+    pub fn arity(self, source: Source<'_>) -> (usize, usize) {
+        use Inst::*;
+        match self {
+            Get(_) | Const(_) | GetGlobal(_) | FuncRef(_) => (0, 1),
+            Set(_) | Drop | SetGlobal(_) | If(_) | BrIf(_) | BrTable(..) => (1, 0),
+            Tee(_) | IsZero(_) | Load(..) => (1, 1),
+            Store(..) => (2, 0),
+            Compute(operator, _) => (operator.info().arity, 1),
+            Call(callee) | TailCall(callee) => {
+                let signature = source.decls.callee_signature(callee);
+                let target = usize::from(!matches!(callee, Callee::Direct(_)));
+                (signature.params.len() + target, if self == Call(callee) { signature.results.len() } else { 0 })
+            }
+            Intrinsic(id) => {
+                let signature = &source.decls.intrinsics[id].signature;
+                (signature.params.len(), signature.results.len())
+            }
+            Return => (source.results.len(), 0),
+            Nothing | Unreachable | Block(_) | Loop(_) | Else(_) | End(_) | Br(_) => (0, 0),
+        }
+    }
+
+    /// The variable that it reads or writes.
+    #[inline]
+    pub fn var(self) -> Option<Var> {
+        match self {
+            Inst::Get(var) | Inst::Set(var) | Inst::Tee(var) => Some(var),
+            _ => None,
+        }
+    }
+
+    /// Whether control never reaches the next instruction.
+    #[inline]
+    pub fn diverges(self) -> bool {
+        matches!(self, Inst::Br(_) | Inst::BrTable(..) | Inst::Return | Inst::TailCall(_) | Inst::Unreachable)
+    }
+
+    /// Whether it starts or ends a stretch of straight code.
+    #[inline]
+    pub fn is_control(self) -> bool {
+        use Inst::*;
+        self.diverges() || matches!(self, Block(_) | Loop(_) | If(_) | Else(_) | End(_) | BrIf(_))
+    }
+
+    /// The comparison that gives the opposite answer, if this is one and has one.
+    #[inline]
+    pub fn negated(self) -> Option<Inst> {
+        let Inst::Compute(test, ty) = self else { return None };
+        Some(Inst::Compute(test.negated(ty)?, ty))
+    }
+}
+
+/// The variables, and where they are live.
+pub struct Variables {
+    /// The register that each stands for, which gives its type and its name.
+    pub regs: PrimaryMap<Var, Reg>,
+    pub params: usize,
+    /// Those that are live where each block starts, unless there are too many to list.
+    pub live_in: Option<Groups<Block, Var>>,
+}
+
+/// Where the code of a basic block lies. It leaves on the stack what its terminator needs.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub start: u32,
+    /// Where the code for the terminator starts. The stack is empty there.
+    pub exit: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// Stack code in basic blocks. It has no control instructions: the function's terminators stand for them.
+pub struct Blocks {
+    pub insts: Vec<Inst>,
+    pub spans: SecondaryMap<Block, Span>,
+    pub vars: Variables,
+}
+
+/// What is known of a label.
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    /// The basic block that a branch to it goes to; `None` for the way out of the function.
+    pub target: Option<Block>,
+    pub is_loop: bool,
+    /// Whether it was a `block` that nothing branched to.
+    pub is_gone: bool,
+    /// The value that it leaves on the stack.
+    pub result: Option<Type>,
+}
+
+/// Structured stack code, without the function's last `end`.
+pub struct Code {
+    pub insts: Vec<Inst>,
+    pub scopes: PrimaryMap<Label, Scope>,
+    pub tables: Vec<Label>,
+    pub vars: Variables,
+}
+
+impl Code {
+    /// Whether a branch to `label` takes a value with it.
+    #[inline]
+    pub fn carries(&self, label: Label) -> bool {
+        self.scopes[label].result.is_some() && !self.scopes[label].is_loop
+    }
+
+    /// Calls `visit` with the label of every branch.
+    pub fn for_each_branch(&self, mut visit: impl FnMut(Label)) {
+        self.tables.iter().copied().for_each(&mut visit);
+        for inst in &self.insts {
+            if let Inst::Br(label) | Inst::BrIf(label) = *inst {
+                visit(label);
+            }
+        }
+    }
+
+    /// Puts each new instruction before the old one at its position. Those with one position keep their order.
+    pub fn insert(&mut self, mut additions: Vec<(u32, Inst)>) {
+        additions.sort_by_key(|&(position, _)| position);
+        let mut end = self.insts.len();
+        self.insts.resize(end + additions.len(), Inst::Nothing);
+        for (earlier, (position, inst)) in additions.into_iter().enumerate().rev() {
+            let position = position as usize;
+            self.insts.copy_within(position..end, position + earlier + 1);
+            self.insts[position + earlier] = inst;
+            end = position;
+        }
+    }
+}
+
+/// How many bytes an unsigned number takes.
+#[inline]
+pub fn unsigned_size(value: u64) -> u32 {
+    (u64::BITS - (value | 1).leading_zeros()).div_ceil(7)
+}
+
+/// How many bytes a signed number takes.
+#[inline]
+pub fn signed_size(value: i64) -> u32 {
+    (u64::BITS + 1 - (value ^ value >> 63).leading_zeros()).div_ceil(7)
+}

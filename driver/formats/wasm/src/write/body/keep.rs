@@ -1,0 +1,137 @@
+//! Values that stay on the stack across whole statements and blocks.
+//!
+//! This runs the code in the abstract. A `local.set` leaves a *ghost* where its value was. If a `local.get`
+//! of that variable comes in the same scope before anything has popped through the ghost, the value can
+//! simply stay: the `set` becomes a `tee`, which `tidy` drops if nothing else reads it, and the `get` goes.
+//!
+//! Operands that were pushed in between would now be on the wrong side. If they are only constants and
+//! variables that have not changed, they are pushed earlier instead, before the code that makes the value.
+
+use quad_ir::EntityRef;
+
+use super::inst::{Code, Inst, Source, Var};
+
+/// How far down the stack a ghost is looked for.
+const DEEPEST: usize = 16;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// Where the code that makes the value starts.
+    start: u32,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// Pushed by the `local.get` or constant at this position.
+    Leaf(u32),
+    Computed,
+    /// Popped by the `local.set` at this position.
+    Ghost(u32),
+    /// The bottom of a scope's part of the stack.
+    Floor,
+}
+
+pub fn keep_on_stack(source: Source<'_>, code: &mut Code) {
+    let mut this = Keeper { stack: Vec::new(), written_at: vec![0; code.vars.regs.len()], moved: Vec::new() };
+    let mut is_branched_to = vec![false; code.scopes.len()];
+    code.for_each_branch(|label| is_branched_to[label.index()] = true);
+    for position in 0..code.insts.len() as u32 {
+        let inst = code.insts[position as usize];
+        let mut push = |start, kind| this.stack.push(Entry { start, kind });
+        match inst {
+            Inst::Nothing => {}
+            Inst::Const(_) => push(position, Kind::Leaf(position)),
+            Inst::Get(var) => this.get(var, position, &mut code.insts),
+            Inst::Set(var) | Inst::Tee(var) => {
+                let start = this.pop(1, position);
+                let kind = if inst == Inst::Set(var) { Kind::Ghost(position) } else { Kind::Computed };
+                this.stack.push(Entry { start, kind });
+                this.written_at[var.index()] = position;
+            }
+            Inst::Block(label) if !is_branched_to[label.index()] => {
+                code.insts[position as usize] = Inst::Nothing;
+                code.scopes[label].is_gone = true;
+            }
+            Inst::End(label) if code.scopes[label].is_gone => code.insts[position as usize] = Inst::Nothing,
+            Inst::Block(_) | Inst::Loop(_) => push(position, Kind::Floor),
+            Inst::If(_) => {
+                let start = this.pop(1, position);
+                this.stack.push(Entry { start, kind: Kind::Floor });
+            }
+            Inst::Else(label) | Inst::End(label) => {
+                let floor = this.stack.iter().rposition(|entry| entry.kind == Kind::Floor).expect("a scope is open");
+                this.stack.truncate(floor + 1);
+                match code.scopes[label].result {
+                    _ if inst == Inst::Else(label) => {}
+                    Some(_) => this.stack[floor].kind = Kind::Computed,
+                    None => drop(this.stack.pop()),
+                }
+            }
+            _ => {
+                let (pops, pushes) = inst.arity(source);
+                let carried = usize::from(matches!(inst, Inst::BrIf(label) if code.carries(label)));
+                let start = this.pop(pops + carried, position);
+                this.stack.extend(std::iter::repeat_n(Entry { start, kind: Kind::Computed }, pushes + carried));
+            }
+        }
+    }
+    // What was moved later lies deeper on the stack.
+    this.moved.reverse();
+    code.insert(this.moved);
+}
+
+struct Keeper {
+    stack: Vec<Entry>,
+    /// Where each variable was last written.
+    written_at: Vec<u32>,
+    /// The leaves to push earlier, and where.
+    moved: Vec<(u32, Inst)>,
+}
+
+impl Keeper {
+    /// Pops values, and the ghosts above them. Gives where the code for the deepest starts.
+    #[inline]
+    fn pop(&mut self, mut count: usize, mut start: u32) -> u32 {
+        while count > 0
+            && let Some(entry) = self.stack.pop_if(|entry| entry.kind != Kind::Floor)
+        {
+            if !matches!(entry.kind, Kind::Ghost(_)) {
+                (count, start) = (count - 1, entry.start);
+            }
+        }
+        start
+    }
+
+    #[inline]
+    fn get(&mut self, var: Var, position: u32, insts: &mut [Inst]) {
+        let set = self.written_at[var.index()];
+        let mut above = self.stack.iter().rev().take(DEEPEST);
+        let depth = above.position(|entry| !matches!(entry.kind, Kind::Leaf(_) | Kind::Ghost(_)) || entry.kind == Kind::Ghost(set));
+        let ghost = depth.map(|depth| self.stack.len() - 1 - depth).filter(|&it| self.stack[it].kind == Kind::Ghost(set));
+        let Some(ghost) = ghost.filter(|&ghost| self.can_go_under(ghost, insts)) else {
+            return self.stack.push(Entry { start: position, kind: Kind::Leaf(position) });
+        };
+        insts[set as usize] = Inst::Tee(var);
+        insts[position as usize] = Inst::Nothing;
+        let kept = Entry { start: self.stack[ghost].start, kind: Kind::Computed };
+        self.stack[ghost] = kept;
+        // The leaves go under the value, and the other ghosts stay over it.
+        for index in (ghost + 1..self.stack.len()).rev() {
+            if let Kind::Leaf(leaf) = self.stack[index].kind {
+                self.moved.push((kept.start, std::mem::replace(&mut insts[leaf as usize], Inst::Nothing)));
+                self.stack[index] = kept;
+            }
+        }
+        self.stack[ghost..].sort_by_key(|entry| entry.kind != Kind::Computed);
+    }
+
+    /// Whether every leaf above a ghost could be pushed before the ghost's code.
+    fn can_go_under(&self, ghost: usize, insts: &[Inst]) -> bool {
+        let start = self.stack[ghost].start;
+        self.stack[ghost + 1..].iter().all(|entry| match entry.kind {
+            Kind::Leaf(leaf) => insts[leaf as usize].var().is_none_or(|var| self.written_at[var.index()] <= start),
+            _ => true,
+        })
+    }
+}

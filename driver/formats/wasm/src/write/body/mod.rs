@@ -1,0 +1,105 @@
+//! From quads to one function's code.
+//!
+//! The stages, in order:
+//!
+//! | Stage | What it does |
+//! |---|---|
+//! | `expand` | Rewrites the operators that are not one instruction |
+//! | `irreducible` | Gives a loop with several entries a single one |
+//! | `webs` | Splits registers into webs of the definitions and uses that belong together |
+//! | `stackify`, `lower` | Turn each block into stack code, with a variable for each web that needs one |
+//! | `coalesce` | Merges the variables that copies connect |
+//! | `graph`, `structure` | Order the blocks, and nest them in `block`, `loop` and `if` |
+//! | `results` | Lets a block give a value where each way out of it would set a variable |
+//! | `keep` | Leaves values on the stack across whole statements and blocks |
+//! | `locals` | Shares locals among the variables, and numbers them |
+//! | `tidy` | Drops the writes that are never read |
+//! | `encode` | Writes the bytes |
+//!
+//! The first two edit a copy of the function, and most functions need neither. No stage recurses, and each
+//! is linear or has a budget.
+
+mod coalesce;
+mod encode;
+mod expand;
+mod graph;
+mod inst;
+mod irreducible;
+mod keep;
+mod locals;
+mod lower;
+mod results;
+mod stackify;
+mod structure;
+mod tidy;
+mod webs;
+
+use std::borrow::Cow;
+
+use quad_ir::{Cfg, Diagnostic, FuncId, Function};
+
+use super::Plan;
+pub use encode::encode_const;
+pub use expand::needs_expansion;
+use inst::Source;
+
+/// The most locals, parameters included, that engines accept in a function.
+const MAX_LOCALS: usize = 50_000;
+/// The most bytes that engines accept in a function.
+const MAX_BYTES: usize = 7_654_321;
+
+/// An entry of the code section.
+pub struct Body {
+    pub id: FuncId,
+    pub bytes: Vec<u8>,
+    /// Sorted by index.
+    pub local_names: Vec<(u32, String)>,
+}
+
+impl Body {
+    pub fn verbatim(id: FuncId, bytes: &[u8]) -> Body {
+        Body { id, bytes: bytes.to_vec(), local_names: Vec::new() }
+    }
+}
+
+pub fn compile(plan: &Plan<'_>, id: FuncId, func: &Function, wants_names: bool) -> Result<Body, Diagnostic> {
+    let decls = &plan.module.decls;
+    let mut func = Cow::Borrowed(func);
+    if plan.survey.to_expand[id] {
+        expand::expand(func.to_mut(), plan.notes.allowed());
+    }
+    let body = loop {
+        let source = Source { decls, func: &func, results: &decls.signature(id).results, small: plan.options.small };
+        match compile_reducible(plan, id, source, wants_names) {
+            Some(body) => break body,
+            None => irreducible::make_reducible(func.to_mut()),
+        }
+    };
+    body.map_err(|limit| {
+        Diagnostic::error(format!("`{}` needs more than {limit}, which engines refuse", decls.functions[id].name))
+            .with_hint("split it into smaller functions")
+    })
+}
+
+/// Gives `None` if the function has a loop with several entries, and an error if it is past a limit.
+fn compile_reducible(plan: &Plan<'_>, id: FuncId, source: Source<'_>, wants_names: bool) -> Option<Result<Body, String>> {
+    let cfg = Cfg::new(source.func);
+    let mut blocks = stackify::stackify(source, &cfg, webs::Webs::new(source.func, &cfg));
+    let conflicts = coalesce::coalesce(source, &mut blocks, &cfg);
+    let graph = graph::Graph::new(source.func, &blocks)?;
+    let mut code = structure::structure(source, &graph, blocks);
+    results::lift_results(source, &mut code);
+    keep::keep_on_stack(source, &mut code);
+    let mut locals = locals::Locals::share(source, &mut code, &conflicts);
+    tidy::tidy(source, &mut code, &locals);
+    locals.number(&code);
+    if locals.count() > MAX_LOCALS {
+        return Some(Err(format!("{MAX_LOCALS} locals")));
+    }
+    let bytes = encode::encode(plan, &code, &locals);
+    if bytes.len() > MAX_BYTES {
+        return Some(Err(format!("{MAX_BYTES} bytes")));
+    }
+    let local_names = if wants_names { locals.names(source.func, &code) } else { Vec::new() };
+    Some(Ok(Body { id, bytes, local_names }))
+}

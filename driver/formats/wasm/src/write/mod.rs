@@ -1,0 +1,62 @@
+//! From a module to a binary.
+//!
+//! `survey` looks at every quad once, to refuse what WebAssembly cannot hold and to count what is used.
+//! `indices` numbers the declarations, the busiest first. `body` compiles the functions, in parallel.
+//! `sections` and `names` write the rest around them.
+
+mod body;
+mod indices;
+mod names;
+mod sections;
+mod survey;
+
+use quad_ir::{Diagnostic, Module, Origin};
+use rayon::prelude::*;
+
+use crate::notes::Notes;
+use indices::Indices;
+use survey::Survey;
+
+/// The choices that [`write()`] leaves to its caller.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WriteOptions {
+    /// Leave out the name section.
+    pub strip: bool,
+    /// Where the shortest code is not the fastest, write the shortest.
+    pub small: bool,
+}
+
+/// All that is settled before any code is written.
+struct Plan<'m> {
+    module: &'m Module,
+    options: &'m WriteOptions,
+    notes: Notes,
+    survey: Survey,
+    indices: Indices,
+}
+
+/// Writes a verified module as a binary. It may use every machine type and linear memory, but neither
+/// object memory nor `print`.
+pub fn write(module: &Module, options: &WriteOptions) -> Result<Vec<u8>, Vec<Diagnostic>> {
+    let notes = Notes::load(&module.decls).map_err(damaged_notes)?;
+    let survey = Survey::new(module, notes.allowed())?;
+    let indices = Indices::new(&module.decls, &notes, &survey).map_err(damaged_notes)?;
+    let plan = Plan { module, options, notes, survey, indices };
+    let names = names::Names::new(&plan);
+
+    let bodies: Vec<_> = (plan.indices.functions.order.par_iter())
+        .filter_map(|&id| match (&module.decls.functions[id].origin, module.body(id)) {
+            (Origin::Untranslated(bytes), _) => Some(Ok(body::Body::verbatim(id, bytes))),
+            (_, func) => Some(body::compile(&plan, id, func?, names.of_locals())),
+        })
+        .collect();
+    let bodies = bodies.into_iter().collect::<Result<Vec<_>, _>>().map_err(|error| vec![error])?;
+    sections::write(&plan, &bodies, &names).map_err(damaged_notes)
+}
+
+fn damaged_notes(error: wasmparser::Error) -> Vec<Diagnostic> {
+    vec![
+        Diagnostic::error(format!("a section whose name starts with `quad.` is damaged: {}", error.message()))
+            .with_hint("such sections come from the WebAssembly reader, and are not for editing"),
+    ]
+}

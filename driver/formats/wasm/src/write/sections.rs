@@ -1,0 +1,315 @@
+//! The sections around the code.
+//!
+//! In a sealed module a section starts with the entries that it came with, untouched, and goes on with any
+//! that passes have added.
+
+use std::collections::VecDeque;
+
+use quad_ir::{
+    ByteSegment, Declarations, ElementSegment, EntityRef, EntitySet, FuncId, Global, GlobalSource, Import, Init,
+    Item, Memory, Origin, Placement, Table, Type,
+};
+use wasm_encoder::{
+    CustomSection, Encode, EntityType, ExportKind, GlobalType, MemoryType, RawSection, RefType, SectionId,
+    TableType, ValType,
+};
+use wasmparser::BinaryReader;
+
+use super::Plan;
+use super::body::{Body, encode_const};
+use super::names::Names;
+use crate::name_section::NAME;
+use crate::{notes, opcodes, types};
+
+type Result<T = ()> = wasmparser::Result<T>;
+
+/// Where a function is imported from if its declaration does not say.
+const DEFAULT_IMPORT_MODULE: &str = "env";
+
+pub fn write(plan: &Plan<'_>, bodies: &[Body], names: &Names<'_>) -> Result<Vec<u8>> {
+    let decls = &plan.module.decls;
+    let mut writer = Writer { plan, decls, binary: wasm_encoder::Module::new() };
+    // A dynamic loader looks for its section only at the start.
+    let (leading, trailing): (Vec<_>, Vec<_>) =
+        decls.custom_sections.iter().partition(|section| section.name.starts_with("dylink"));
+    leading.iter().for_each(|section| writer.custom(&section.name, &section.bytes));
+    writer.declarations(bodies)?;
+    writer.contents(bodies)?;
+
+    let mut name_section = names.section(bodies);
+    for section in trailing {
+        match section.name.as_str() {
+            NAME => name_section.take().into_iter().for_each(|bytes| writer.custom(NAME, &bytes)),
+            name => writer.custom(name, &section.bytes),
+        }
+    }
+    name_section.into_iter().for_each(|bytes| writer.custom(NAME, &bytes));
+    Ok(writer.binary.finish())
+}
+
+struct Writer<'p> {
+    plan: &'p Plan<'p>,
+    decls: &'p Declarations,
+    binary: wasm_encoder::Module,
+}
+
+impl<'p> Writer<'p> {
+    fn declarations(&mut self, bodies: &[Body]) -> Result {
+        let (decls, indices) = (self.decls, &self.plan.indices);
+        self.section(SectionId::Type, |_| &indices.types.order, |_, &id, sink| {
+            const FUNCTION_TYPE: u8 = 0x60;
+            sink.push(FUNCTION_TYPE);
+            for list in [&decls.signatures[id].params, &decls.signatures[id].results] {
+                list.len().encode(sink);
+                sink.extend(list.iter().map(|&ty| types::encode(ty)));
+            }
+        })?;
+        let imports = self.imports();
+        self.section(SectionId::Import, |old| imports.iter().skip(old), |_, (module, name, ty), sink| {
+            module.encode(sink);
+            name.encode(sink);
+            ty.encode(sink);
+        })?;
+        self.section(SectionId::Function, |old| bodies.iter().skip(old), |_, body, sink| {
+            indices.types.of(decls.functions[body.id].signature).encode(sink);
+        })?;
+        let tables = decls.tables.values().filter(|table| table.import.is_none());
+        self.section(SectionId::Table, |old| tables.skip(old), |_, it, sink| table_type(it).encode(sink))?;
+        let memories = decls.memories.values().filter(|memory| memory.import.is_none());
+        self.section(SectionId::Memory, |old| memories.skip(old), |_, it, sink| memory_type(it).encode(sink))?;
+        self.section(SectionId::Tag, |_| None, |_, (), _| {})?;
+        let globals = indices.globals.order.iter().filter_map(|&id| match &decls.globals[id].source {
+            GlobalSource::Defined(init) => Some((global_type(&decls.globals[id]), init)),
+            GlobalSource::Imported(_) => None,
+        });
+        self.section(SectionId::Global, |old| globals.skip(old), |this, (ty, init), sink| {
+            ty.encode(sink);
+            this.init(init, sink);
+        })?;
+        let exports = self.exports();
+        self.section(SectionId::Export, |old| exports.iter().filter(move |_| old == 0), |_, &(name, item), sink| {
+            let (kind, index) = match item {
+                Item::Func(id) => (ExportKind::Func, indices.functions.of(id)),
+                Item::Global(id) => (ExportKind::Global, indices.globals.of(id)),
+                Item::Memory(id) => (ExportKind::Memory, id.index() as u32),
+                Item::Table(id) => (ExportKind::Table, id.index() as u32),
+            };
+            name.encode(sink);
+            kind.encode(sink);
+            index.encode(sink);
+        })
+    }
+
+    fn contents(&mut self, bodies: &[Body]) -> Result {
+        let (decls, plan) = (self.decls, self.plan);
+        if let Some(start) = decls.start {
+            self.binary.section(&wasm_encoder::StartSection { function_index: plan.indices.functions.of(start) });
+        }
+        let undeclared = self.undeclared_references();
+        let elements = decls.segments.elements.iter().chain(&undeclared);
+        self.section(SectionId::Element, |old| elements.skip(old), Writer::elements)?;
+        let names_a_segment = |(id, _): (_, &Option<_>)| matches!(&*decls.intrinsics[id].name, "memory.init" | "data.drop");
+        if plan.survey.intrinsics.iter().filter(|(_, used)| used.is_some()).any(names_a_segment)
+            || plan.notes.verbatim(SectionId::DataCount).is_some()
+        {
+            self.binary.section(&wasm_encoder::DataCountSection { count: decls.segments.bytes.len() as u32 });
+        }
+        self.section(SectionId::Code, |_| bodies, |_, body, sink| body.bytes.encode(sink))?;
+        self.section(SectionId::Data, |_| &decls.segments.bytes, Writer::data)
+    }
+
+    /// Writes a section, unless it would be empty. `entries` is told how many a sealed module came with.
+    fn section<Entries: IntoIterator>(
+        &mut self,
+        id: SectionId,
+        entries: impl FnOnce(usize) -> Entries,
+        encode: impl Fn(&Self, Entries::Item, &mut Vec<u8>),
+    ) -> Result {
+        let mut old = BinaryReader::new(self.plan.notes.verbatim(id).unwrap_or(&[0]), 0);
+        let mut count = old.read_var_u32()? as usize;
+        let mut data = old.read_bytes(old.bytes_remaining())?.to_vec();
+        for entry in entries(count) {
+            encode(self, entry, &mut data);
+            count += 1;
+        }
+        if count > 0 {
+            let mut prefix = Vec::new();
+            count.encode(&mut prefix);
+            data.splice(..0, prefix);
+            self.binary.section(&RawSection { id: id.into(), data: &data });
+        }
+        Ok(())
+    }
+
+    fn custom(&mut self, name: &str, data: &[u8]) {
+        if let Some(name) = notes::unescape(name) {
+            self.binary.section(&CustomSection { name, data: data.into() });
+        }
+    }
+
+    /// The imports, in the order that they came in. A sealed module has them all already.
+    fn imports(&self) -> Vec<(&'p str, &'p str, EntityType)> {
+        let (decls, plan) = (self.decls, self.plan);
+        if plan.notes.verbatim(SectionId::Import).is_some() {
+            return Vec::new();
+        }
+        let entry = |import: &'p Import, ty| (&*import.module, &*import.name, ty);
+        let functions = decls.functions.values().filter_map(|decl| {
+            let ty = EntityType::Function(plan.indices.types.of(decl.signature));
+            match &decl.origin {
+                Origin::External(Some(import)) => Some(entry(import, ty)),
+                Origin::External(None) | Origin::Builtin(_) => Some((DEFAULT_IMPORT_MODULE, &*decl.name, ty)),
+                Origin::Defined | Origin::Untranslated(_) => None,
+            }
+        });
+        let tables = decls.tables.values().filter_map(|it| Some(entry(it.import.as_ref()?, table_type(it).into())));
+        let memories =
+            decls.memories.values().filter_map(|it| Some(entry(it.import.as_ref()?, memory_type(it).into())));
+        let globals = decls.globals.values().filter_map(|global| match &global.source {
+            GlobalSource::Imported(import) => Some(entry(import, global_type(global).into())),
+            GlobalSource::Defined(_) => None,
+        });
+        let mut by_kind: [VecDeque<_>; 4] =
+            [functions.collect(), tables.collect(), memories.collect(), globals.collect()];
+        let next_of = |&kind: &u8| by_kind.get_mut(usize::from(kind))?.pop_front();
+        let mut imports: Vec<_> = plan.notes.import_order.iter().filter_map(next_of).collect();
+        imports.extend(by_kind.into_iter().flatten());
+        imports
+    }
+
+    /// The listed exports, and each `export func` that is not among them.
+    fn exports(&self) -> Vec<(&'p str, Item)> {
+        let mut exports: Vec<_> = self.decls.exports.iter().map(|it| (&*it.name, it.item)).collect();
+        // A module that came from WebAssembly lists all that it exports.
+        if self.plan.notes.features.is_none() {
+            let listed = self.exported_functions();
+            let taken: rustc_hash::FxHashSet<&str> = exports.iter().map(|export| export.0).collect();
+            for (id, decl) in self.decls.functions.iter() {
+                if decl.exported && !listed.contains(id) && !taken.contains(&*decl.name) {
+                    exports.push((&decl.name, Item::Func(id)));
+                }
+            }
+        }
+        exports
+    }
+
+    fn exported_functions(&self) -> EntitySet<FuncId> {
+        let mut functions = EntitySet::new();
+        for export in &self.decls.exports {
+            if let Item::Func(id) = export.item {
+                functions.insert(id);
+            }
+        }
+        functions
+    }
+
+    /// `ref.func` may name only a function that is mentioned outside the code. This segment mentions the rest.
+    fn undeclared_references(&self) -> Option<ElementSegment> {
+        let mut declared = self.exported_functions();
+        let items = self.decls.segments.elements.iter().flat_map(|segment| &segment.items);
+        let globals = self.decls.globals.values().filter_map(|global| match &global.source {
+            GlobalSource::Defined(init) => Some(init),
+            GlobalSource::Imported(_) => None,
+        });
+        for init in items.chain(globals) {
+            if let &Init::Func(id) = init {
+                declared.insert(id);
+            }
+        }
+        let missing = self.plan.survey.referenced.iter().filter(|&&id| !declared.contains(id));
+        let items: Vec<_> = missing.map(|&id| Init::Func(id)).collect();
+        (!items.is_empty())
+            .then_some(ElementSegment { name: None, placement: Placement::Declared, element: Type::FUNCREF, items })
+    }
+
+    fn elements(&self, segment: &ElementSegment, sink: &mut Vec<u8>) {
+        const HAS_EXPRESSIONS: u8 = 4;
+        const FUNCTION_KIND: u8 = 0;
+        let is_functions = segment.element == Type::FUNCREF;
+        let has_indices = is_functions && segment.items.iter().all(|item| matches!(item, Init::Func(_)));
+        let flags = if has_indices { 0 } else { HAS_EXPRESSIONS };
+        let is_abbreviated = self.placement(&segment.placement, flags, is_functions, sink);
+        if !is_abbreviated {
+            sink.push(if has_indices { FUNCTION_KIND } else { types::encode(segment.element) });
+        }
+        segment.items.len().encode(sink);
+        for item in &segment.items {
+            match item {
+                &Init::Func(id) if has_indices => self.plan.indices.functions.of(id).encode(sink),
+                item => self.init(item, sink),
+            }
+        }
+    }
+
+    fn data(&self, segment: &ByteSegment, sink: &mut Vec<u8>) {
+        self.placement(&segment.placement, 0, true, sink);
+        segment.bytes.encode(sink);
+    }
+
+    /// Writes the start of a segment. Gives whether that is the short form, which WebAssembly 1.0 has.
+    fn placement<Target: EntityRef>(
+        &self,
+        placement: &Placement<Target>,
+        flags: u8,
+        may_abbreviate: bool,
+        sink: &mut Vec<u8>,
+    ) -> bool {
+        match placement {
+            Placement::Active(target, offset) if target.index() == 0 && may_abbreviate => {
+                sink.push(flags);
+                self.init(offset, sink);
+                return true;
+            }
+            Placement::Passive => sink.push(flags | 1),
+            Placement::Active(target, offset) => {
+                sink.push(flags | 2);
+                target.index().encode(sink);
+                self.init(offset, sink);
+            }
+            Placement::Declared => sink.push(flags | 3),
+        }
+        false
+    }
+
+    fn init(&self, init: &Init, sink: &mut Vec<u8>) {
+        let indices = &self.plan.indices;
+        match *init {
+            Init::Const(value) => encode_const(value, sink),
+            Init::Global(id) => {
+                sink.push(opcodes::GLOBAL_GET);
+                indices.globals.of(id).encode(sink);
+            }
+            Init::Func(id) => {
+                sink.push(opcodes::REF_FUNC);
+                indices.functions.of(id).encode(sink);
+            }
+            Init::Untranslated(ref bytes) => return sink.extend(bytes),
+        }
+        sink.push(opcodes::END);
+    }
+}
+
+fn table_type(table: &Table) -> TableType {
+    TableType {
+        element_type: if table.element == Type::EXTERNREF { RefType::EXTERNREF } else { RefType::FUNCREF },
+        table64: table.address == Type::LONG,
+        minimum: table.limits.min,
+        maximum: table.limits.max,
+        shared: false,
+    }
+}
+
+fn memory_type(memory: &Memory) -> MemoryType {
+    MemoryType {
+        minimum: memory.limits.min,
+        maximum: memory.limits.max,
+        memory64: memory.address == Type::LONG,
+        shared: memory.shared,
+        page_size_log2: None,
+    }
+}
+
+fn global_type(global: &Global) -> GlobalType {
+    let val_type = ValType::try_from(types::to_wasm(global.ty)).expect("no shared type names another");
+    GlobalType { val_type, mutable: global.mutable, shared: false }
+}
