@@ -11,7 +11,8 @@ pub fn costs(module: &Module) -> Costs {
     use Operator::*;
     let features = Notes::load(&module.decls).map(|notes| notes.allowed()).unwrap_or_default();
     // The first four are one instruction only on floats.
-    let mut operators = OperatorSet::ALL.without(&[Div, Abs, Min, Max, ThrowingDiv, ThrowingRem, ToChar, Offset]);
+    let mut operators =
+        OperatorSet::ALL.without(&[Div, Abs, Min, Max, ThrowingDiv, ThrowingRem, ToChar, Offset]);
     if !features.sign_extension {
         operators = operators.without(&[Extend8, Extend16, Extend32]);
     }

@@ -12,7 +12,8 @@ use crate::{opcodes, text};
 
 /// Describes the instruction with this encoding. `has_threads` says whether any memory is shared.
 pub fn describe(encoding: &[u8], signature: Signature, has_threads: bool) -> Intrinsic {
-    let (mut types, mut functions, mut code) = (TypeSection::new(), FunctionSection::new(), CodeSection::new());
+    let (mut types, mut functions, mut code) =
+        (TypeSection::new(), FunctionSection::new(), CodeSection::new());
     types.ty().function([], []);
     functions.function(0);
     code.raw(&[&[0], encoding, &[opcodes::END]].concat());

@@ -35,5 +35,6 @@ pub fn read_text(source: &str) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnost
 
 /// Writes a module in the text format, as [`write()`] writes a binary.
 pub fn write_text(module: &Module, options: &WriteOptions) -> Result<String, Vec<Diagnostic>> {
-    wasmprinter::print_bytes(write(module, options)?).map_err(|error| vec![Diagnostic::error(error.to_string())])
+    wasmprinter::print_bytes(write(module, options)?)
+        .map_err(|error| vec![Diagnostic::error(error.to_string())])
 }

@@ -31,7 +31,9 @@ pub fn subsections(section: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
 /// The entries of a map from indices to names, up to the first that is malformed.
 pub fn read_map<'a>(reader: &mut BinaryReader<'a>) -> Vec<(u32, &'a str)> {
     let count = reader.read_var_u32().unwrap_or(0);
-    (0..count).map_while(|_| Some((reader.read_var_u32().ok()?, reader.read_unlimited_string().ok()?))).collect()
+    (0..count)
+        .map_while(|_| Some((reader.read_var_u32().ok()?, reader.read_unlimited_string().ok()?)))
+        .collect()
 }
 
 /// The names of each function's locals.

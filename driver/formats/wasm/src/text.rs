@@ -10,7 +10,8 @@ pub fn assemble(source: &str) -> Result<Vec<u8>, Diagnostic> {
     let mut lexer = Lexer::new(source);
     // The format allows any character in a name, even one that changes the direction of text.
     lexer.allow_confusing_unicode(true);
-    let binary = ParseBuffer::new_with_lexer(lexer).and_then(|buffer| parser::parse::<Wat>(&buffer)?.encode());
+    let binary =
+        ParseBuffer::new_with_lexer(lexer).and_then(|buffer| parser::parse::<Wat>(&buffer)?.encode());
     binary.map_err(|error| {
         let before = source.get(..error.span().offset()).unwrap_or(source);
         let line = before.matches('\n').count() + 1;

@@ -135,7 +135,8 @@ impl Args {
     /// A diff is in quads, whatever is read, unless the user names a text format.
     fn text_to_compare(&self, module: &Module) -> String {
         let written = self.emit.filter(|format| format.is_text()).and_then(|format| {
-            String::from_utf8(format.write(module, WriteOptions { strip: self.strip, small: false }).ok()?).ok()
+            String::from_utf8(format.write(module, WriteOptions { strip: self.strip, small: false }).ok()?)
+                .ok()
         });
         written.unwrap_or_else(|| text::print(module))
     }

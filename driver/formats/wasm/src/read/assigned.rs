@@ -34,7 +34,12 @@ pub struct Assigned {
 impl Assigned {
     pub fn new(locals: u32) -> Assigned {
         let later = if locals > EXACT { locals as usize } else { 0 };
-        Assigned { now: State { first: 0, time: 0 }, trail: Vec::new(), on_trail: vec![false; later], clock: 0 }
+        Assigned {
+            now: State { first: 0, time: 0 },
+            trail: Vec::new(),
+            on_trail: vec![false; later],
+            clock: 0,
+        }
     }
 
     #[inline]

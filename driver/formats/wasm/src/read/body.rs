@@ -207,7 +207,9 @@ impl<'s, 'a> Translator<'s, 'a> {
                 self.features.saturating = true;
                 return self.numeric(SATURATING + code);
             }
-            (MISC_PREFIX, Ok(code)) if TABLE_INSTRUCTIONS.contains(&code) && self.sections.has_stand_in_table => {
+            (MISC_PREFIX, Ok(code))
+                if TABLE_INSTRUCTIONS.contains(&code) && self.sections.has_stand_in_table =>
+            {
                 return None;
             }
             (SIMD_PREFIX, Ok(code @ (V128_LOAD | V128_STORE))) => {
@@ -280,7 +282,8 @@ impl<'s, 'a> Translator<'s, 'a> {
     }
 
     fn global(&mut self, opcode: u8, index: u32) -> Option<()> {
-        let id = Some(GlobalId::from_u32(index)).filter(|&id| !self.sections.stand_in_globals.contains(id))?;
+        let id =
+            Some(GlobalId::from_u32(index)).filter(|&id| !self.sections.stand_in_globals.contains(id))?;
         if opcode == GLOBAL_GET {
             self.define(self.sections.decls.globals[id].ty, Op::GetGlobal(id), &[]);
         } else {
@@ -393,7 +396,9 @@ impl<'s, 'a> Translator<'s, 'a> {
     pub fn latest_comparison(&self, value: Operand) -> Option<(QuadId, Operator, [Operand; 2])> {
         let quad = self.func.quad(self.latest.filter(|latest| value == latest.1.into())?.0);
         match (quad.op, quad.operands) {
-            (Op::Compute(test), &[left, right]) if test.is_comparison() => Some((quad.id, test, [left, right])),
+            (Op::Compute(test), &[left, right]) if test.is_comparison() => {
+                Some((quad.id, test, [left, right]))
+            }
             _ => None,
         }
     }

@@ -40,7 +40,15 @@ struct Test {
 
 impl<'s> Frame<'s> {
     pub fn function(results: &'s [Type]) -> Frame<'s> {
-        Frame { is_loop: false, carried: results, regs: None, label: None, arrivals: None, height: 0, test: None }
+        Frame {
+            is_loop: false,
+            carried: results,
+            regs: None,
+            label: None,
+            arrivals: None,
+            height: 0,
+            test: None,
+        }
     }
 }
 
@@ -95,7 +103,11 @@ impl<'s> Translator<'s, '_> {
         self.copy_locals_on_stack(None);
         let (is_loop, height) = (opcode == LOOP, self.stack.len() - params.len());
         let frame = self.frames.len();
-        self.frames.push(Frame { is_loop, height, ..Frame::function(if is_loop { params } else { results }) });
+        self.frames.push(Frame {
+            is_loop,
+            height,
+            ..Frame::function(if is_loop { params } else { results })
+        });
         if let Some(condition) = condition {
             let params = self.peek_many(params.len()).into_vec().into();
             let (then, label) = (self.func.add_block(), self.func.add_block());
@@ -113,7 +125,9 @@ impl<'s> Translator<'s, '_> {
         let sections = self.sections;
         let first = immediates.clone().read_u8().ok()?;
         match usize::try_from(immediates.read_var_s33().ok()?) {
-            Ok(index) => sections.types[index].map(|id| &sections.decls.signatures[id]).map(|it| (&*it.params, &*it.results)),
+            Ok(index) => sections.types[index]
+                .map(|id| &sections.decls.signatures[id])
+                .map(|it| (&*it.params, &*it.results)),
             Err(_) if first == EMPTY_TYPE => Some((&[], &[])),
             Err(_) => Some((&[], types::decode(first)?)),
         }
@@ -227,7 +241,8 @@ impl<'s> Translator<'s, '_> {
         let mut targets = Vec::with_capacity(count);
         for _ in 0..count {
             let frame = self.frame_at(immediates)?;
-            let values: &Operands = values.get_or_insert_with(|| self.peek_many(self.frames[frame].carried.len()));
+            let values: &Operands =
+                values.get_or_insert_with(|| self.peek_many(self.frames[frame].carried.len()));
             let needs_values = !values.is_empty() && supplied.insert(frame);
             targets.push(self.arrive(frame, if needs_values { values } else { &[] }));
         }

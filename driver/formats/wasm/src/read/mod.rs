@@ -85,7 +85,11 @@ impl<'a> Linker<'a> {
                 results: quad.defs.iter().map(|&def| func.type_of(def)).collect(),
             };
             let id = *self.known.entry((encoding, signature)).or_insert_with_key(|(_, signature)| {
-                sections.decls.intrinsics.intern(intrinsics::describe(encoding, signature.clone(), has_threads))
+                sections.decls.intrinsics.intern(intrinsics::describe(
+                    encoding,
+                    signature.clone(),
+                    has_threads,
+                ))
             });
             func.set_op(quad.id, Op::Intrinsic(id));
         }

@@ -57,15 +57,20 @@ impl Names {
             };
             slot.linked = &export.name;
         }
-        let spaces =
-            [(layout::FUNCTIONS, "f"), (layout::TABLES, "table"), (layout::MEMORIES, "memory"), (layout::GLOBALS, "g")];
+        let spaces = [
+            (layout::FUNCTIONS, "f"),
+            (layout::TABLES, "table"),
+            (layout::MEMORIES, "memory"),
+            (layout::GLOBALS, "g"),
+        ];
         for (mut slots, (subsection, stem)) in slots.into_iter().zip(spaces) {
             for (index, name) in given(subsection) {
                 slots.get_mut(index as usize).into_iter().for_each(|slot| slot.given = name);
             }
             choose_names(&mut slots, stem);
             let differing = slots.iter().filter(|slot| has_section && slot.name.as_str() != slot.given);
-            let alias = |slot: &Slot<'_>| Alias { subsection, key: slot.name.clone(), name: slot.given.into() };
+            let alias =
+                |slot: &Slot<'_>| Alias { subsection, key: slot.name.clone(), name: slot.given.into() };
             notes.aliases.extend(differing.map(alias));
         }
 
@@ -76,15 +81,26 @@ impl Names {
             }
         }
         for (index, name) in given(layout::ELEMENTS) {
-            decls.segments.elements.get_mut(index as usize).into_iter().for_each(|it| it.name = Some(name.into()));
+            decls
+                .segments
+                .elements
+                .get_mut(index as usize)
+                .into_iter()
+                .for_each(|it| it.name = Some(name.into()));
         }
         for (index, name) in given(layout::DATA) {
-            decls.segments.bytes.get_mut(index as usize).into_iter().for_each(|it| it.name = Some(name.into()));
+            decls
+                .segments
+                .bytes
+                .get_mut(index as usize)
+                .into_iter()
+                .for_each(|it| it.name = Some(name.into()));
         }
-        let locals = layout::read_locals(subsection(layout::LOCALS)).into_iter().map(|(function, mut map)| {
-            map.sort_by_key(|entry| entry.0);
-            (function, map.into_iter().map(|(index, name)| (index, name.into())).collect())
-        });
+        let locals =
+            layout::read_locals(subsection(layout::LOCALS)).into_iter().map(|(function, mut map)| {
+                map.sort_by_key(|entry| entry.0);
+                (function, map.into_iter().map(|(index, name)| (index, name.into())).collect())
+            });
         Names { locals: locals.collect(), section }
     }
 
@@ -96,7 +112,9 @@ impl Names {
     /// Leaves in the module's name section what the IR has no place for.
     pub fn keep_the_rest(&self, sections: &mut Sections<'_>, untranslated: &[FuncId]) {
         let decls = &mut sections.decls;
-        let Some(rest) = decls.custom_sections.iter_mut().find(|section| section.name == NAME) else { return };
+        let Some(rest) = decls.custom_sections.iter_mut().find(|section| section.name == NAME) else {
+            return;
+        };
         for (id, contents) in layout::subsections(&self.section) {
             let mut kept = Vec::new();
             match id {

@@ -5,9 +5,9 @@
 //! because a function that uses one is not translated.
 
 use quad_ir::{
-    ByteSegment, Const, CustomSection, Declarations, Diagnostic, ElementSegment, EntityRef, EntitySet, Export,
-    FuncDecl, FuncId, Global, GlobalId, GlobalSource, Import, Init, Item, Limits, Memory, MemoryId, Origin,
-    Placement, SigId, Signature, Table, TableId, Type,
+    ByteSegment, Const, CustomSection, Declarations, Diagnostic, ElementSegment, EntityRef, EntitySet,
+    Export, FuncDecl, FuncId, Global, GlobalId, GlobalSource, Import, Init, Item, Limits, Memory, MemoryId,
+    Origin, Placement, SigId, Signature, Table, TableId, Type,
 };
 use wasm_encoder::SectionId;
 use wasmparser::{
@@ -46,7 +46,9 @@ pub struct Sections<'a> {
 impl<'a> Sections<'a> {
     pub fn read(binary: &'a [u8]) -> std::result::Result<(Sections<'a>, Vec<Code<'a>>), Diagnostic> {
         if !binary.starts_with(b"\0asm") {
-            return Err(Diagnostic::error("this is not a WebAssembly module: it does not start with `\\0asm`"));
+            return Err(Diagnostic::error(
+                "this is not a WebAssembly module: it does not start with `\\0asm`",
+            ));
         }
         if Parser::is_component(binary) {
             return Err(Diagnostic::error("this is a WebAssembly component, not a core module")
@@ -167,7 +169,8 @@ impl<'a> Sections<'a> {
     fn function(&mut self, ty: u32, origin: Origin) {
         let known = self.types[ty as usize];
         let signature = known.unwrap_or_else(|| self.decls.signatures.intern(Signature::default()));
-        let id = self.decls.functions.push(FuncDecl { name: String::new(), signature, origin, exported: false });
+        let id =
+            self.decls.functions.push(FuncDecl { name: String::new(), signature, origin, exported: false });
         if known.is_none() {
             self.stand_in_functions.insert(id);
         }
@@ -192,7 +195,11 @@ impl<'a> Sections<'a> {
         self.decls.memories.push(Memory {
             name: String::new(),
             address: if ty.memory64 { Type::LONG } else { Type::INT },
-            limits: if has_usual_pages { Limits { min: ty.initial, max: ty.maximum } } else { Limits::default() },
+            limits: if has_usual_pages {
+                Limits { min: ty.initial, max: ty.maximum }
+            } else {
+                Limits::default()
+            },
             shared: ty.shared,
             import,
         });
@@ -204,7 +211,8 @@ impl<'a> Sections<'a> {
             GlobalSource::Defined(_) if known.is_none() => GlobalSource::Defined(Init::Const(Const::int(0))),
             source => source,
         };
-        let global = Global { name: String::new(), ty: known.unwrap_or(Type::INT), mutable: ty.mutable, source };
+        let global =
+            Global { name: String::new(), ty: known.unwrap_or(Type::INT), mutable: ty.mutable, source };
         let id = self.decls.globals.push(global);
         if known.is_none() {
             self.stand_in_globals.insert(id);
@@ -279,8 +287,12 @@ impl<'a> Sections<'a> {
                 Operator::F64Const { value } => return literal(Type::DOUBLE, value.bits()),
                 Operator::RefNull { hty: HeapType::FUNC } => return literal(Type::FUNCREF, 0),
                 Operator::RefNull { hty: HeapType::EXTERN } => return literal(Type::EXTERNREF, 0),
-                Operator::GlobalGet { global_index } => return Ok(Init::Global(GlobalId::from_u32(global_index))),
-                Operator::RefFunc { function_index } => return Ok(Init::Func(FuncId::from_u32(function_index))),
+                Operator::GlobalGet { global_index } => {
+                    return Ok(Init::Global(GlobalId::from_u32(global_index)));
+                }
+                Operator::RefFunc { function_index } => {
+                    return Ok(Init::Func(FuncId::from_u32(function_index)));
+                }
                 _ => {}
             }
         }

@@ -44,7 +44,8 @@ pub struct Indices {
 impl Indices {
     pub fn new(decls: &Declarations, notes: &Notes, survey: &Survey) -> wasmparser::Result<Indices> {
         let is_import = |id| matches!(decls.functions[id].origin, Origin::External(_) | Origin::Builtin(_));
-        let functions = arrange(decls.functions.keys(), is_import, (!decls.is_sealed).then_some(&survey.functions));
+        let functions =
+            arrange(decls.functions.keys(), is_import, (!decls.is_sealed).then_some(&survey.functions));
 
         let is_import = |id| matches!(decls.globals[id].source, GlobalSource::Imported(_));
         // A first value may be that of an earlier global only.
@@ -61,7 +62,9 @@ fn number_types(decls: &Declarations, notes: &Notes, survey: &Survey) -> wasmpar
     let mut uses = survey.signatures.clone();
     decls.functions.values().for_each(|decl| uses[decl.signature] += 1);
     let used = decls.signatures.iter().map(|(id, _)| id).filter(|&id| uses[id] > 0);
-    let Some(section) = notes.verbatim(SectionId::Type) else { return Ok(arrange(used, |_| false, Some(&uses))) };
+    let Some(section) = notes.verbatim(SectionId::Type) else {
+        return Ok(arrange(used, |_| false, Some(&uses)));
+    };
 
     let mut space = Space::new(Vec::new());
     let old = types::signatures(TypeSectionReader::new(BinaryReader::new(section, 0))?)?;

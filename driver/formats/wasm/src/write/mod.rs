@@ -56,7 +56,10 @@ pub fn write(module: &Module, options: &WriteOptions) -> Result<Vec<u8>, Vec<Dia
 
 fn damaged_notes(error: wasmparser::Error) -> Vec<Diagnostic> {
     vec![
-        Diagnostic::error(format!("a section whose name starts with `quad.` is damaged: {}", error.message()))
-            .with_hint("such sections come from the WebAssembly reader, and are not for editing"),
+        Diagnostic::error(format!(
+            "a section whose name starts with `quad.` is damaged: {}",
+            error.message()
+        ))
+        .with_hint("such sections come from the WebAssembly reader, and are not for editing"),
     ]
 }

@@ -34,8 +34,10 @@ impl<'p> Names<'p> {
     /// The contents of the section, if there is to be one.
     pub fn section(&self, bodies: &[Body]) -> Option<Vec<u8>> {
         let kept: BTreeMap<u8, &[u8]> = layout::subsections(self.kept?).collect();
-        let mut subsections: BTreeMap<u8, Vec<u8>> = kept.iter().map(|(&id, bytes)| (id, bytes.to_vec())).collect();
-        for (id, map) in self.maps().into_iter().filter(|(id, map)| !map.is_empty() && !kept.contains_key(id)) {
+        let mut subsections: BTreeMap<u8, Vec<u8>> =
+            kept.iter().map(|(&id, bytes)| (id, bytes.to_vec())).collect();
+        for (id, map) in self.maps().into_iter().filter(|(id, map)| !map.is_empty() && !kept.contains_key(id))
+        {
             layout::write_map(&map, subsections.entry(id).or_default());
         }
 
@@ -79,7 +81,10 @@ impl<'p> Names<'p> {
             map(layout::TABLES, &mut decls.tables.values().map(|table| &*table.name)),
             map(layout::MEMORIES, &mut decls.memories.values().map(|memory| &*memory.name)),
             map(layout::GLOBALS, &mut indices.globals.order.iter().map(|&id| &*decls.globals[id].name)),
-            map(layout::ELEMENTS, &mut segments.elements.iter().map(|it| it.name.as_deref().unwrap_or_default())),
+            map(
+                layout::ELEMENTS,
+                &mut segments.elements.iter().map(|it| it.name.as_deref().unwrap_or_default()),
+            ),
             map(layout::DATA, &mut segments.bytes.iter().map(|it| it.name.as_deref().unwrap_or_default())),
         ]
     }

@@ -6,8 +6,8 @@
 use std::collections::VecDeque;
 
 use quad_ir::{
-    ByteSegment, Declarations, ElementSegment, EntityRef, EntitySet, FuncId, Global, GlobalSource, Import, Init,
-    Item, Memory, Origin, Placement, Table, Type,
+    ByteSegment, Declarations, ElementSegment, EntityRef, EntitySet, FuncId, Global, GlobalSource, Import,
+    Init, Item, Memory, Origin, Placement, Table, Type,
 };
 use wasm_encoder::{
     CustomSection, Encode, EntityType, ExportKind, GlobalType, MemoryType, RawSection, RefType, SectionId,
@@ -56,59 +56,85 @@ struct Writer<'p> {
 impl<'p> Writer<'p> {
     fn declarations(&mut self, bodies: &[Body]) -> Result {
         let (decls, indices) = (self.decls, &self.plan.indices);
-        self.section(SectionId::Type, |_| &indices.types.order, |_, &id, sink| {
-            const FUNCTION_TYPE: u8 = 0x60;
-            sink.push(FUNCTION_TYPE);
-            for list in [&decls.signatures[id].params, &decls.signatures[id].results] {
-                list.len().encode(sink);
-                sink.extend(list.iter().map(|&ty| types::encode(ty)));
-            }
-        })?;
+        self.section(
+            SectionId::Type,
+            |_| &indices.types.order,
+            |_, &id, sink| {
+                const FUNCTION_TYPE: u8 = 0x60;
+                sink.push(FUNCTION_TYPE);
+                for list in [&decls.signatures[id].params, &decls.signatures[id].results] {
+                    list.len().encode(sink);
+                    sink.extend(list.iter().map(|&ty| types::encode(ty)));
+                }
+            },
+        )?;
         let imports = self.imports();
-        self.section(SectionId::Import, |old| imports.iter().skip(old), |_, (module, name, ty), sink| {
-            module.encode(sink);
-            name.encode(sink);
-            ty.encode(sink);
-        })?;
-        self.section(SectionId::Function, |old| bodies.iter().skip(old), |_, body, sink| {
-            indices.types.of(decls.functions[body.id].signature).encode(sink);
-        })?;
+        self.section(
+            SectionId::Import,
+            |old| imports.iter().skip(old),
+            |_, (module, name, ty), sink| {
+                module.encode(sink);
+                name.encode(sink);
+                ty.encode(sink);
+            },
+        )?;
+        self.section(
+            SectionId::Function,
+            |old| bodies.iter().skip(old),
+            |_, body, sink| {
+                indices.types.of(decls.functions[body.id].signature).encode(sink);
+            },
+        )?;
         let tables = decls.tables.values().filter(|table| table.import.is_none());
         self.section(SectionId::Table, |old| tables.skip(old), |_, it, sink| table_type(it).encode(sink))?;
         let memories = decls.memories.values().filter(|memory| memory.import.is_none());
-        self.section(SectionId::Memory, |old| memories.skip(old), |_, it, sink| memory_type(it).encode(sink))?;
+        self.section(
+            SectionId::Memory,
+            |old| memories.skip(old),
+            |_, it, sink| memory_type(it).encode(sink),
+        )?;
         self.section(SectionId::Tag, |_| None, |_, (), _| {})?;
         let globals = indices.globals.order.iter().filter_map(|&id| match &decls.globals[id].source {
             GlobalSource::Defined(init) => Some((global_type(&decls.globals[id]), init)),
             GlobalSource::Imported(_) => None,
         });
-        self.section(SectionId::Global, |old| globals.skip(old), |this, (ty, init), sink| {
-            ty.encode(sink);
-            this.init(init, sink);
-        })?;
+        self.section(
+            SectionId::Global,
+            |old| globals.skip(old),
+            |this, (ty, init), sink| {
+                ty.encode(sink);
+                this.init(init, sink);
+            },
+        )?;
         let exports = self.exports();
-        self.section(SectionId::Export, |old| exports.iter().filter(move |_| old == 0), |_, &(name, item), sink| {
-            let (kind, index) = match item {
-                Item::Func(id) => (ExportKind::Func, indices.functions.of(id)),
-                Item::Global(id) => (ExportKind::Global, indices.globals.of(id)),
-                Item::Memory(id) => (ExportKind::Memory, id.index() as u32),
-                Item::Table(id) => (ExportKind::Table, id.index() as u32),
-            };
-            name.encode(sink);
-            kind.encode(sink);
-            index.encode(sink);
-        })
+        self.section(
+            SectionId::Export,
+            |old| exports.iter().filter(move |_| old == 0),
+            |_, &(name, item), sink| {
+                let (kind, index) = match item {
+                    Item::Func(id) => (ExportKind::Func, indices.functions.of(id)),
+                    Item::Global(id) => (ExportKind::Global, indices.globals.of(id)),
+                    Item::Memory(id) => (ExportKind::Memory, id.index() as u32),
+                    Item::Table(id) => (ExportKind::Table, id.index() as u32),
+                };
+                name.encode(sink);
+                kind.encode(sink);
+                index.encode(sink);
+            },
+        )
     }
 
     fn contents(&mut self, bodies: &[Body]) -> Result {
         let (decls, plan) = (self.decls, self.plan);
         if let Some(start) = decls.start {
-            self.binary.section(&wasm_encoder::StartSection { function_index: plan.indices.functions.of(start) });
+            self.binary
+                .section(&wasm_encoder::StartSection { function_index: plan.indices.functions.of(start) });
         }
         let undeclared = self.undeclared_references();
         let elements = decls.segments.elements.iter().chain(&undeclared);
         self.section(SectionId::Element, |old| elements.skip(old), Writer::elements)?;
-        let names_a_segment = |(id, _): (_, &Option<_>)| matches!(&*decls.intrinsics[id].name, "memory.init" | "data.drop");
+        let names_a_segment =
+            |(id, _): (_, &Option<_>)| matches!(&*decls.intrinsics[id].name, "memory.init" | "data.drop");
         if plan.survey.intrinsics.iter().filter(|(_, used)| used.is_some()).any(names_a_segment)
             || plan.notes.verbatim(SectionId::DataCount).is_some()
         {
@@ -162,7 +188,8 @@ impl<'p> Writer<'p> {
                 Origin::Defined | Origin::Untranslated(_) => None,
             }
         });
-        let tables = decls.tables.values().filter_map(|it| Some(entry(it.import.as_ref()?, table_type(it).into())));
+        let tables =
+            decls.tables.values().filter_map(|it| Some(entry(it.import.as_ref()?, table_type(it).into())));
         let memories =
             decls.memories.values().filter_map(|it| Some(entry(it.import.as_ref()?, memory_type(it).into())));
         let globals = decls.globals.values().filter_map(|global| match &global.source {
@@ -218,8 +245,12 @@ impl<'p> Writer<'p> {
         }
         let missing = self.plan.survey.referenced.iter().filter(|&&id| !declared.contains(id));
         let items: Vec<_> = missing.map(|&id| Init::Func(id)).collect();
-        (!items.is_empty())
-            .then_some(ElementSegment { name: None, placement: Placement::Declared, element: Type::FUNCREF, items })
+        (!items.is_empty()).then_some(ElementSegment {
+            name: None,
+            placement: Placement::Declared,
+            element: Type::FUNCREF,
+            items,
+        })
     }
 
     fn elements(&self, segment: &ElementSegment, sink: &mut Vec<u8>) {

@@ -1,8 +1,8 @@
 //! What a module uses, and whether WebAssembly can hold it.
 
 use quad_ir::{
-    Callee, Declarations, Diagnostic, EntityRef, FuncId, Function, GlobalId, IntrinsicId, Module, Op, Operator,
-    Origin, Quad, SecondaryMap, SigId, Type,
+    Callee, Declarations, Diagnostic, EntityRef, FuncId, Function, GlobalId, IntrinsicId, Module, Op,
+    Operator, Origin, Quad, SecondaryMap, SigId, Type,
 };
 use rayon::prelude::*;
 
@@ -63,7 +63,12 @@ impl Survey {
                 (Op::FuncRef(target), _) => self.referenced.push(target),
                 (Op::Intrinsic(id), _) if self.intrinsics[id].is_none() => {
                     let intrinsic = &decls.intrinsics[id];
-                    let unknown = || lacks(&format!("instruction `{}`", [&*intrinsic.name, &intrinsic.immediates].join(" ").trim()));
+                    let unknown = || {
+                        lacks(&format!(
+                            "instruction `{}`",
+                            [&*intrinsic.name, &intrinsic.immediates].join(" ").trim()
+                        ))
+                    };
                     self.intrinsics[id] = Some(intrinsics::encode(intrinsic).ok_or_else(unknown)?);
                 }
                 _ => {}
@@ -104,7 +109,12 @@ fn mentions(func: &Function, features: Features) -> Result<Mentions, Diagnostic>
             return Err(lacks(what).at(func.position(quad.id)));
         }
         match quad.op {
-            Op::Call(_) | Op::TailCall(_) | Op::GetGlobal(_) | Op::SetGlobal(_) | Op::FuncRef(_) | Op::Intrinsic(_) => {
+            Op::Call(_)
+            | Op::TailCall(_)
+            | Op::GetGlobal(_)
+            | Op::SetGlobal(_)
+            | Op::FuncRef(_)
+            | Op::Intrinsic(_) => {
                 mentions.ops.push(quad.op);
             }
             _ => mentions.needs_expansion |= needs_expansion(func, quad, features),
@@ -120,12 +130,16 @@ fn unwritable(func: &Function, quad: Quad<'_>, has_refs: bool) -> Option<&'stati
         Op::Alloc | Op::Free | Op::Load | Op::Store | Op::DataRef(_) => Some("object memory"),
         Op::Print => Some("`print`"),
         Op::Catch(_) => Some("`catch`"),
-        Op::Call(Callee::Ref(_)) | Op::TailCall(Callee::Ref(_)) => Some("call of a `funcref`, only of a table's entry"),
+        Op::Call(Callee::Ref(_)) | Op::TailCall(Callee::Ref(_)) => {
+            Some("call of a `funcref`, only of a table's entry")
+        }
         Op::Compute(Operator::Eq | Operator::Ne) | Op::Branch { .. } if operand_type().is_nullable() => {
             let is_null_test = quad.operands.iter().any(|operand| operand.is_literal());
             (operand_type() != Type::FUNCREF || !is_null_test).then_some("comparison of references")
         }
-        _ if has_refs && quad.uses().chain(quad.defs.iter().copied()).any(|reg| func.type_of(reg).is_ref()) => {
+        _ if has_refs
+            && quad.uses().chain(quad.defs.iter().copied()).any(|reg| func.type_of(reg).is_ref()) =>
+        {
             Some("`ref` type")
         }
         _ => None,

@@ -169,7 +169,8 @@ fn merge_copies(found: &Found, params: usize, merged: &mut UnionFind<Var>) {
             continue;
         }
         budget -= weight[small.index()];
-        let members = std::iter::successors(Some(small), |it| Some(next[it.index()]).filter(|&it| it != small));
+        let members =
+            std::iter::successors(Some(small), |it| Some(next[it.index()]).filter(|&it| it != small));
         if members.flat_map(|member| &conflicts[member]).all(|&rival| merged.find(rival) != large) {
             // A parameter stays the name of its group.
             merged.union(a.max(b), a.min(b));
@@ -200,7 +201,11 @@ fn merge_by_stretch(source: Source<'_>, blocks: &Blocks, cfg: &Cfg, merged: &mut
                     (Pass::FindCrossing, Inst::Get(_)) => crosses[var] |= written_in[var] != Some(block),
                     (Pass::FindCrossing, _) => written_in[var] = Some(block),
                     (Pass::Measure, _) => {
-                        let here = if crosses[var] { (wide.start, wide.end) } else { (position as u32, position as u32) };
+                        let here = if crosses[var] {
+                            (wide.start, wide.end)
+                        } else {
+                            (position as u32, position as u32)
+                        };
                         stretches[var] = (stretches[var].0.min(here.0), stretches[var].1.max(here.1));
                     }
                 }

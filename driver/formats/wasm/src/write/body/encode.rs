@@ -71,7 +71,8 @@ impl Encoder<'_> {
                 self.bytes.extend([TYPED_SELECT, 1, types::encode(ty)]);
             }
             Inst::Compute(Operator::Select, _) => self.bytes.push(SELECT),
-            Inst::Compute(operator, ty) => match opcodes::code(operator, ty).expect("the rest were expanded") {
+            Inst::Compute(operator, ty) => match opcodes::code(operator, ty).expect("the rest were expanded")
+            {
                 code @ SATURATING.. => self.bytes.extend([MISC_PREFIX, code - SATURATING]),
                 code => self.bytes.push(code),
             },

@@ -12,7 +12,9 @@ pub fn needs_expansion(func: &Function, quad: Quad<'_>, features: Features) -> b
     use Operator::*;
     let ty = || func.type_of(quad.operands[0]);
     match quad.op {
-        Op::Compute(Div | ThrowingDiv) => ty().is_integer() && matches!(func.integer(quad.operands[1]), None | Some(-1)),
+        Op::Compute(Div | ThrowingDiv) => {
+            ty().is_integer() && matches!(func.integer(quad.operands[1]), None | Some(-1))
+        }
         Op::Compute(Rem) => ty().is_floating(),
         Op::Compute(Abs | Min | Max) => ty().is_integer(),
         Op::Compute(Extend8 | Extend16 | Extend32) => !features.sign_extension,
@@ -121,7 +123,8 @@ impl Expander<'_> {
         let size = self.compute(Abs, &[divisor]);
         let rest = self.build.compute(Abs, &[dividend]);
         let step: Reg = self.build.compute(Abs, &[divisor]);
-        let (is_finite, is_divisor) = (self.compute(Lt, &[rest.into(), infinity]), self.compute(Gt, &[size, zero]));
+        let (is_finite, is_divisor) =
+            (self.compute(Lt, &[rest.into(), infinity]), self.compute(Gt, &[size, zero]));
         let is_defined = self.compute(And, &[is_finite, is_divisor]);
         self.build.branch_if(is_defined, raise, undefined);
 
@@ -133,7 +136,8 @@ impl Expander<'_> {
         self.build.jump(raise);
 
         self.build.start(subtract);
-        let (fits, less) = (self.compute(Le, &[step.into(), rest.into()]), self.compute(Sub, &[rest.into(), step.into()]));
+        let (fits, less) =
+            (self.compute(Le, &[step.into(), rest.into()]), self.compute(Sub, &[rest.into(), step.into()]));
         self.build.push(Op::Compute(Select), &[rest], &[fits, less, rest.into()]);
         self.build.branch(Eq, [step.into(), size], done, halve);
         self.build.start(halve);
@@ -156,7 +160,11 @@ impl Expander<'_> {
     }
 
     fn floating(&mut self, value: f64) -> Operand {
-        self.build.literal(if self.ty == Type::FLOAT { Const::float(value as f32) } else { Const::double(value) })
+        self.build.literal(if self.ty == Type::FLOAT {
+            Const::float(value as f32)
+        } else {
+            Const::double(value)
+        })
     }
 
     fn blocks<const N: usize>(&mut self) -> [Block; N] {

@@ -84,8 +84,10 @@ impl Graph {
             return None;
         }
         let merges = order[1..].iter().filter(|&&block| !graph.is_inline(block));
-        graph.merges = Groups::new(count, &merges.map(|&block| (graph[block].parent, block)).collect::<Vec<_>>());
-        let edges = (0..).zip(preorder).flat_map(|(place, from)| forward[from].iter().map(move |&to| (to, place)));
+        graph.merges =
+            Groups::new(count, &merges.map(|&block| (graph[block].parent, block)).collect::<Vec<_>>());
+        let edges =
+            (0..).zip(preorder).flat_map(|(place, from)| forward[from].iter().map(move |&to| (to, place)));
         graph.sources = Groups::new(count, &edges.collect::<Vec<_>>());
         Some(graph)
     }
@@ -111,7 +113,9 @@ impl Graph {
     /// Whether some block that `root` dominates goes forward to `target`.
     pub fn leads_to(&self, root: Block, target: Block) -> bool {
         let (sources, Node { first, size, .. }) = (&self.sources[target], self[root]);
-        sources.get(sources.partition_point(|&place| place < first)).is_some_and(|&place| place < first + size)
+        sources
+            .get(sources.partition_point(|&place| place < first))
+            .is_some_and(|&place| place < first + size)
     }
 
     fn dominates(&self, a: Block, b: Block) -> bool {
@@ -174,7 +178,8 @@ impl Graph {
             let start = ready.len();
             for &to in &forward[block] {
                 let known = self[to].parent;
-                self.nodes[to.index()].parent = if known == self.exit { block } else { self.ancestor(known, block) };
+                self.nodes[to.index()].parent =
+                    if known == self.exit { block } else { self.ancestor(known, block) };
                 waiting[to.index()] -= 1;
                 if waiting[to.index()] == 0 {
                     ready.push(to);

@@ -77,7 +77,10 @@ impl Inst {
             Call(callee) | TailCall(callee) => {
                 let signature = source.decls.callee_signature(callee);
                 let target = usize::from(!matches!(callee, Callee::Direct(_)));
-                (signature.params.len() + target, if self == Call(callee) { signature.results.len() } else { 0 })
+                (
+                    signature.params.len() + target,
+                    if self == Call(callee) { signature.results.len() } else { 0 },
+                )
             }
             Intrinsic(id) => {
                 let signature = &source.decls.intrinsics[id].signature;

@@ -16,13 +16,15 @@ pub fn make_reducible(func: &mut Function) {
     let mut pending = vec![cfg.reverse_postorder().to_vec()];
     let mut dispatches = Vec::new();
     while let Some(region) = pending.pop() {
-        let work = region.iter().map(|&block| 1 + cfg.successors(block).len() + cfg.predecessors(block).len());
+        let work =
+            region.iter().map(|&block| 1 + cfg.successors(block).len() + cfg.predecessors(block).len());
         budget = budget.saturating_sub(work.sum());
         for mut component in search.loops(&region) {
             let is_entry = |&block: &Block| {
                 let is_late = |from| budget == 0 && cfg.rank(from) >= cfg.rank(block);
                 let mut sources = cfg.predecessors(block).iter().filter(|&&from| cfg.is_reachable(from));
-                cfg.rank(block) == 0 || sources.any(|&from| !search.are_together(from, block) || is_late(from))
+                cfg.rank(block) == 0
+                    || sources.any(|&from| !search.are_together(from, block) || is_late(from))
             };
             let entries: Vec<Block> = component.extract_if(.., |block| is_entry(block)).collect();
             if entries.len() > 1 {

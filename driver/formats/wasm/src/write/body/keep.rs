@@ -60,7 +60,8 @@ pub fn keep_on_stack(source: Source<'_>, code: &mut Code) {
                 this.stack.push(Entry { start, kind: Kind::Floor });
             }
             Inst::Else(label) | Inst::End(label) => {
-                let floor = this.stack.iter().rposition(|entry| entry.kind == Kind::Floor).expect("a scope is open");
+                let floor =
+                    this.stack.iter().rposition(|entry| entry.kind == Kind::Floor).expect("a scope is open");
                 this.stack.truncate(floor + 1);
                 match code.scopes[label].result {
                     _ if inst == Inst::Else(label) => {}
@@ -72,7 +73,8 @@ pub fn keep_on_stack(source: Source<'_>, code: &mut Code) {
                 let (pops, pushes) = inst.arity(source);
                 let carried = usize::from(matches!(inst, Inst::BrIf(label) if code.carries(label)));
                 let start = this.pop(pops + carried, position);
-                this.stack.extend(std::iter::repeat_n(Entry { start, kind: Kind::Computed }, pushes + carried));
+                this.stack
+                    .extend(std::iter::repeat_n(Entry { start, kind: Kind::Computed }, pushes + carried));
             }
         }
     }
@@ -107,8 +109,12 @@ impl Keeper {
     fn get(&mut self, var: Var, position: u32, insts: &mut [Inst]) {
         let set = self.written_at[var.index()];
         let mut above = self.stack.iter().rev().take(DEEPEST);
-        let depth = above.position(|entry| !matches!(entry.kind, Kind::Leaf(_) | Kind::Ghost(_)) || entry.kind == Kind::Ghost(set));
-        let ghost = depth.map(|depth| self.stack.len() - 1 - depth).filter(|&it| self.stack[it].kind == Kind::Ghost(set));
+        let depth = above.position(|entry| {
+            !matches!(entry.kind, Kind::Leaf(_) | Kind::Ghost(_)) || entry.kind == Kind::Ghost(set)
+        });
+        let ghost = depth
+            .map(|depth| self.stack.len() - 1 - depth)
+            .filter(|&it| self.stack[it].kind == Kind::Ghost(set));
         let Some(ghost) = ghost.filter(|&ghost| self.can_go_under(ghost, insts)) else {
             return self.stack.push(Entry { start: position, kind: Kind::Leaf(position) });
         };
@@ -130,7 +136,9 @@ impl Keeper {
     fn can_go_under(&self, ghost: usize, insts: &[Inst]) -> bool {
         let start = self.stack[ghost].start;
         self.stack[ghost + 1..].iter().all(|entry| match entry.kind {
-            Kind::Leaf(leaf) => insts[leaf as usize].var().is_none_or(|var| self.written_at[var.index()] <= start),
+            Kind::Leaf(leaf) => {
+                insts[leaf as usize].var().is_none_or(|var| self.written_at[var.index()] <= start)
+            }
             _ => true,
         })
     }

@@ -61,11 +61,14 @@ impl Locals {
                 }
                 Inst::Get(var) | Inst::Set(var) | Inst::Tee(var) if slot_of[var.index()] == UNPLACED => {
                     let is_zero = matches!(insts[previous], Inst::Const(value) if value.bits() == 0);
-                    let is_zeroed = is_zero && open_loops == 0 && inst != Inst::Get(var) && slots.types.len() < 1000;
+                    let is_zeroed =
+                        is_zero && open_loops == 0 && inst != Inst::Get(var) && slots.types.len() < 1000;
                     slot_of[var.index()] = match conflicts {
-                        Some(conflicts) if !is_zeroed => {
-                            slots.first_free(var, type_of(var), conflicts[var].iter().map(|it| slot_of[it.index()]))
-                        }
+                        Some(conflicts) if !is_zeroed => slots.first_free(
+                            var,
+                            type_of(var),
+                            conflicts[var].iter().map(|it| slot_of[it.index()]),
+                        ),
                         _ => slots.add(type_of(var)),
                     };
                     if is_zeroed {
@@ -123,7 +126,8 @@ impl Locals {
         let mut names = vec![None; self.count()];
         let mut taken = rustc_hash::FxHashSet::default();
         let params = (0..).zip(func.params().iter().copied());
-        let others = code.insts.iter().filter_map(|inst| inst.var()).map(|var| (self.index(var), code.vars.regs[var]));
+        let others =
+            code.insts.iter().filter_map(|inst| inst.var()).map(|var| (self.index(var), code.vars.regs[var]));
         for (index, reg) in params.chain(others) {
             let name = &mut names[index as usize];
             if name.is_none() {

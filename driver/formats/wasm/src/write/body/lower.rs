@@ -51,7 +51,9 @@ impl Lowering {
             });
         }
         match quad.op {
-            Op::Compute(Operator::Select) => self.select(source, webs, machine(func.type_of(quad.operands[1]))),
+            Op::Compute(Operator::Select) => {
+                self.select(source, webs, machine(func.type_of(quad.operands[1])))
+            }
             Op::Compute(operator) => self.operator(webs, operator, func.type_of(quad.operands[0])),
             Op::Branch { test, .. } => self.condition(webs, test, func.type_of(quad.operands[0])),
             Op::LinearLoad(access) => {
@@ -143,7 +145,9 @@ impl Lowering {
     /// Exchanges two operands if that is allowed and better, and gives the operator to use.
     #[inline]
     fn order(&mut self, webs: &Webs<'_>, operator: Operator) -> Operator {
-        let (Some(swapped), &[left, right]) = (operator.swapped(), &self.arguments[..]) else { return operator };
+        let (Some(swapped), &[left, right]) = (operator.swapped(), &self.arguments[..]) else {
+            return operator;
+        };
         let is_better = match (left, right) {
             (Argument::Literal(_), Argument::Value(_)) => true,
             (Argument::Value(left), Argument::Value(right)) => {
@@ -190,7 +194,9 @@ impl Lowering {
     #[inline]
     fn shortest_address(&mut self, access: Access) -> Access {
         let Argument::Literal(address) = self.arguments[0] else { return access };
-        let Some(base) = address.as_integer().and_then(|base| u32::try_from(base).ok()) else { return access };
+        let Some(base) = address.as_integer().and_then(|base| u32::try_from(base).ok()) else {
+            return access;
+        };
         let Some(total) = base.checked_add(access.offset).filter(|&total| total <= i32::MAX as u32) else {
             return access;
         };

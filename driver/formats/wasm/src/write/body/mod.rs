@@ -69,20 +69,29 @@ pub fn compile(plan: &Plan<'_>, id: FuncId, func: &Function, wants_names: bool) 
         expand::expand(func.to_mut(), plan.notes.allowed());
     }
     let body = loop {
-        let source = Source { decls, func: &func, results: &decls.signature(id).results, small: plan.options.small };
+        let source =
+            Source { decls, func: &func, results: &decls.signature(id).results, small: plan.options.small };
         match compile_reducible(plan, id, source, wants_names) {
             Some(body) => break body,
             None => irreducible::make_reducible(func.to_mut()),
         }
     };
     body.map_err(|limit| {
-        Diagnostic::error(format!("`{}` needs more than {limit}, which engines refuse", decls.functions[id].name))
-            .with_hint("split it into smaller functions")
+        Diagnostic::error(format!(
+            "`{}` needs more than {limit}, which engines refuse",
+            decls.functions[id].name
+        ))
+        .with_hint("split it into smaller functions")
     })
 }
 
 /// Gives `None` if the function has a loop with several entries, and an error if it is past a limit.
-fn compile_reducible(plan: &Plan<'_>, id: FuncId, source: Source<'_>, wants_names: bool) -> Option<Result<Body, String>> {
+fn compile_reducible(
+    plan: &Plan<'_>,
+    id: FuncId,
+    source: Source<'_>,
+    wants_names: bool,
+) -> Option<Result<Body, String>> {
     let cfg = Cfg::new(source.func);
     let mut blocks = stackify::stackify(source, &cfg, webs::Webs::new(source.func, &cfg));
     let conflicts = coalesce::coalesce(source, &mut blocks, &cfg);

@@ -47,7 +47,9 @@ pub fn lift_results(source: Source<'_>, code: &mut Code) {
                 this.reads_left[var.index()] -= 1;
                 this.last_read[var.index()] = position;
             }
-            Inst::Br(label) | Inst::BrIf(label) | Inst::If(label) | Inst::Else(label) => this.add_exit(label, position),
+            Inst::Br(label) | Inst::BrIf(label) | Inst::If(label) | Inst::Else(label) => {
+                this.add_exit(label, position)
+            }
             Inst::End(label) if this.last_exit[label.index()].is_some() && !is_case[label.index()] => {
                 this.add_exit(label, position);
                 this.close(label, &old[index + 1..]);
@@ -56,7 +58,8 @@ pub fn lift_results(source: Source<'_>, code: &mut Code) {
         }
     }
     // A `drop` comes before anything else that is added at its place.
-    let additions = this.drops.into_iter().map(|position| (position, Inst::Drop)).chain(this.additions).collect();
+    let additions =
+        this.drops.into_iter().map(|position| (position, Inst::Drop)).chain(this.additions).collect();
     code.insert(additions);
 }
 
@@ -108,7 +111,8 @@ impl Lifter<'_> {
         let Some(target) = scope.target.filter(|_| !scope.is_loop) else { return };
         let mut candidates = smallvec::SmallVec::<[Var; 3]>::new();
         for var in self.exits_of(label).filter_map(|exit| self.last_set(exit)).take(3) {
-            let is_live = self.code.vars.live_in.as_ref().is_some_and(|live_in| live_in[target].contains(&var));
+            let is_live =
+                self.code.vars.live_in.as_ref().is_some_and(|live_in| live_in[target].contains(&var));
             if is_live && !candidates.contains(&var) {
                 candidates.push(var);
             }
@@ -136,7 +140,8 @@ impl Lifter<'_> {
         let insts = &self.code.insts;
         let mut height = insts[exit].arity(self.source).0;
         let positions = (exit.saturating_sub(WINDOW)..exit).rev();
-        let is_straight = |&position: &usize| matches!(insts[position], Inst::Block(_)) || !insts[position].is_control();
+        let is_straight =
+            |&position: &usize| matches!(insts[position], Inst::Block(_)) || !insts[position].is_control();
         positions.take_while(is_straight).map_while(move |position| {
             let (after, (pops, pushes)) = (height, insts[position].arity(self.source));
             height = height.checked_sub(pushes)? + pops;
@@ -169,7 +174,8 @@ impl Lifter<'_> {
                 Supply::Pushed(..) => -2,
             };
             // A `br_if` needs a `drop`, and an `if` an `else`.
-            saved += i32::from(returns && self.code.insts[exit] == Inst::Br(label)) - i32::from(is_conditional);
+            saved +=
+                i32::from(returns && self.code.insts[exit] == Inst::Br(label)) - i32::from(is_conditional);
             supplies.push((exit, supply));
         }
         self.supplies = supplies;
@@ -220,7 +226,9 @@ impl Lifter<'_> {
     /// Whether nothing falls into `position`: before it come only the ends of loops, and then a jump.
     fn is_unreachable(&self, position: usize) -> bool {
         let mut before = self.code.insts[..position].iter().rev().take(WINDOW);
-        before.find(|inst| !matches!(inst, &&Inst::End(label) if self.code.scopes[label].is_loop)).is_some_and(|it| it.diverges())
+        before
+            .find(|inst| !matches!(inst, &&Inst::End(label) if self.code.scopes[label].is_loop))
+            .is_some_and(|it| it.diverges())
     }
 
     /// The bytes saved after the `end`, and whether the value is returned there.

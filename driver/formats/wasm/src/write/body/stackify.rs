@@ -51,7 +51,8 @@ pub fn stackify<'a>(source: Source<'a>, cfg: &Cfg, webs: Webs<'a>) -> Blocks {
         spans[block] = Span { start: total - start, exit: total - exit, end: total - end };
     }
     let live_in = webs.live_in.map(|pairs| {
-        let var = |(block, value): (Block, u32)| Some((block, var_of[webs.values[value as usize].web.index()]?));
+        let var =
+            |(block, value): (Block, u32)| Some((block, var_of[webs.values[value as usize].web.index()]?));
         Groups::new(source.func.block_bound(), &pairs.into_iter().filter_map(var).collect::<Vec<_>>())
     });
     Blocks { insts, spans, vars: Variables { regs, params, live_in } }

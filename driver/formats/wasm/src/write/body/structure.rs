@@ -34,7 +34,8 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
         targets: vec![Target::default(); count],
     };
     let function = this.scopes.push(Scope::default());
-    this.targets[graph.exit.index()] = Target { label: Some(function), is_written: true, ..Target::default() };
+    this.targets[graph.exit.index()] =
+        Target { label: Some(function), is_written: true, ..Target::default() };
     if graph.entry != graph.exit {
         this.tasks.push(Task::Tree(graph.entry, Some(graph.exit)));
     }

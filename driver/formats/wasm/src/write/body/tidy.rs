@@ -34,7 +34,9 @@ pub fn tidy(source: Source<'_>, code: &mut Code, locals: &Locals) {
             Inst::Nothing => continue,
             Inst::Set(var) if !now.live & bit(var) != 0 => Inst::Drop,
             Inst::Tee(var) if !now.live & bit(var) != 0 => Inst::Nothing,
-            Inst::Br(label) if at_label[label.index()].returns && returns_as_is(source, code, label) => Inst::Return,
+            Inst::Br(label) if at_label[label.index()].returns && returns_as_is(source, code, label) => {
+                Inst::Return
+            }
             inst => inst,
         };
         code.insts[position] = match (inst, next_drop) {
@@ -62,16 +64,23 @@ pub fn tidy(source: Source<'_>, code: &mut Code, locals: &Locals) {
             Inst::Br(label) => now.live = branch(label),
             Inst::BrIf(label) => now.live |= branch(label),
             Inst::BrTable(start, end) => {
-                now.live = code.tables[start as usize..end as usize].iter().fold(0, |live, &label| live | branch(label));
+                now.live = code.tables[start as usize..end as usize]
+                    .iter()
+                    .fold(0, |live, &label| live | branch(label));
             }
             Inst::End(label) if code.scopes[label].is_loop => {
                 let live = match (&code.vars.live_in, code.scopes[label].target) {
-                    (Some(live_in), Some(header)) => live_in[header].iter().fold(0, |live, &var| live | bit(var)),
+                    (Some(live_in), Some(header)) => {
+                        live_in[header].iter().fold(0, |live, &var| live | bit(var))
+                    }
                     _ => u128::MAX,
                 };
                 at_label[label.index()] = Ahead { live, returns: false };
             }
-            Inst::End(label) => (at_label[label.index()], at_else[label.index()], ends[label.index()]) = (now, now.live, position),
+            Inst::End(label) => {
+                (at_label[label.index()], at_else[label.index()], ends[label.index()]) =
+                    (now, now.live, position)
+            }
             Inst::Else(label) => (at_else[label.index()], now) = (now.live, at_label[label.index()]),
             Inst::If(label) => now.live |= at_else[label.index()],
             Inst::Block(label) if !is_branched_to[label.index()] => {
