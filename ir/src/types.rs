@@ -149,6 +149,11 @@ impl TypeSet {
         self.0 & TypeSet::bit(ty) != 0
     }
 
+    /// The types that are in both sets, if there are any.
+    pub const fn intersection(self, other: TypeSet) -> Option<TypeSet> {
+        if self.0 & other.0 == 0 { None } else { Some(TypeSet(self.0 & other.0)) }
+    }
+
     /// The members, with `ref` standing for every reference type.
     pub fn iter(self) -> impl Iterator<Item = Type> {
         Type::NAMED.into_iter().map(|(_, ty)| ty).filter(move |&ty| self.contains(ty))

@@ -13,6 +13,15 @@ impl<T: Copy> Classes<T> {
         Classes { parents: (0..count as u32).collect(), facts: vec![fact; count] }
     }
 
+    /// Adds a variable in a class of its own.
+    #[inline]
+    pub fn add(&mut self, fact: T) -> u32 {
+        let var = self.parents.len() as u32;
+        self.parents.push(var);
+        self.facts.push(fact);
+        var
+    }
+
     /// The variable that stands for the class of `var`.
     #[inline]
     pub fn root(&mut self, mut var: u32) -> u32 {

@@ -1,6 +1,11 @@
 //! The words and defaults that the reader and the printer must agree on.
 
-use crate::{Access, Builtin, Type, TypeSet, Width};
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use crate::{Access, Builtin, Operator, Spelling, Type, TypeSet, Width};
 
 /// The types in the order that inference prefers them, when several would do.
 const PREFERENCE: [Type; 10] = [
@@ -55,6 +60,56 @@ pub(super) fn builtin_name(builtin: Builtin) -> &'static str {
     }
 }
 
+pub(super) fn builtin_named(name: &str) -> Option<Builtin> {
+    [Builtin::Putchar, Builtin::Getchar, Builtin::Exit].into_iter().find(|&it| builtin_name(it) == name)
+}
+
+/// What `name(…)` may stand for without `call`.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Operation {
+    Operator(Operator),
+    Alloc,
+    Free,
+    Linear(&'static LinearForm),
+}
+
+pub(super) static OPERATIONS: LazyLock<IndexMap<&str, Operation, FxBuildHasher>> = LazyLock::new(|| {
+    let named = Operator::ALL.iter().filter(|it| matches!(it.info().spelling, Spelling::Named(_)));
+    named
+        .map(|&operator| (operator.text(), Operation::Operator(operator)))
+        .chain([("alloc", Operation::Alloc), ("free", Operation::Free)])
+        .chain(LINEAR_FORMS.iter().map(|form| (form.name, Operation::Linear(form))))
+        .collect()
+});
+
+/// The operation called `name`, in any letter case.
+pub(super) fn operation_named(name: &str) -> Option<Operation> {
+    OPERATIONS.get(name).or_else(|| OPERATIONS.get(name.to_ascii_lowercase().as_str())).copied()
+}
+
+// How tightly things bind. Infix operators lie between `NOT` and `PREFIX`, in C's order.
+pub(super) const OR: u8 = 1;
+pub(super) const AND: u8 = 2;
+pub(super) const NOT: u8 = 3;
+pub(super) const PREFIX: u8 = 12;
+pub(super) const ATOM: u8 = 13;
+
+pub(super) fn precedence(operator: Operator) -> u8 {
+    use Operator::*;
+    match operator {
+        Or => 4,
+        Xor => 5,
+        And => 6,
+        Eq | Ne => 7,
+        Lt | Le | Gt | Ge => 8,
+        Shl | Shr | Ushr => 9,
+        Add | Sub | Offset => 10,
+        Mul | Div | Rem => 11,
+        Neg | Not | BitNot => PREFIX,
+        _ => ATOM,
+    }
+}
+
 /// One way to read or write linear memory.
 #[derive(Debug)]
 pub(super) struct LinearForm {
@@ -100,4 +155,19 @@ pub(super) fn linear_form(is_store: bool, access: Access, ty: Type) -> &'static 
     forms
         .find(|form| form.width == access.width && form.signed == access.signed && form.types.contains(ty))
         .unwrap_or(fallback)
+}
+
+/// Whether a comment looks like an assembler's immediate, such as `#0`.
+pub(super) fn is_immediate(comment: &str) -> bool {
+    comment
+        .strip_prefix('#')
+        .is_some_and(|rest| rest.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()))
+}
+
+/// The text of a comment, if it is nothing but one name or number.
+pub(super) fn sole_operand(comment: &str) -> Option<&str> {
+    let text = comment.trim().trim_end_matches(';');
+    let body = text.strip_prefix('-').unwrap_or(text);
+    let is_number = body.starts_with(|c: char| c.is_ascii_digit()) && body.parse::<f64>().is_ok();
+    (is_number || body.starts_with(starts_name) && body.chars().all(continues_name)).then_some(text)
 }

@@ -2,12 +2,10 @@
 
 use cranelift_entity::EntitySet;
 
-use super::Printer;
 use super::annotations::Annotations;
 use super::literal::write_name;
+use super::{INDENT, Printer};
 use crate::{Block, Op, Quad};
-
-const INDENT: &str = "    ";
 
 pub(super) fn write(out: &mut String, printer: Printer<'_>) {
     let func = printer.func;
@@ -31,7 +29,7 @@ pub(super) fn write(out: &mut String, printer: Printer<'_>) {
             } else {
                 out.push_str(INDENT);
             }
-            if let Some(name) = func.definition_name(quad.id).filter(|_| !quad.defs.is_empty()) {
+            if let Some(name) = func.definition_name(quad.id).filter(|_| is_assignment(quad)) {
                 write_name(out, name);
                 out.push_str(": ");
             }
@@ -48,6 +46,10 @@ pub(super) fn write(out: &mut String, printer: Printer<'_>) {
         out.push_str(&label);
         out.push_str(":\n");
     }
+}
+
+fn is_assignment(quad: Quad<'_>) -> bool {
+    !quad.defs.is_empty() || matches!(quad.op, Op::Store | Op::SetGlobal(_))
 }
 
 /// Whether the text shows `quad`, rather than letting control fall through or off the end.

@@ -6,9 +6,13 @@ mod declarations;
 pub(super) mod literal;
 mod quad;
 
+pub(super) use declarations::write_results;
 pub use quad::Printer;
+pub(super) use quad::{write_effects, write_placement};
 
 use crate::{Declarations, FuncId, Function, Module, Names};
+
+pub(super) const INDENT: &str = "    ";
 
 /// The text of a whole module.
 pub fn print(module: &Module) -> String {

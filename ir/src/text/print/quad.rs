@@ -5,8 +5,8 @@ use super::literal::{write_constant, write_name, write_string};
 use super::{put, write_list};
 use crate::text::words::linear_form;
 use crate::{
-    Access, Block, Callee, Const, Declarations, Function, Intrinsic, Names, Op, Operand, Operator, Origin,
-    Quad, QuadId, Reg, Spelling, Type,
+    Access, Block, Callee, Const, Declarations, Effects, Function, Intrinsic, Names, Op, Operand, Operator,
+    Origin, Quad, QuadId, Reg, Spelling, Type, Width,
 };
 
 /// Spells the parts of one function, for tables, graphs and remarks.
@@ -266,12 +266,7 @@ impl<'a> Printer<'a> {
         out.push_str(linear_form(quad.defs.is_empty(), access, ty).name);
         out.push('(');
         self.write_operands(out, quad, quad.operands.len());
-        if access.offset != 0 {
-            put!(out, ", offset={}", access.offset);
-        }
-        if access.align != access.width as u8 {
-            put!(out, ", align={}", 1u64 << access.align.min(63));
-        }
+        write_placement(out, access.offset, access.align, access.width);
         if access.memory.0 != 0 {
             out.push_str(", memory=");
             write_memory(out, self.decls, access.memory);
@@ -313,10 +308,23 @@ impl<'a> Printer<'a> {
         }
         self.write_applied(out, "", quad, quad.operands.len());
         write_results(out, &intrinsic.signature.results);
-        out.push_str(" [");
-        write_list(out, intrinsic.effects.iter_names(), |out, (name, _)| {
-            out.extend(name.chars().map(|c| c.to_ascii_lowercase()));
-        });
-        out.push(']');
+        write_effects(out, intrinsic.effects);
     }
+}
+
+pub(in crate::text) fn write_placement(out: &mut String, offset: u32, align: u8, width: Width) {
+    if offset != 0 {
+        put!(out, ", offset={offset}");
+    }
+    if align != width as u8 {
+        put!(out, ", align={}", 1u64 << align.min(63));
+    }
+}
+
+pub(in crate::text) fn write_effects(out: &mut String, effects: Effects) {
+    out.push_str(" [");
+    write_list(out, effects.iter_names(), |out, (name, _)| {
+        out.extend(name.chars().map(|c| c.to_ascii_lowercase()))
+    });
+    out.push(']');
 }

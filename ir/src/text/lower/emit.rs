@@ -1,0 +1,284 @@
+//! Makes the quads of a body's statements, once its blocks and types are known.
+
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+use super::emit_values::Shared;
+use super::infer::Types;
+use super::layout::Layout;
+use super::symbols::Symbol;
+use super::{Body, Context};
+use crate::text::problem::Problem;
+use crate::text::syntax::{Action, Kind, Name, Node, Statement};
+use crate::{Block, Builder, Cfg, Const, Effects, Function, Op, Operand, Operator, QuadId, Reg};
+
+pub(super) struct Emitter<'e, 'a, 's> {
+    pub cx: &'e mut Context<'a, 's>,
+    pub build: Builder<'e>,
+    pub types: &'e Types,
+    layout: &'e Layout,
+    pub stack: Vec<Operand>,
+    /// The values of `param` statements that wait for their call.
+    pub params: Vec<Operand>,
+    pub shared: Shared,
+    /// The name for the next assignment.
+    definition: Option<Name>,
+    /// The first quad of the last statement that made any, or would have.
+    first_quad: usize,
+}
+
+pub(super) fn emit(
+    cx: &mut Context<'_, '_>,
+    body: &Body<'_>,
+    layout: &Layout,
+    types: &Types,
+    live_out: &[u32],
+) -> Function {
+    let (tree, statements) = (cx.tree, cx.statements(body));
+    let mut func = Function::new();
+    let quads = statements.iter().filter(|it| !it.nodes.is_empty()).count() + layout.block_count as usize;
+    func.reserve(quads, types.registers.len());
+    for (&name, &ty) in cx.registers.names.iter().zip(&types.registers) {
+        let reg = func.add_reg(ty);
+        func.set_reg_name(reg, tree.name(name));
+    }
+    func.set_params(func.regs().take(body.header.map_or(0, |header| header.params.len())).collect());
+    (1..layout.block_count).for_each(|_| _ = func.add_block());
+    for &name in &cx.labels.names {
+        func.set_label(Block::from_u32(cx.labels.values[name.index()]), tree.name(name));
+    }
+
+    let mut emitter = Emitter {
+        cx,
+        build: Builder::new(&mut func),
+        types,
+        layout,
+        stack: Vec::new(),
+        params: Vec::new(),
+        shared: Shared::default(),
+        definition: None,
+        first_quad: 0,
+    };
+    for (statement, &block) in statements.iter().zip(&layout.blocks) {
+        let position = emitter.cx.locator.position(statement.span.start);
+        emitter.build.position.get_or_insert(position);
+        emitter.advance(block);
+        emitter.build.position = Some(position);
+        emitter.statement(statement, block);
+    }
+    emitter.advance(layout.block_count - 1);
+    if !emitter.build.func.is_terminated(emitter.build.block) {
+        emitter.fall_off(body, live_out);
+    }
+    func
+}
+
+impl Emitter<'_, '_, '_> {
+    /// Goes on in the block with this number, falling into it if the current one is still open.
+    #[inline]
+    fn advance(&mut self, number: u32) {
+        while self.build.block.as_u32() < number {
+            let next = Block::new(self.build.block.index() + 1);
+            if !self.build.func.is_terminated(self.build.block) {
+                self.build.jump(next);
+            }
+            self.build.block = next;
+        }
+    }
+
+    fn fall_off(&mut self, body: &Body<'_>, live_out: &[u32]) {
+        let Some(end) = body.end else {
+            let live: Vec<Operand> = live_out.iter().map(|&index| Reg::from_u32(index).into()).collect();
+            let start = self.cx.locator.position(0);
+            self.build.position.get_or_insert(start);
+            self.build.push(Op::End, &[], &live);
+            return;
+        };
+        self.build.position = Some(self.cx.locator.position(end));
+        if self.types.results.is_empty() {
+            self.build.ret(&[]);
+            return;
+        }
+        let block = self.build.block;
+        let ends_in_exit = self.build.func.quads(block).any(|quad| {
+            let decls = &self.cx.symbols.decls;
+            matches!(quad.op, Op::Call(crate::Callee::Direct(id)) if decls.functions[id].origin == crate::Origin::Builtin(crate::Builtin::Exit))
+        });
+        self.build.push(Op::Trap, &[], &[]);
+        if !ends_in_exit && Cfg::new(self.build.func).is_reachable(block) {
+            let problem =
+                Problem::at(end, "control can reach the end of this function without returning a value");
+            self.cx.problems.add(problem.hint("add a `return`, or a `trap` if it never gets here"));
+        }
+    }
+
+    #[inline]
+    pub fn register(&self, name: Name) -> Reg {
+        Reg::from_u32(self.cx.registers.values[name.index()])
+    }
+
+    /// The blocks that `labels` name, and then the one after `block` if `falls_through`.
+    fn targets(&self, labels: &[Node], falls_through: bool, block: u32) -> SmallVec<[Block; 2]> {
+        let named = labels.iter().filter_map(|label| self.layout.target(self.cx, label));
+        named.chain(falls_through.then_some(block + 1)).map(Block::from_u32).collect()
+    }
+
+    /// Makes a quad of everything on the stack.
+    #[inline]
+    fn finish(&mut self, op: Op, defs: &[Reg]) -> QuadId {
+        let id = self.build.push(op, defs, &self.stack);
+        if let Some(name) = self.definition.take() {
+            self.build.func.set_definition_name(id, self.cx.tree.name(name));
+        }
+        id
+    }
+
+    fn statement(&mut self, statement: &Statement, block: u32) {
+        let (operands, tail) = self.cx.tree.split(statement);
+        let root = operands.end.wrapping_sub(1);
+        let previous = match statement.kind {
+            Action::Definition(name) => return self.definition = Some(name),
+            Action::Label(_) | Action::Line(_) | Action::Declare => return,
+            _ => std::mem::replace(&mut self.first_quad, self.build.func.quad_bound()),
+        };
+        self.stack.clear();
+        self.shared.start_statement();
+        let op = match statement.kind {
+            Action::Assign => return self.assign(root, tail),
+            Action::Param => return self.param(root),
+            Action::If => return self.branch(root, &self.targets(tail, tail.len() == 1, block)),
+            Action::Catch { has_else } => {
+                let mut targets = self.targets(tail, !has_else, block);
+                targets.rotate_right(1);
+                self.check_catch(previous, targets.len(), statement.span.start);
+                Op::Catch(self.build.func.add_jump_table(targets.into_vec()))
+            }
+            Action::TailCall => {
+                let types = self.types;
+                let (op, _) = self.outermost(root, &types.results);
+                Op::TailCall(op.callee().expect("the parser checks that this is a call"))
+            }
+            action => {
+                self.evaluate(operands);
+                self.simple_op(action, tail, block)
+            }
+        };
+        self.finish(op, &[]);
+    }
+
+    /// The quad for a statement whose operands are on the stack.
+    fn simple_op(&mut self, action: Action, labels: &[Node], block: u32) -> Op {
+        match action {
+            Action::Store => Op::Store,
+            Action::StoreThrough => {
+                self.stack.insert(1, Operand::int(0));
+                Op::Store
+            }
+            Action::SetGlobal(name) => match self.cx.symbols.symbols[&name] {
+                Symbol::Global(id) => Op::SetGlobal(id),
+                Symbol::Data(_) => unreachable!("inference refuses to assign data"),
+            },
+            Action::Print => Op::Print,
+            Action::Goto => Op::Jump(self.targets(labels, false, block)[0]),
+            Action::Switch { has_else } => {
+                let targets = self.targets(labels, !has_else, block);
+                Op::Switch(self.build.func.add_jump_table(targets.into_vec()))
+            }
+            Action::Return => Op::Return,
+            _ => Op::Trap,
+        }
+    }
+
+    #[inline]
+    fn assign(&mut self, root: usize, targets: &[Node]) {
+        let register = |target: &Node| {
+            if let Kind::Target(name, _) = target.kind { Some(self.register(name)) } else { None }
+        };
+        let mut defs: SmallVec<[Reg; 2]> = targets.iter().filter_map(register).collect();
+        let results: SmallVec<[_; 2]> = defs.iter().map(|&def| self.types.registers[def.index()]).collect();
+        let (op, _) = self.outermost(root, &results);
+        if let (Op::Intrinsic(id), []) = (op, targets) {
+            let dropped = &self.cx.symbols.decls.intrinsics[id].signature.results;
+            defs.extend(dropped.iter().map(|&ty| self.build.func.add_reg(ty)));
+        }
+        self.finish(op, &defs);
+    }
+
+    fn param(&mut self, root: usize) {
+        let (op, _) = self.outermost(root, &[self.types.of(root)]);
+        let is_typed = matches!(self.cx.tree.nodes[root].kind, Kind::Typed(_));
+        let value = if op == Op::Copy && !is_typed && !self.types.copied_params.contains(&(root as u32)) {
+            self.stack[0]
+        } else {
+            let temporary = self.temporary(self.types.of(root));
+            self.finish(op, &[temporary]);
+            temporary.into()
+        };
+        self.params.push(value);
+    }
+
+    /// Checks that exactly the last quad of the statement that began at quad `first` may throw.
+    fn check_catch(&mut self, first: usize, target_count: usize, offset: u32) {
+        let (func, decls) = (&*self.build.func, &self.cx.symbols.decls);
+        if !self.cx.problems.is_empty() {
+            return;
+        }
+        let mut own = func.quads(self.build.block).rev().take_while(|quad| quad.id.index() >= first);
+        let may_throw = |quad| func.effects(quad, decls).contains(Effects::MAY_THROW);
+        let problem = if target_count < 2 {
+            Problem::at(offset, "`catch` needs a handler")
+        } else if !own.next().is_some_and(may_throw) {
+            Problem::at(offset, "`catch` must follow an operation that may throw")
+                .hint("write `x = call f(a) catch H`")
+        } else if own.any(may_throw) {
+            Problem::at(offset, "`catch` guards only the outermost operation, but an inner one may throw too")
+                .hint("give the inner one a statement of its own")
+        } else {
+            return;
+        };
+        self.cx.problems.add(problem);
+    }
+
+    /// Lowers a condition. Each task goes to its first target if its node has the value `sense`.
+    fn branch(&mut self, root: usize, targets: &[Block]) {
+        let (tree, home) = (self.cx.tree, self.build.block);
+        let mut tasks = SmallVec::<[_; 4]>::from_slice(&[(root, true, [targets[0], targets[1]], home)]);
+        while let Some((node, sense, [target, other], block)) = tasks.pop() {
+            self.build.block = block;
+            match tree.nodes[node].kind {
+                Kind::Unless => tasks.push((node - 1, !sense, [target, other], block)),
+                kind @ (Kind::AndThen | Kind::OrElse) => {
+                    let (deciding, second) = (kind == Kind::OrElse, self.build.func.add_block_after(block));
+                    let decided = if deciding == sense { target } else { other };
+                    tasks.push((node - 1, sense, [target, other], second));
+                    tasks.push((tree.subtree(node - 1).start - 1, deciding, [decided, second], block));
+                }
+                _ => self.test(node, sense, [target, other]),
+            }
+        }
+        self.build.block = home;
+    }
+
+    fn test(&mut self, node: usize, sense: bool, [target, other]: [Block; 2]) {
+        let nodes = self.cx.tree.subtree(node);
+        self.stack.clear();
+        let test = match self.cx.tree.nodes[node].kind {
+            Kind::Operator { operator, .. } if operator.is_comparison() => {
+                self.evaluate(nodes.start..node);
+                operator
+            }
+            _ => {
+                self.evaluate(nodes);
+                let zero = self.build.literal(Const::zero(self.types.of(node)));
+                self.stack.push(zero);
+                Operator::Ne
+            }
+        };
+        let (test, targets) = match test.negated(self.build.func.type_of(self.stack[0])) {
+            _ if sense => (test, [target, other]),
+            Some(negated) => (negated, [target, other]),
+            None => (test, [other, target]),
+        };
+        self.finish(Op::Branch { test, targets }, &[]);
+    }
+}

@@ -1,0 +1,206 @@
+//! Makes the quads of expressions.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::emit::Emitter;
+use super::symbols::Symbol;
+use crate::text::problem::Problem;
+use crate::text::syntax::{self, Arguments, Call, Kind};
+use crate::{Access, Callee, Const, Intrinsic, Op, Operand, Operator, Reg, Signature, Type};
+
+/// The temporary of each distinct subexpression.
+#[derive(Default)]
+pub(super) struct Shared {
+    /// Each with the `clock` at its last computation.
+    temporaries: FxHashMap<(Op, [Option<Operand>; 3], Type), (Reg, u32)>,
+    /// Moves on with each statement and each call.
+    clock: u32,
+    statement_start: u32,
+}
+
+impl Shared {
+    #[inline]
+    pub fn start_statement(&mut self) {
+        self.clock += 1;
+        self.statement_start = self.clock;
+    }
+}
+
+impl Emitter<'_, '_, '_> {
+    /// Computes the trees in `nodes`, and leaves their values on the stack.
+    #[inline]
+    pub fn evaluate(&mut self, nodes: Range<usize>) {
+        for node in nodes {
+            match self.cx.tree.nodes[node].kind {
+                Kind::Reg(name) => self.stack.push(self.register(name).into()),
+                Kind::Small(_) | Kind::Literal(_) => self.literal(node),
+                Kind::Typed(_) => {}
+                _ => {
+                    let ty = self.types.of(node);
+                    let (op, start) = self.operation(node, &[ty]);
+                    self.nest(op, start, ty);
+                }
+            }
+        }
+    }
+
+    /// Computes a tree's operands, and gives the quad that would finish it and where its operands start.
+    #[inline]
+    pub fn outermost(&mut self, root: usize, results: &[Type]) -> (Op, usize) {
+        let nodes = self.cx.tree.subtree(root);
+        if let Kind::Reg(_) | Kind::Small(_) | Kind::Literal(_) | Kind::Typed(_) =
+            self.cx.tree.nodes[root].kind
+        {
+            self.evaluate(nodes);
+            return (Op::Copy, self.stack.len() - 1);
+        }
+        self.evaluate(nodes.start..root);
+        self.operation(root, results)
+    }
+
+    #[inline]
+    fn literal(&mut self, node: usize) {
+        let (literal, ty) = (self.cx.tree.literal(node).expect("the node is a literal"), self.types.of(node));
+        let value = literal.to_const(ty).or_else(|| literal.to_code(ty)).unwrap_or_else(|| {
+            let offset = self.cx.tree.nodes[node].offset;
+            self.cx.problems.add(Problem::at(offset, format!("this literal does not fit in a {ty}")));
+            Const::zero(ty)
+        });
+        self.stack.push(self.build.literal(value));
+    }
+
+    pub fn temporary(&mut self, ty: Type) -> Reg {
+        let reg = self.build.func.add_reg(ty);
+        self.build.func.mark_subexpression(reg);
+        reg
+    }
+
+    /// Replaces the operands from `start` on with a temporary that holds `op` of them.
+    fn nest(&mut self, op: Op, start: usize, ty: Type) {
+        let temporary = if matches!(op, Op::Call(_) | Op::Intrinsic(_) | Op::Alloc) {
+            self.shared.clock += 1;
+            self.temporary(ty)
+        } else {
+            let key = (op, [0, 1, 2].map(|index| self.stack.get(start + index).copied()), ty);
+            let Shared { clock, statement_start, .. } = self.shared;
+            let reads = matches!(op, Op::Load | Op::LinearLoad(_) | Op::GetGlobal(_));
+            match self.shared.temporaries.get_mut(&key) {
+                // The statement may still need what it read before a call, which may now read differently.
+                Some(&mut (_, last)) if reads && (statement_start..clock).contains(&last) => {
+                    self.temporary(ty)
+                }
+                Some((reg, last)) => {
+                    *last = clock;
+                    *reg
+                }
+                None => {
+                    let reg = self.temporary(ty);
+                    self.shared.temporaries.insert(key, (reg, clock));
+                    reg
+                }
+            }
+        };
+        self.build.push(op, &[temporary], &self.stack[start..]);
+        self.stack.truncate(start);
+        self.stack.push(temporary.into());
+    }
+
+    /// Arranges the operands of `node` on the stack, and gives its quad and where they start.
+    #[inline]
+    fn operation(&mut self, node: usize, results: &[Type]) -> (Op, usize) {
+        const CHECKED: &str = "inference has checked every name";
+        let (tree, symbols) = (self.cx.tree, &mut self.cx.symbols);
+        let (op, count) = match tree.nodes[node].kind {
+            Kind::Operator { operator, .. }
+                if matches!(operator, Operator::Add | Operator::Sub) && results[0].is_ref() =>
+            {
+                self.arrange_offset(operator);
+                (Op::Compute(Operator::Offset), 2)
+            }
+            Kind::Operator { operator, .. } => (Op::Compute(operator), operator.info().arity),
+            Kind::Index => (Op::Load, 2),
+            Kind::Deref => {
+                self.stack.push(Operand::int(0));
+                (Op::Load, 2)
+            }
+            Kind::Alloc => (Op::Alloc, 1),
+            Kind::Free => (Op::Free, 1),
+            Kind::Symbol(name) => match symbols.symbols[&name] {
+                Symbol::Global(id) => (Op::GetGlobal(id), 0),
+                Symbol::Data(id) => (Op::DataRef(id), 0),
+            },
+            Kind::FuncRef(name) => (Op::FuncRef(symbols.function(name, 0).expect(CHECKED)), 0),
+            Kind::Linear(index) => {
+                let syntax::LinearAccess { form, memory, align, offset } = tree.accesses[index as usize];
+                let (memory, _) = symbols.memory(memory, 0).expect(CHECKED);
+                let access = Access { memory, width: form.width, signed: form.signed, align, offset };
+                if form.is_store { (Op::LinearStore(access), 2) } else { (Op::LinearLoad(access), 1) }
+            }
+            Kind::Call(index) => self.call(&tree.calls[index as usize], results),
+            _ => unreachable!("leaves and conditions are lowered elsewhere"),
+        };
+        (op, self.stack.len() - count)
+    }
+
+    /// Turns the operands of `i + p` and `p - i` into those of `p + i`.
+    fn arrange_offset(&mut self, operator: Operator) {
+        let top = self.stack.len() - 1;
+        let ty = self.build.func.type_of(self.stack[top]);
+        if ty.is_ref() {
+            self.stack.swap(top - 1, top);
+        } else if operator == Operator::Sub {
+            match self.build.func.integer(self.stack[top]) {
+                Some(distance) => {
+                    self.stack[top] = self.build.literal(Const::integer(ty, distance.wrapping_neg()))
+                }
+                None => self.nest(Op::Compute(Operator::Neg), top, ty),
+            }
+        }
+    }
+
+    /// Gives the quad of a call and its number of operands.
+    fn call(&mut self, call: &Call, results: &[Type]) -> (Op, usize) {
+        let start = self.stack.len() - call.children;
+        if let Arguments::Stacked(count) = call.arguments {
+            let kept = count.map_or(0, |count| self.params.len() - count as usize);
+            self.stack.extend(self.params.drain(kept..));
+        }
+        let (func, tree, symbols) = (&*self.build.func, self.cx.tree, &mut self.cx.symbols);
+        let operands = &mut self.stack[start..];
+        let signature = |arguments: &[Operand]| Signature {
+            params: arguments.iter().map(|&argument| func.type_of(argument)).collect(),
+            results: call.results.as_deref().unwrap_or(results).to_vec(),
+        };
+        let op = match call.callee {
+            syntax::Callee::Direct(name) | syntax::Callee::Bare(name) => {
+                Op::Call(Callee::Direct(match symbols.builtin(name) {
+                    Some(builtin) => symbols
+                        .use_builtin(builtin, operands.first().map_or(Type::INT, |&it| func.type_of(it))),
+                    None => symbols.functions[&name],
+                }))
+            }
+            syntax::Callee::Intrinsic { name, immediates, effects } => {
+                let [name, immediates] = [name, immediates].map(|name| tree.name(name).to_owned());
+                Op::Intrinsic(symbols.decls.intrinsics.intern(Intrinsic {
+                    name,
+                    immediates,
+                    signature: signature(operands),
+                    effects,
+                }))
+            }
+            syntax::Callee::Ref | syntax::Callee::Table(_) => {
+                let signature = symbols.decls.signatures.intern(signature(&operands[1..]));
+                operands.rotate_left(1);
+                Op::Call(match call.callee {
+                    syntax::Callee::Table(table) => {
+                        Callee::Table(symbols.table(table, 0).expect("inference has checked it").0, signature)
+                    }
+                    _ => Callee::Ref(signature),
+                })
+            }
+        };
+        (op, operands.len())
+    }
+}

@@ -1,0 +1,442 @@
+//! Infers the type of every register and literal of a body, by unification.
+//!
+//! Written types go in first, and then each statement in text order. What depends on a type that is not known
+//! yet (is `p + i` a sum or an offset? what do `p`'s cells hold?) waits until the end.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::calls::{External, Param};
+use super::layout::{Layout, is_jump};
+use super::solver::{FLOATS, Fact, INTEGERS, REFS, Solver, Var};
+use super::symbols::Symbol;
+use super::{Body, Context};
+use crate::text::literal::Literal;
+use crate::text::problem::{Problem, counted};
+use crate::text::syntax::{Action, Kind, Name, Node, Statement};
+use crate::{Type, TypeSet};
+
+/// What inference found.
+pub(super) struct Types {
+    pub registers: Vec<Type>,
+    /// The type of each node's value, from the body's first node on.
+    nodes: Vec<Type>,
+    first_node: usize,
+    pub results: Vec<Type>,
+    /// The `param` values, by node, that must be copied because their register changes before the call.
+    pub copied_params: FxHashSet<u32>,
+}
+
+impl Types {
+    #[inline]
+    pub fn of(&self, node: usize) -> Type {
+        self.nodes[node - self.first_node]
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Value {
+    pub var: Var,
+    pub node: u32,
+    pub shape: Shape,
+}
+
+/// Whether a value is made of literals alone, which limits the types that it takes from its surroundings.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Shape {
+    /// `7`: floating beside a floating value.
+    Integer,
+    /// `7 / 2`: floating only under a written type.
+    Integers,
+    /// `0.5`, `1 / 2.0`: a double, unless it is beside a float.
+    Point,
+    Other,
+}
+
+pub(super) struct Access {
+    object: Value,
+    cell: Value,
+    is_store: bool,
+}
+
+pub(super) struct Inference<'c, 'a, 's> {
+    pub cx: &'c mut Context<'a, 's>,
+    pub solver: Solver,
+    pub stack: Vec<Value>,
+    vars: Vec<Var>,
+    first_node: usize,
+    /// A fragment's are unknown until its first `return`.
+    pub results: Option<Vec<Var>>,
+    accesses: Vec<Access>,
+    /// Each `+` or `-` whose left operand may still turn out to be a ref.
+    pub sums: Vec<(Value, Value)>,
+    /// Each operand and result of `bitcast`.
+    pub bitcasts: Vec<(Value, Value)>,
+    pub externals: IndexMap<Name, External, FxBuildHasher>,
+    pub params: Vec<Param>,
+    pub copied_params: FxHashSet<u32>,
+    /// The node that last assigned each register, and the last at which control could leave or join.
+    pub assigned_at: Vec<u32>,
+    pub joined_at: u32,
+    /// The last node that may trap, fault or call.
+    pub last_hazard: usize,
+}
+
+pub(super) fn infer(cx: &mut Context<'_, '_>, body: &Body<'_>, layout: &Layout) -> Types {
+    let statements = cx.statements(body);
+    let written = number_registers(cx, body);
+    let first_node = statements.first().map_or(0, |first| first.nodes.start as usize);
+    let node_count = statements.last().map_or(0, |last| last.nodes.end as usize) - first_node;
+    let register_count = cx.registers.names.len();
+    let mut inference = Inference {
+        cx,
+        solver: Solver::new(register_count),
+        stack: Vec::new(),
+        vars: vec![Var::MAX; node_count],
+        first_node,
+        results: None,
+        accesses: Vec::new(),
+        sums: Vec::new(),
+        bitcasts: Vec::new(),
+        externals: IndexMap::default(),
+        params: Vec::new(),
+        copied_params: FxHashSet::default(),
+        assigned_at: vec![0; register_count],
+        joined_at: 0,
+        last_hazard: 0,
+    };
+    written.into_iter().for_each(|(name, ty, offset)| inference.declare(name, ty, offset));
+    inference.results =
+        body.header.map(|header| header.results.iter().map(|&ty| inference.solver.fresh(ty)).collect());
+    let mut block = 0;
+    for (statement, &own_block) in statements.iter().zip(&layout.blocks) {
+        if std::mem::replace(&mut block, own_block) != own_block || is_jump(statement.kind) {
+            inference.joined_at = statement.nodes.start;
+        }
+        inference.statement(statement);
+    }
+    inference.finish(register_count)
+}
+
+/// Numbers the registers in order of first appearance, and gives every type that is written for one.
+fn number_registers(cx: &mut Context<'_, '_>, body: &Body<'_>) -> Vec<(Name, Type, u32)> {
+    let mut written = Vec::new();
+    for &(name, ty, offset) in body.header.iter().flat_map(|header| &header.params) {
+        let name = name.expect("a function with a body names its parameters");
+        if !cx.registers.insert(name, cx.registers.names.len() as u32) {
+            cx.problems
+                .add(Problem::at(offset, format!("two parameters are called `{}`", cx.tree.name(name))));
+        }
+        written.push((name, ty, offset));
+    }
+    for statement in cx.statements(body) {
+        let (operands, targets) = cx.tree.split(statement);
+        for node in targets.iter().chain(&cx.tree.nodes[operands]) {
+            if let Kind::Reg(name) | Kind::Target(name, _) = node.kind {
+                cx.registers.insert(name, cx.registers.names.len() as u32);
+            }
+            if let Kind::Target(name, Some(ty)) = node.kind {
+                written.push((name, ty, node.offset));
+            }
+        }
+    }
+    written
+}
+
+impl Inference<'_, '_, '_> {
+    #[inline]
+    pub fn register(&self, name: Name) -> Var {
+        self.cx.registers.get(name).expect("every register has been numbered")
+    }
+
+    fn declare(&mut self, name: Name, ty: Type, offset: u32) {
+        let var = self.register(name);
+        if !self.solver.restrict(var, ty.into()) {
+            let message = format!(
+                "`{}` is already {}, so it cannot be {ty}",
+                self.cx.tree.name(name),
+                self.solver.fact(var)
+            );
+            self.cx
+                .problems
+                .add(Problem::at(offset, message).hint("a register has one type: use another name"));
+        }
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Value {
+        self.stack.pop().expect("a node follows its children")
+    }
+
+    #[inline]
+    pub fn push(&mut self, node: usize, var: Var, shape: Shape) {
+        self.vars[node - self.first_node] = var;
+        self.stack.push(Value { var, node: node as u32, shape });
+    }
+
+    #[inline]
+    pub fn push_fresh(&mut self, node: usize, fact: impl Into<Fact>) {
+        let var = self.solver.fresh(fact);
+        self.push(node, var, Shape::Other);
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        let (operands, targets) = self.cx.tree.split(statement);
+        self.stack.clear();
+        for node in operands.clone() {
+            let wanted = match statement.kind {
+                Action::Assign if node + 1 == operands.end => Some(targets.len()),
+                Action::TailCall if node + 1 == operands.end => None,
+                _ => Some(1),
+            };
+            self.node(node, wanted);
+        }
+        match (statement.kind, self.stack.as_slice()) {
+            (Action::Assign, _) => self.assign(targets),
+            (Action::Store, &[object, index, value]) => self.access(object, Some(index), value, true),
+            (Action::StoreThrough, &[object, value]) => self.access(object, None, value, true),
+            (Action::SetGlobal(name), &[value]) => self.set_global(name, value, statement.span.start),
+            (Action::Param, &[value]) => self.params.push(Param { value, offset: statement.span.start }),
+            (Action::If, &[condition]) => self.condition(condition),
+            (Action::Switch { .. }, &[index]) => self.require(index, INTEGERS, "the index of a `switch`"),
+            (Action::Return | Action::TailCall, _) => self.returned(statement.span.start),
+            _ => {}
+        }
+    }
+
+    /// Replaces the values of a node's children with its own: `wanted` of them, or all that a call gives.
+    #[inline]
+    fn node(&mut self, node: usize, wanted: Option<usize>) {
+        let Node { kind, offset, .. } = self.cx.tree.nodes[node];
+        match kind {
+            Kind::Reg(name) => self.push(node, self.register(name), Shape::Other),
+            Kind::Small(_) | Kind::Literal(_) => {
+                let literal = self.cx.tree.literal(node).expect("the node is a literal");
+                let shape = match literal {
+                    Literal::Integer { .. } => Shape::Integer,
+                    Literal::Point(..) => Shape::Point,
+                    _ => Shape::Other,
+                };
+                let var = self.solver.fresh(literal.types());
+                self.push(node, var, shape);
+            }
+            Kind::Operator { operator, notation, .. } => self.operator(node, operator, notation),
+            Kind::Call(index) => self.call(node, index, wanted),
+            Kind::Symbol(name) => {
+                let fact = self.symbol_type(name, offset).map_or(Fact::UNKNOWN, Fact::Is);
+                self.push_fresh(node, fact);
+            }
+            Kind::FuncRef(name) => {
+                self.function_reference(name, offset);
+                self.push_fresh(node, Type::FUNCREF);
+            }
+            Kind::Typed(ty) => self.ascribe(node, ty),
+            Kind::AndThen | Kind::OrElse | Kind::Unless => {
+                for _ in 0..if kind == Kind::Unless { 1 } else { 2 } {
+                    let condition = self.pop();
+                    self.condition(condition);
+                }
+                self.push_fresh(node, Type::BOOL);
+            }
+            Kind::Index | Kind::Deref => {
+                let index = (kind == Kind::Index).then(|| self.pop());
+                let object = self.pop();
+                self.push_fresh(node, Fact::UNKNOWN);
+                self.access(object, index, self.stack[self.stack.len() - 1], false);
+                self.last_hazard = node;
+            }
+            Kind::Alloc => {
+                let count = self.pop();
+                self.require(count, INTEGERS, "the size of an allocation");
+                self.push_fresh(node, REFS);
+            }
+            Kind::Free => {
+                let object = self.pop();
+                self.require(object, REFS, "the operand of `free`");
+                self.give(node, "`free`", &[], wanted);
+            }
+            Kind::Linear(index) => self.linear(node, index, wanted),
+            Kind::Target(..) | Kind::Label(_) | Kind::Line(_) => unreachable!("these follow the operands"),
+        }
+    }
+
+    fn symbol_type(&mut self, name: Name, offset: u32) -> Option<Type> {
+        if self.cx.problems.is_full() {
+            return None;
+        }
+        let decls = &self.cx.symbols.decls;
+        match self.cx.symbols.symbol(name, offset).map_err(|problem| self.cx.problems.add(problem)).ok()? {
+            Symbol::Global(id) => Some(decls.globals[id].ty),
+            Symbol::Data(id) => Some(decls.data[id].ty),
+        }
+    }
+
+    fn set_global(&mut self, name: Name, value: Value, offset: u32) {
+        let Some(ty) = self.symbol_type(name, offset) else { return };
+        let (symbols, word) = (&self.cx.symbols, self.cx.tree.name(name));
+        if !matches!(symbols.symbols[&name], Symbol::Global(id) if symbols.decls.globals[id].mutable) {
+            return self
+                .cx
+                .problems
+                .add(Problem::at(offset, format!("`@{word}` is constant, so it cannot be assigned")));
+        }
+        let global = self.solver.fresh(ty);
+        self.flow(value, global, || format!("`@{word}`"));
+    }
+
+    fn ascribe(&mut self, node: usize, ty: Type) {
+        let (value, var) = (self.pop(), self.solver.fresh(ty));
+        if ty == Type::V128 && self.cx.tree.nodes[value.node as usize].kind == Kind::Small(0) {
+            self.vars[value.node as usize - self.first_node] = var;
+        } else {
+            self.flow(Value { shape: Shape::Other, ..value }, var, || "the written type".to_owned());
+        }
+        self.push(node, var, Shape::Other);
+    }
+
+    /// Makes an integer literal that is compared with a `bool` or a `char` one of those.
+    pub fn recode(&mut self, literal: Value, other: Value) -> bool {
+        let Fact::Is(ty @ (Type::BOOL | Type::CHAR)) = self.solver.fact(other.var) else { return false };
+        let fits =
+            self.cx.tree.literal(literal.node as usize).and_then(|literal| literal.to_code(ty)).is_some();
+        if fits {
+            self.vars[literal.node as usize - self.first_node] = other.var;
+        }
+        fits
+    }
+
+    fn condition(&mut self, value: Value) {
+        self.require(value, const { TypeSet::of(&[Type::INT, Type::LONG, Type::BOOL]) }, "a condition");
+    }
+
+    fn assign(&mut self, targets: &[Node]) {
+        if self.stack.len() < targets.len() {
+            let problem = Problem::at(targets[1].offset, "only a call can assign several registers");
+            return self.cx.problems.add(problem);
+        }
+        let (tree, node) = (self.cx.tree, self.stack.last().map_or(0, |value| value.node + 1));
+        for (index, target) in targets.iter().enumerate() {
+            let Kind::Target(name, written) = target.kind else { continue };
+            let (mut value, register) = (self.stack[index], self.register(name));
+            if std::mem::replace(&mut self.assigned_at[register as usize], node) == node {
+                let message = format!("`{}` is assigned two results at once", tree.name(name));
+                self.cx.problems.add(Problem::at(target.offset, message));
+            }
+            if written.is_some() {
+                value.shape = Shape::Other;
+            } else if value.shape == Shape::Point && !matches!(self.solver.fact(register), Fact::Is(_)) {
+                self.solver.restrict(value.var, Type::DOUBLE.into());
+            }
+            self.flow(value, register, || format!("`{}`", tree.name(name)));
+        }
+    }
+
+    /// Gives `value` the type of `destination`, which `describe` names.
+    #[inline]
+    pub fn flow(&mut self, value: Value, destination: Var, describe: impl FnOnce() -> String) {
+        if value.shape == Shape::Integers
+            || value.shape == Shape::Integer && !self.solver.fact(destination).must_be(FLOATS)
+        {
+            self.solver.restrict(value.var, Fact::Among(INTEGERS));
+        }
+        if !self.solver.unify(value.var, destination) {
+            self.report_flow(value, destination, &describe());
+        }
+    }
+
+    /// Limits the types of `value`, which is `what`.
+    #[inline]
+    pub fn require(&mut self, value: Value, set: TypeSet, what: &str) {
+        if !self.solver.restrict(value.var, Fact::Among(set)) {
+            self.report_requirement(value, set.into(), what);
+        }
+    }
+
+    fn returned(&mut self, offset: u32) {
+        let count = self.stack.len();
+        let results = self
+            .results
+            .take()
+            .unwrap_or_else(|| (0..count).map(|_| self.solver.fresh(Fact::UNKNOWN)).collect());
+        if results.len() != count {
+            let (given, wanted) = (counted(count, "value"), results.len());
+            self.cx.problems.add(match self.cx.tree.is_fragment {
+                true => Problem::at(
+                    offset,
+                    format!("this returns {given}, but an earlier `return` gives {wanted}"),
+                ),
+                false => {
+                    Problem::at(offset, format!("this returns {given}, but the function gives {wanted}"))
+                        .hint("a function lists its results after its parameters: `func f() -> int`")
+                }
+            });
+        } else {
+            for (index, &result) in results.iter().enumerate() {
+                self.flow(self.stack[index], result, || "the function's result".to_owned());
+            }
+        }
+        self.results = Some(results);
+    }
+
+    fn access(&mut self, object: Value, index: Option<Value>, cell: Value, is_store: bool) {
+        self.require(object, REFS, "what is indexed");
+        index.into_iter().for_each(|index| self.require(index, INTEGERS, "an index"));
+        let access = Access { object, cell, is_store };
+        if !self.resolve(&access) {
+            self.accesses.push(access);
+        }
+    }
+
+    /// Applies an access, if the type of its ref is known. Says whether it is.
+    fn resolve(&mut self, &Access { object, cell, is_store }: &Access) -> bool {
+        let fact = self.solver.fact(object.var);
+        let Fact::Is(ty) = fact else { return !fact.must_be(REFS) };
+        if let Some(pointee) = ty.pointee() {
+            let var = self.solver.fresh(pointee);
+            if is_store {
+                self.flow(cell, var, || format!("a cell of a {ty}"));
+            } else if !self.solver.unify(cell.var, var) {
+                let used_as = self.solver.fact(cell.var);
+                self.report_requirement(Value { var, ..cell }, used_as, "what this cell is used as");
+            }
+        }
+        true
+    }
+
+    /// Applies the waiting accesses. One can type the ref of another, but only with fewer levels of `ref`.
+    fn resolve_accesses(&mut self) {
+        let mut accesses = std::mem::take(&mut self.accesses);
+        let mut count = usize::MAX;
+        while std::mem::replace(&mut count, accesses.len()) > accesses.len() {
+            accesses.retain(|access| !self.resolve(access));
+        }
+        self.accesses = accesses;
+    }
+
+    fn finish(mut self, register_count: usize) -> Types {
+        self.check_params();
+        self.resolve_accesses();
+        self.resolve_sums();
+        self.resolve_bitcasts(false);
+        let mut pairs = Vec::with_capacity(self.accesses.len());
+        for &Access { object, cell, .. } in &self.accesses {
+            if matches!(cell.shape, Shape::Integer | Shape::Integers) {
+                self.solver.restrict(cell.var, Fact::Among(INTEGERS));
+            }
+            pairs.push((object.var, cell.var));
+        }
+        self.solver.type_refs(&pairs);
+        self.resolve_accesses();
+        self.resolve_bitcasts(true);
+        self.declare_externals();
+
+        let mut type_of = |var| if var == Var::MAX { Type::INT } else { self.solver.fact(var).choice() };
+        Types {
+            registers: (0..register_count as Var).map(&mut type_of).collect(),
+            nodes: self.vars.into_iter().map(&mut type_of).collect(),
+            first_node: self.first_node,
+            results: self.results.into_iter().flatten().map(type_of).collect(),
+            copied_params: self.copied_params,
+        }
+    }
+}

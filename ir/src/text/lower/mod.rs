@@ -1,0 +1,167 @@
+//! Turns a syntax tree into a module.
+//!
+//! Declarations come first (`symbols`). Each body then takes three walks: `layout` finds its blocks, `infer`
+//! its types, and `emit` makes its quads. `liveness` finishes what depends on the flow graph.
+
+mod calls;
+mod emit;
+mod emit_values;
+mod infer;
+mod layout;
+mod liveness;
+mod machine;
+mod mismatch;
+mod operators;
+mod solver;
+mod symbols;
+
+use std::ops::Range;
+
+use super::ParseOptions;
+use super::problem::{Locator, Problem, Problems};
+use super::syntax::{Code, Declared, FunctionSyntax, Name, Statement, Tree};
+use crate::{Function, Module, Signature, Type};
+use symbols::Symbols;
+
+pub(super) fn lower(tree: &Tree<'_>, options: &ParseOptions, problems: &mut Problems) -> Module {
+    let mut module = Module::default();
+    let mut cx = Context {
+        tree,
+        symbols: Symbols::new(tree, problems),
+        problems,
+        locator: Locator::new(tree.source),
+        registers: Scope::new(tree),
+        labels: Scope::new(tree),
+    };
+    if tree.is_fragment {
+        let body = Body { header: None, statements: 0..tree.statements.len(), end: None };
+        if let Some((func, results)) = cx.lower_body(&body, options) {
+            let params = func.params().iter().map(|&param| func.type_of(param)).collect();
+            let decls = &mut cx.symbols.decls;
+            let id = decls.functions.keys().next().expect("a fragment's function is declared first");
+            decls.functions[id].signature = decls.signatures.intern(Signature { params, results });
+            module.bodies[id] = Some(func);
+        }
+    }
+    for declaration in &tree.declarations {
+        if let Declared::Function(header @ FunctionSyntax { code: Code::Body(statements, end), .. }) =
+            &declaration.kind
+        {
+            let body = Body { header: Some(header), statements: statements.clone(), end: Some(*end) };
+            let lowered = cx.lower_body(&body, options);
+            let id = cx.symbols.functions[&header.name];
+            module.bodies[id] = lowered.map(|(func, _)| func);
+        }
+    }
+    module.decls = cx.symbols.decls;
+    module
+}
+
+/// What all bodies share.
+struct Context<'a, 's> {
+    tree: &'a Tree<'s>,
+    symbols: Symbols<'a>,
+    problems: &'a mut Problems,
+    locator: Locator<'s>,
+    /// The index of each register of the current body.
+    registers: Scope,
+    /// The index of the block that each of its labels starts.
+    labels: Scope,
+}
+
+struct Body<'a> {
+    /// A fragment has none.
+    header: Option<&'a FunctionSyntax>,
+    statements: Range<usize>,
+    /// The offset of the closing brace.
+    end: Option<u32>,
+}
+
+impl<'a> Context<'a, '_> {
+    /// Gives the function and the types of its results, unless anything has been wrong so far.
+    fn lower_body(&mut self, body: &Body<'_>, options: &ParseOptions) -> Option<(Function, Vec<Type>)> {
+        self.registers.clear();
+        self.labels.clear();
+        let layout = layout::Layout::new(self, body);
+        let types = infer::infer(self, body, &layout);
+        let live_out = if body.header.is_none() { self.live_out(options) } else { Vec::new() };
+        if !self.problems.is_empty() {
+            return None;
+        }
+        let mut func = emit::emit(self, body, &layout, &types, &live_out);
+        if !self.problems.is_empty() {
+            return None;
+        }
+        liveness::protect_handlers(&mut func);
+        if body.header.is_none() {
+            func.set_params(liveness::inputs(&func));
+        }
+        Some((func, types.results))
+    }
+
+    fn statements(&self, body: &Body<'_>) -> &'a [Statement] {
+        &self.tree.statements[body.statements.clone()]
+    }
+
+    /// The indices of the registers that are live at a fragment's end.
+    fn live_out(&mut self, options: &ParseOptions) -> Vec<u32> {
+        let names = self.registers.names.iter().map(|&name| self.tree.name(name));
+        let Some(wanted) = &options.live_out else {
+            return (0..)
+                .zip(names)
+                .filter(|(_, name)| !crate::is_temporary_name(name))
+                .map(|(index, _)| index)
+                .collect();
+        };
+        let mut live = Vec::new();
+        for word in wanted {
+            let name = self.tree.names.get_index_of(word.as_str()).map(|index| Name(index as u32));
+            match name.and_then(|name| self.registers.get(name)) {
+                Some(index) => live.push(index),
+                None => {
+                    let message =
+                        format!("`{word}` cannot be live at the end: the fragment has no such register");
+                    self.problems.add(Problem::at(None, message).suggesting(word, names.clone()));
+                }
+            }
+        }
+        live.sort_unstable();
+        live.dedup();
+        live
+    }
+}
+
+/// A map from names to numbers that takes no hashing, and is cleared in the time that it took to fill.
+struct Scope {
+    values: Vec<u32>,
+    /// The keys, in the order of their adding.
+    names: Vec<Name>,
+}
+
+impl Scope {
+    const ABSENT: u32 = u32::MAX;
+
+    fn new(tree: &Tree<'_>) -> Scope {
+        Scope { values: vec![Scope::ABSENT; tree.names.len()], names: Vec::new() }
+    }
+
+    #[inline]
+    fn get(&self, name: Name) -> Option<u32> {
+        Some(self.values[name.index()]).filter(|&value| value != Scope::ABSENT)
+    }
+
+    /// Sets the value of a name, unless it has one. Says whether it did.
+    #[inline]
+    fn insert(&mut self, name: Name, value: u32) -> bool {
+        let is_new = self.get(name).is_none();
+        if is_new {
+            self.values[name.index()] = value;
+            self.names.push(name);
+        }
+        is_new
+    }
+
+    fn clear(&mut self) {
+        self.names.drain(..).for_each(|name| self.values[name.index()] = Scope::ABSENT);
+    }
+}

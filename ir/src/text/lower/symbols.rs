@@ -1,0 +1,261 @@
+//! Declares functions, globals and data, and finds them by name.
+
+use rustc_hash::FxHashMap;
+
+use crate::text::problem::{Problem, Problems};
+use crate::text::syntax::{Cells, Code, Declaration, Declared, FunctionSyntax, Kind, Name, Tree, Value};
+use crate::text::words::{builtin_name, builtin_named, preferred};
+use crate::{
+    Builtin, Const, Data, DataId, Declarations, FuncId, Global, GlobalId, GlobalSource, Init, MemoryId,
+    Origin, Signature, TableId, Type,
+};
+
+pub(super) type Checked<T = ()> = Result<T, Problem>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Symbol {
+    Global(GlobalId),
+    Data(DataId),
+}
+
+pub(super) struct Symbols<'a> {
+    pub tree: &'a Tree<'a>,
+    pub decls: Declarations,
+    pub functions: FxHashMap<Name, FuncId>,
+    pub symbols: FxHashMap<Name, Symbol>,
+    pub memories: FxHashMap<&'a str, MemoryId>,
+    pub tables: FxHashMap<&'a str, TableId>,
+    /// The builtins that are in use. `putchar` may be there twice, for `int` and for `char`.
+    builtins: Vec<(Builtin, Type, FuncId)>,
+}
+
+pub(super) fn builtin_signature(builtin: Builtin, operand: Type) -> Signature {
+    match builtin {
+        Builtin::Getchar => Signature { params: Vec::new(), results: vec![Type::INT] },
+        Builtin::Putchar => Signature { params: vec![operand], results: Vec::new() },
+        Builtin::Exit => Signature { params: vec![Type::INT], results: Vec::new() },
+    }
+}
+
+impl<'a> Symbols<'a> {
+    pub fn new(tree: &'a Tree<'a>, problems: &mut Problems) -> Symbols<'a> {
+        let mut symbols = Symbols {
+            tree,
+            decls: Declarations { is_fragment: tree.is_fragment, ..Declarations::default() },
+            functions: FxHashMap::default(),
+            symbols: FxHashMap::default(),
+            memories: FxHashMap::default(),
+            tables: FxHashMap::default(),
+            builtins: Vec::new(),
+        };
+        if tree.is_fragment {
+            symbols.decls.declare("main", Signature::default(), Origin::Defined);
+        }
+        // Values may refer to anything, so they wait until all names are known.
+        for step in [Symbols::declare, Symbols::fill] {
+            for declaration in &tree.declarations {
+                step(&mut symbols, declaration).unwrap_or_else(|problem| problems.add(problem));
+            }
+        }
+        symbols
+    }
+
+    fn declare(&mut self, declaration: &'a Declaration) -> Checked {
+        let offset = declaration.span.start;
+        let (name, symbol) = match &declaration.kind {
+            Declared::Function(func) => return self.declare_function(func, offset),
+            Declared::Global { name, ty, mutable, init, import } => {
+                let ty = ty.or_else(|| self.natural_type(init.as_ref()?)).unwrap_or(Type::INT);
+                let zero = GlobalSource::Defined(Init::Const(Const::zero(ty)));
+                let source = import.clone().map_or(zero, GlobalSource::Imported);
+                let global = Global { name: self.tree.name(*name).to_owned(), ty, mutable: *mutable, source };
+                (*name, Symbol::Global(self.decls.globals.push(global)))
+            }
+            Declared::Data { name, ty, cells } => {
+                let ty = ty.unwrap_or_else(|| self.natural_reference(cells));
+                let data = Data { name: self.tree.name(*name).to_owned(), ty, cells: Vec::new() };
+                (*name, Symbol::Data(self.decls.data.push(data)))
+            }
+            _ => return self.declare_machine(declaration),
+        };
+        match self.symbols.insert(name, symbol) {
+            Some(_) => Err(Problem::at(offset, format!("`@{}` is declared twice", self.tree.name(name)))),
+            None => Ok(()),
+        }
+    }
+
+    fn declare_function(&mut self, func: &FunctionSyntax, offset: u32) -> Checked {
+        let name = self.tree.name(func.name);
+        let signature = Signature {
+            params: func.params.iter().map(|param| param.1).collect(),
+            results: func.results.clone(),
+        };
+        let origin = match (&func.code, builtin_named(name)) {
+            (Code::External(None), Some(builtin)) => return check_builtin(builtin, &signature, offset),
+            (Code::External(import), _) => Origin::External(import.clone()),
+            (Code::Untranslated(bytes), _) => Origin::Untranslated(bytes.clone()),
+            (Code::Body(..), _) => Origin::Defined,
+        };
+        let id = self.decls.declare(name, signature, origin);
+        self.decls.functions[id].exported = func.exported;
+        if self.functions.insert(func.name, id).is_some() || self.tree.is_fragment && name == "main" {
+            return Err(Problem::at(offset, format!("the function `{name}` is declared twice")));
+        }
+        Ok(())
+    }
+
+    fn fill(&mut self, declaration: &'a Declaration) -> Checked {
+        let offset = declaration.span.start;
+        match &declaration.kind {
+            Declared::Global { name, init: Some(value), .. } => {
+                if let Symbol::Global(id) = self.symbols[name] {
+                    self.decls.globals[id].source =
+                        GlobalSource::Defined(self.init(value, self.decls.globals[id].ty)?);
+                }
+            }
+            Declared::Data { name, cells, .. } => {
+                if let Symbol::Data(id) = self.symbols[name] {
+                    self.decls.data[id].cells = self.cells(cells, self.decls.data[id].ty, offset)?;
+                }
+            }
+            _ => self.fill_machine(declaration)?,
+        }
+        Ok(())
+    }
+
+    /// The type that a value has when nothing else decides.
+    fn natural_type(&self, value: &Value) -> Option<Type> {
+        let &Value::Node(node) = value else { return None };
+        match self.tree.nodes[node].kind {
+            Kind::Typed(ty) => Some(ty),
+            Kind::FuncRef(_) => Some(Type::FUNCREF),
+            _ => self.tree.literal(node).map(|literal| preferred(literal.types())),
+        }
+    }
+
+    fn natural_reference(&self, cells: &Cells) -> Type {
+        let cell = match cells {
+            Cells::Text(_) => Some(Type::CHAR),
+            Cells::List(values) => {
+                let mut types = values.iter().map(|value| self.natural_type(value));
+                types.next().unwrap_or(Some(Type::INT)).filter(|&first| types.all(|ty| ty == Some(first)))
+            }
+        };
+        cell.and_then(Type::reference).unwrap_or(Type::REF)
+    }
+
+    fn cells(&mut self, cells: &Cells, ty: Type, offset: u32) -> Checked<Vec<Const>> {
+        if !ty.is_ref() {
+            return Err(Problem::at(offset, format!("data has a ref type, not {ty}"))
+                .hint(format!("write `ref<{ty}>`")));
+        }
+        let cell = ty.pointee();
+        match (cells, cell) {
+            (Cells::Text(text), None | Some(Type::CHAR)) => Ok(text.chars().map(Const::char).collect()),
+            (Cells::Text(text), Some(ty @ (Type::INT | Type::LONG))) => {
+                Ok(text.bytes().map(|byte| Const::integer(ty, byte.into())).collect())
+            }
+            (Cells::Text(_), Some(ty)) => {
+                Err(Problem::at(offset, format!("a string cannot fill cells of {ty}")))
+            }
+            (Cells::List(values), _) => {
+                let constant =
+                    |value| match self.init(value, cell.or(self.natural_type(value)).unwrap_or(Type::INT)) {
+                        Ok(Init::Const(constant)) => Ok(constant),
+                        Ok(_) => Err(Problem::at(offset, "the cells of data are literals")),
+                        Err(problem) => Err(problem),
+                    };
+                values.iter().map(constant).collect()
+            }
+        }
+    }
+
+    pub fn init(&mut self, value: &Value, ty: Type) -> Checked<Init> {
+        let root = match value {
+            Value::Untranslated(bytes) => return Ok(Init::Untranslated(bytes.clone())),
+            &Value::Node(root) => root,
+        };
+        let node = root - usize::from(self.tree.nodes[root].kind == Kind::Typed(ty));
+        let offset = self.tree.nodes[node].offset;
+        let init = match (self.tree.nodes[node].kind, self.tree.literal(node)) {
+            (Kind::FuncRef(name), _) => {
+                (ty == Type::FUNCREF).then_some(Init::Func(self.function(name, offset)?))
+            }
+            (Kind::Symbol(name), _) => match self.symbol(name, offset)? {
+                Symbol::Global(id) if !self.decls.globals[id].mutable => {
+                    (self.decls.globals[id].ty == ty).then_some(Init::Global(id))
+                }
+                _ => {
+                    let problem =
+                        Problem::at(offset, "only a `const` global can give a declaration its value");
+                    return Err(problem.hint("assign it at the start of `main` instead"));
+                }
+            },
+            (_, Some(literal)) => literal.to_const(ty).map(Init::Const),
+            _ => return Err(Problem::at(offset, "a declaration takes a literal here")),
+        };
+        init.ok_or_else(|| Problem::at(offset, format!("this is not a value of type {ty}")))
+    }
+
+    /// The builtin that `name` means, unless the text defines a function of that name.
+    pub fn builtin(&self, name: Name) -> Option<Builtin> {
+        builtin_named(self.tree.name(name)).filter(|_| !self.functions.contains_key(&name))
+    }
+
+    /// The declaration of a builtin whose operand, if it has one, is of type `operand`.
+    pub fn use_builtin(&mut self, builtin: Builtin, operand: Type) -> FuncId {
+        let uses = self.builtins.iter().filter(|used| used.0 == builtin);
+        if let Some(&(.., id)) = uses.clone().find(|used| used.1 == operand) {
+            return id;
+        }
+        let name = builtin_name(builtin);
+        let name = if uses.count() == 0 { name.to_owned() } else { format!("{name}.{operand}") };
+        let id = self.decls.declare(&name, builtin_signature(builtin, operand), Origin::Builtin(builtin));
+        self.builtins.push((builtin, operand, id));
+        id
+    }
+
+    pub fn function(&mut self, name: Name, offset: u32) -> Checked<FuncId> {
+        match (self.functions.get(&name), self.builtin(name)) {
+            (Some(&id), _) => Ok(id),
+            (_, Some(builtin)) => Ok(self.use_builtin(builtin, Type::INT)),
+            _ => Err(self.unknown_function(name, offset)),
+        }
+    }
+
+    pub fn unknown_function(&self, name: Name, offset: u32) -> Problem {
+        let name = self.tree.name(name);
+        let known = self.decls.functions.values().map(|decl| decl.name.as_str());
+        Problem::at(offset, format!("unknown function `{name}`"))
+            .hint(format!("define it, or declare it with `extern func {name}(…)`"))
+            .suggesting(name, known.chain(["putchar", "getchar", "exit"]))
+    }
+
+    pub fn symbol(&self, name: Name, offset: u32) -> Checked<Symbol> {
+        self.symbols.get(&name).copied().ok_or_else(|| {
+            let word = self.tree.name(name);
+            let globals = self.decls.globals.values().map(|global| global.name.as_str());
+            let problem = Problem::at(offset, format!("unknown global `@{word}`"));
+            match self.functions.contains_key(&name) {
+                true => problem.hint(format!("a reference to the function is `func {word}`")),
+                false => problem
+                    .hint(format!("declare it with `global {word}: int = 0`"))
+                    .suggesting(word, globals.chain(self.decls.data.values().map(|data| data.name.as_str()))),
+            }
+        })
+    }
+}
+
+/// Checks an `extern func` that names a builtin. C's `int putchar(int)` will do, if its result is not used.
+fn check_builtin(builtin: Builtin, declared: &Signature, offset: u32) -> Checked {
+    let fits = |operand| {
+        let actual = builtin_signature(builtin, operand);
+        actual.params == declared.params
+            && (actual.results == declared.results || declared.results == [Type::INT])
+    };
+    if fits(Type::INT) || fits(Type::CHAR) {
+        return Ok(());
+    }
+    Err(Problem::at(offset, format!("`{}` is built in, with another signature", builtin_name(builtin)))
+        .hint("the builtins are `putchar(int)` or `putchar(char)`, `getchar() -> int` and `exit(int)`"))
+}

@@ -1,0 +1,95 @@
+//! Says what a line that is not a statement was probably meant to be.
+
+use super::Parser;
+use super::expression::infix;
+use crate::text::lexer::{Token, Word};
+use crate::text::problem::Problem;
+
+const STATEMENT_WORDS: [&str; 11] =
+    ["goto", "if", "ifFalse", "switch", "return", "print", "call", "param", "trap", "free", "func"];
+
+impl Parser<'_> {
+    #[cold]
+    pub(super) fn not_a_statement(&mut self) -> Problem {
+        let word = self.text(0);
+        let problem = self.expected("a statement");
+        let hint = match word.to_ascii_lowercase().as_str() {
+            "while" | "for" | "do" | "loop" | "break" | "continue" if !self.ends_statement(1) => {
+                "write a loop with a label and `if … goto`"
+            }
+            "else" => "`else L` goes on the line of its `if`",
+            "jmp" | "jump" | "br" => "write `goto L`",
+            "ret" | "halt" | "stop" | "end" | "exit" => "write `return`",
+            "read" | "input" => {
+                "a fragment's inputs need no statement; to read a byte, write `c = call getchar()`"
+            }
+            "write" | "output" => "write `print x`",
+            "function" | "fn" | "def" | "proc" | "procedure" => "a function starts with `func name() {`",
+            "let" | "var" => "registers need no declaration: write `x = …`",
+            "label" => "write a label as `name:`",
+            "global" | "data" => "declarations go outside functions",
+            _ if self.is_type(0) => "a type goes after the name: `x: int = …`",
+            _ if self.is_name(0) && infix(self.nth(1)).is_some() => {
+                self.bump();
+                return self.not_an_assignment();
+            }
+            _ if self.is_name(0) && self.ends_statement(1) => {
+                return problem
+                    .hint(format!("a label ends in a colon: `{word}:`"))
+                    .suggesting(word, STATEMENT_WORDS);
+            }
+            _ if self.is_name(0) && self.nth(1) == Token::Dot => "a record's fields are cells: write `p[0]`",
+            _ if self.is_name(0) => return problem.suggesting(word, STATEMENT_WORDS),
+            _ => return problem,
+        };
+        problem.hint(hint)
+    }
+
+    #[cold]
+    pub(super) fn not_an_assignment(&self) -> Problem {
+        let problem = self.expected("`=`");
+        match self.peek() {
+            sign @ (Token::Plus | Token::Minus) if self.is_joined(0, sign) => self.no_increment(),
+            Token::Eq => problem.hint("`==` compares, and `=` assigns"),
+            token if infix(token).is_some() && self.is_joined(0, Token::Equals) => {
+                let symbol = self.text(0);
+                self.problem(format!("there is no `{symbol}=` operator"))
+                    .hint(format!("write `x = x {symbol} …`"))
+            }
+            _ => problem,
+        }
+    }
+
+    #[cold]
+    pub(super) fn missing_goto(&self) -> Problem {
+        let problem = self.expected("`goto`");
+        match self.peek() {
+            Token::Name | Token::Number
+                if self.ends_statement(1) || self.nth(1) == Token::Word(Word::Else) =>
+            {
+                problem.hint(format!("write `goto {}`", self.text(0)))
+            }
+            Token::Becomes => problem.hint("write `==` to compare"),
+            _ => problem.hint("a branch is `if a < b goto L`").suggesting(self.text(0), ["goto"]),
+        }
+    }
+
+    /// The error for what is left over after a statement.
+    #[cold]
+    pub(super) fn unfinished(&self) -> Problem {
+        let problem = self.expected("the end of the statement");
+        match self.peek() {
+            Token::Equals | Token::Becomes => {
+                problem.hint("write `==` to compare, or one assignment a statement")
+            }
+            Token::Dot => {
+                problem.hint("a record's fields are cells: write `p[0]`; put a name with a dot in backquotes")
+            }
+            Token::Word(Word::Goto) => problem.hint("a branch is `if a < b goto L`"),
+            Token::Unknown if self.text(0) == "?" => problem.hint("write `select(c, a, b)`"),
+            _ if self.assignment_length(1) > 0 => problem.hint("put `;` between statements on one line"),
+            _ if self.starts_operand(0) => problem.hint("an operator or a comma may be missing before it"),
+            _ => problem,
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Builds the syntax tree. After an error it goes on with the next line.
+
+mod atom;
+mod comments;
+mod cursor;
+mod declaration;
+mod expression;
+mod machine;
+mod mistakes;
+mod statement;
+mod table;
+
+use rustc_hash::FxHashSet;
+
+use super::lexer::{Lexeme, Lexer, Token};
+use super::literal::Literal;
+use super::problem::{Problem, Problems};
+use super::syntax::{Code, Declared, Kind, Name, Tree};
+
+type Parsed<T = ()> = Result<T, Problem>;
+
+struct Parser<'s> {
+    source: &'s str,
+    lexer: Lexer<'s>,
+    /// The tokens of the current line, up to and with its `Newline` or `End`.
+    line: Vec<Lexeme>,
+    cursor: usize,
+    /// Where the last token that was taken ends.
+    last_end: u32,
+    tree: Tree<'s>,
+    problems: Problems,
+    frames: Vec<expression::Frame>,
+    /// How many `param` statements have become the arguments of the current statement's call.
+    absorbed: usize,
+    /// The first statement that no declaration separates from the current one.
+    floor: usize,
+    /// Whether a header or a row of a quadruple table has been seen.
+    in_table: bool,
+    /// Nodes such as `TRUE`, which are literals unless the text assigns them.
+    literal_names: Vec<(usize, Literal)>,
+    /// The offset and the text of each `// name` that would be a division if `name` were a register.
+    divisors: Vec<(u32, &'s str)>,
+}
+
+pub(super) fn parse(source: &str) -> (Tree<'_>, Problems) {
+    if source.len() >= i32::MAX as usize {
+        let mut problems = Problems::default();
+        problems.add(Problem::at(None, "the text is larger than 2 GiB"));
+        return (Tree { lacks_declarations: true, ..Tree::default() }, problems);
+    }
+    let mut parser = Parser::new(source);
+    parser.file();
+    parser.resolve_literal_names();
+    parser.check_divisors();
+    (parser.tree, parser.problems)
+}
+
+/// Reads a text that is one literal.
+pub(super) fn literal(source: &str) -> Option<Literal> {
+    let mut parser = Parser::new(source);
+    parser.expression().ok().filter(|()| parser.peek() == Token::End)?;
+    parser.resolve_literal_names();
+    parser.tree.literal(parser.tree.nodes.len() - 1)
+}
+
+impl<'s> Parser<'s> {
+    fn new(source: &'s str) -> Parser<'s> {
+        let mut parser = Parser {
+            source,
+            lexer: Lexer::new(source),
+            line: Vec::new(),
+            cursor: 0,
+            last_end: 0,
+            tree: Tree { source, ..Tree::default() },
+            problems: Problems::default(),
+            frames: Vec::new(),
+            absorbed: 0,
+            floor: 0,
+            in_table: false,
+            literal_names: Vec::new(),
+            divisors: Vec::new(),
+        };
+        parser.read_line();
+        parser
+    }
+
+    fn file(&mut self) {
+        let mut first_loose = None;
+        while self.skip_separators() != Token::End {
+            if self.at_declaration() {
+                self.floor = self.tree.statements.len();
+                if let Err(problem) = self.declaration() {
+                    self.tree.lacks_declarations = true;
+                    self.problems.add(problem);
+                    self.skip_declaration();
+                }
+                self.floor = self.tree.statements.len();
+            } else {
+                let count = self.tree.statements.len();
+                self.statement();
+                first_loose = first_loose.or(self.tree.statements.get(count).map(|it| it.span.start));
+            }
+        }
+        let has_bodies = self.tree.declarations.iter().any(|declaration| {
+            matches!(&declaration.kind, Declared::Function(func) if matches!(func.code, Code::Body(..)))
+        });
+        self.tree.is_fragment = !has_bodies && (first_loose.is_some() || self.tree.declarations.is_empty());
+        if has_bodies && first_loose.is_some() {
+            let problem = Problem::at(first_loose, "this statement is outside any function");
+            self.problems.add(problem.hint("in a file with functions, put it in `func main() { … }`"));
+        }
+    }
+
+    /// Skips blank lines and semicolons, and gives the token after them; `End` if reading should stop.
+    #[inline]
+    fn skip_separators(&mut self) -> Token {
+        while matches!(self.peek(), Token::Newline | Token::Semicolon) {
+            self.bump();
+        }
+        if self.problems.is_full() { Token::End } else { self.peek() }
+    }
+
+    /// Skips the rest of a declaration that has an error. A body is still read for its own errors.
+    fn skip_declaration(&mut self) {
+        while !matches!(self.peek(), Token::Newline | Token::End) {
+            if self.bump().token == Token::OpenBrace {
+                return self.body().map_or_else(|problem| self.problems.add(problem), drop);
+            }
+        }
+    }
+
+    fn resolve_literal_names(&mut self) {
+        if self.literal_names.is_empty() {
+            return;
+        }
+        let targets = self.tree.nodes.iter().filter_map(|node| match node.kind {
+            Kind::Target(name, _) => Some(name),
+            _ => None,
+        });
+        let params = self.tree.declarations.iter().flat_map(|declaration| match &declaration.kind {
+            Declared::Function(func) => func.params.as_slice(),
+            _ => &[],
+        });
+        let assigned: FxHashSet<Name> = targets.chain(params.filter_map(|param| param.0)).collect();
+        for (node, literal) in std::mem::take(&mut self.literal_names) {
+            if matches!(self.tree.nodes[node].kind, Kind::Reg(name) if !assigned.contains(&name)) {
+                self.tree.nodes[node].kind = self.add_literal(literal, "");
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Errors at byte offsets, which become lines and columns once reading is over.
+
+use super::lexer;
+use crate::{Diagnostic, Position};
+
+/// Reading stops reporting after this many errors.
+const LIMIT: usize = 100;
+
+/// Boxed, so that the results of the parser's hot paths stay small.
+#[derive(Debug)]
+pub(super) struct Problem(Box<(Option<u32>, Diagnostic)>);
+
+impl Problem {
+    #[cold]
+    pub fn at(offset: impl Into<Option<u32>>, message: impl Into<String>) -> Problem {
+        Problem(Box::new((offset.into(), Diagnostic::error(message))))
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Problem {
+        self.0.1.hint = Some(hint.into());
+        self
+    }
+
+    /// Replaces the hint, if `word` may be a misspelling of a candidate.
+    pub fn suggesting<'a>(mut self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Problem {
+        self.0.1 = self.0.1.suggesting(word, candidates);
+        self
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Problems(Vec<Problem>);
+
+impl Problems {
+    pub fn add(&mut self, problem: Problem) {
+        if !self.is_full() {
+            self.0.push(problem);
+        }
+    }
+
+    /// Whether more would be dropped, so that searching for hints is wasted.
+    pub fn is_full(&self) -> bool {
+        self.0.len() >= LIMIT
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Gives the problems in text order, if there are any.
+    pub fn check(mut self, source: &str) -> Result<(), Vec<Diagnostic>> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let cut = self.is_full().then(|| Diagnostic::error(format!("stopped after {LIMIT} errors")));
+        self.0.sort_by_key(|problem| problem.0.0);
+        self.0.dedup_by_key(|problem| problem.0.0.ok_or_else(|| problem.0.1.message.clone()));
+        let mut locator = Locator::new(source);
+        let locate = |Problem(problem)| match *problem {
+            (Some(offset), diagnostic) => {
+                let width = lexer::first_token_width(&source[offset as usize..]);
+                diagnostic.at(locator.position(offset)).spanning(width)
+            }
+            (None, diagnostic) => diagnostic,
+        };
+        Err(self.0.into_iter().map(locate).chain(cut).collect())
+    }
+}
+
+/// Turns rising offsets into positions, in one pass over the text.
+#[derive(Debug)]
+pub(super) struct Locator<'s> {
+    source: &'s [u8],
+    offset: usize,
+    line: u32,
+    column: u32,
+}
+
+impl<'s> Locator<'s> {
+    pub fn new(source: &'s str) -> Locator<'s> {
+        let offset = source.len() - source.strip_prefix('\u{feff}').unwrap_or(source).len();
+        Locator { source: source.as_bytes(), offset, line: 1, column: 1 }
+    }
+
+    #[inline]
+    pub fn position(&mut self, offset: u32) -> Position {
+        let end = self.offset.max(offset as usize);
+        for (index, &byte) in (self.offset..).zip(&self.source[self.offset..end]) {
+            if byte <= b'\r' && (byte == b'\n' || byte == b'\r' && self.source.get(index + 1) != Some(&b'\n'))
+            {
+                (self.line, self.column) = (self.line + 1, 1);
+            } else {
+                let starts_character = byte & 0xc0 != 0x80;
+                self.column += u32::from(starts_character);
+            }
+        }
+        self.offset = end;
+        Position::new(self.line, self.column)
+    }
+}
+
+/// `1 result`, `2 results`.
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

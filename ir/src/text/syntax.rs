@@ -1,0 +1,324 @@
+//! The syntax tree.
+//!
+//! Expressions lie in one array in postfix order, so that inference and lowering are loops over a stack and
+//! nothing recurses on nesting. A statement owns a run of that array, which holds its trees one after another.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use super::literal::Literal;
+use super::words::LinearForm;
+use crate::{CustomSection, Effects, Import, Memory, Operator, Table, Type};
+
+#[derive(Debug, Default)]
+pub(super) struct Tree<'s> {
+    pub source: &'s str,
+    pub declarations: Vec<Declaration>,
+    pub statements: Vec<Statement>,
+    pub nodes: Vec<Node>,
+    /// The bytes of each comment, in text order.
+    pub comments: Vec<Range<u32>>,
+    pub names: IndexSet<Cow<'s, str>, FxBuildHasher>,
+    /// Each literal with its text, which for a number lacks the sign.
+    pub literals: Vec<(Literal, &'s str)>,
+    pub calls: Vec<Call>,
+    pub accesses: Vec<LinearAccess>,
+    pub is_fragment: bool,
+    /// Whether a syntax error cost a whole declaration.
+    pub lacks_declarations: bool,
+    /// Whether a syntax error cost a statement.
+    pub lacks_statements: bool,
+}
+
+impl Tree<'_> {
+    #[inline]
+    pub fn name(&self, name: Name) -> &str {
+        &self.names[name.index()]
+    }
+
+    /// The roots of the trees that lie in `range`, in order.
+    #[inline]
+    pub fn roots(&self, range: Range<usize>) -> SmallVec<[usize; 4]> {
+        let mut roots = SmallVec::new();
+        let mut end = range.end;
+        while end > range.start {
+            roots.push(end - 1);
+            end -= self.nodes[end - 1].size as usize;
+        }
+        roots.reverse();
+        roots
+    }
+
+    /// The nodes of the tree whose root is `node`.
+    #[inline]
+    pub fn subtree(&self, node: usize) -> Range<usize> {
+        node + 1 - self.nodes[node].size as usize..node + 1
+    }
+
+    pub fn children(&self, node: usize) -> SmallVec<[usize; 4]> {
+        self.roots(self.subtree(node).start..node)
+    }
+
+    #[inline]
+    pub fn literal(&self, node: usize) -> Option<Literal> {
+        match self.nodes[node].kind {
+            Kind::Small(value) => Some(Literal::small(value)),
+            Kind::Literal(index) => Some(self.literals[index as usize].0),
+            _ => None,
+        }
+    }
+
+    /// Splits a statement's nodes into its operands and the targets or labels that follow them.
+    #[inline]
+    pub fn split(&self, statement: &Statement) -> (Range<usize>, &[Node]) {
+        let range = statement.nodes.start as usize..statement.nodes.end as usize;
+        let nodes = &self.nodes[range.clone()];
+        let last_operand = nodes
+            .iter()
+            .rposition(|node| !matches!(node.kind, Kind::Target(..) | Kind::Label(_) | Kind::Line(_)));
+        let count = last_operand.map_or(0, |last| last + 1);
+        (range.start..range.start + count, &nodes[count..])
+    }
+}
+
+/// An index into [`Tree::names`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Name(pub u32);
+
+impl Name {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Node {
+    pub kind: Kind,
+    pub offset: u32,
+    /// How many nodes its tree has.
+    pub size: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Reg(Name),
+    /// `@name`
+    Symbol(Name),
+    /// `func name`
+    FuncRef(Name),
+    /// A decimal literal that fits an `int`.
+    Small(i32),
+    /// An index into [`Tree::literals`].
+    Literal(u32),
+    /// `(a: type)`
+    Typed(Type),
+    Operator {
+        operator: Operator,
+        notation: Notation,
+        parenthesised: bool,
+    },
+    // The three logical words, where they steer a branch.
+    AndThen,
+    OrElse,
+    Unless,
+    /// `p[i]`
+    Index,
+    /// `*p`
+    Deref,
+    Alloc,
+    Free,
+    /// An index into [`Tree::accesses`].
+    Linear(u32),
+    /// An index into [`Tree::calls`]. An indirect call's first child is its target.
+    Call(u32),
+    /// A register that is assigned or declared.
+    Target(Name, Option<Type>),
+    // Where a jump goes.
+    Label(Name),
+    Line(u32),
+}
+
+impl Kind {
+    pub fn operator(operator: Operator) -> Kind {
+        Kind::Operator { operator, notation: Notation::Plain, parenthesised: false }
+    }
+}
+
+/// How an `and` or an `or` was written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Notation {
+    /// `&`, and any other operator.
+    Plain,
+    /// `and`, which short-circuits in a condition and is `&` elsewhere.
+    Word,
+    /// `&&`, which is like `and` but never works on the bits of an integer.
+    Doubled,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Call {
+    pub callee: Callee,
+    /// How many children the node has.
+    pub children: usize,
+    pub arguments: Arguments,
+    /// What follows `->`.
+    pub results: Option<Vec<Type>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Arguments {
+    /// In parentheses.
+    Listed,
+    /// From earlier `param` statements: this many, or all of them.
+    Stacked(Option<u32>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Callee {
+    Direct(Name),
+    /// `f(a)`, with no `call`.
+    Bare(Name),
+    Ref,
+    Table(Selector),
+    Intrinsic {
+        name: Name,
+        immediates: Name,
+        effects: Effects,
+    },
+}
+
+/// A memory or a table.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Selector {
+    Named(Name),
+    Numbered(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LinearAccess {
+    pub form: &'static LinearForm,
+    pub memory: Option<Selector>,
+    pub align: u8,
+    pub offset: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Statement {
+    pub kind: Action,
+    pub span: Range<u32>,
+    pub nodes: Range<u32>,
+}
+
+/// What a statement does. Each variant shows its trees.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Action {
+    Label(Name),
+    Line(u32),
+    /// `d7:`, on the line of an assignment.
+    Definition(Name),
+    /// Targets.
+    Declare,
+    /// A value, then its targets. There are none if it is computed only for its effects.
+    Assign,
+    /// A reference, an index and a value.
+    Store,
+    /// A reference and a value.
+    StoreThrough,
+    /// A value.
+    SetGlobal(Name),
+    /// A value.
+    Param,
+    /// Values.
+    Print,
+    /// A label.
+    Goto,
+    /// A condition, then one label or two.
+    If,
+    /// An index, then labels.
+    Switch {
+        has_else: bool,
+    },
+    /// Labels.
+    Catch {
+        has_else: bool,
+    },
+    /// Values.
+    Return,
+    /// A call.
+    TailCall,
+    Trap,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Declaration {
+    pub kind: Declared,
+    /// For a function with a body, this stops at the opening brace.
+    pub span: Range<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Declared {
+    Function(FunctionSyntax),
+    Global { name: Name, ty: Option<Type>, mutable: bool, init: Option<Value>, import: Option<Import> },
+    Data { name: Name, ty: Option<Type>, cells: Cells },
+    Memory(Memory),
+    Table(Table),
+    Export(String, Exported),
+    Start(Name),
+    Bytes(SegmentHead, Vec<u8>),
+    Elements(SegmentHead, Type, Vec<Value>),
+    Section(CustomSection),
+    MustFree,
+    Sealed,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct FunctionSyntax {
+    pub name: Name,
+    pub exported: bool,
+    /// Each with its offset. Only a function with no body may leave out the names.
+    pub params: Vec<(Option<Name>, Type, u32)>,
+    pub results: Vec<Type>,
+    pub code: Code,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Code {
+    /// Its statements, and the offset of the closing brace.
+    Body(Range<usize>, u32),
+    External(Option<Import>),
+    Untranslated(Vec<u8>),
+}
+
+/// What a declaration gives as a value.
+#[derive(Clone, Debug)]
+pub(super) enum Value {
+    Node(usize),
+    Untranslated(Vec<u8>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Cells {
+    Text(String),
+    List(Vec<Value>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Exported {
+    Func(Name),
+    Global(Name),
+    Memory(Selector),
+    Table(Selector),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct SegmentHead {
+    pub name: Option<String>,
+    /// The target and the offset of an active segment.
+    pub active: Option<(Selector, Value)>,
+    pub is_declared: bool,
+}
