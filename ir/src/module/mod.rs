@@ -2,11 +2,13 @@
 
 mod declarations;
 mod machine;
+mod removal;
 
 use cranelift_entity::SecondaryMap;
 
 pub use declarations::*;
 pub use machine::*;
+pub use removal::Selection;
 
 use crate::{FuncId, Function};
 

@@ -1,12 +1,15 @@
 //! The built-in passes, a file each.
 
 mod coalesce;
+pub mod control;
+pub mod program;
 mod copy_prop;
 mod cse;
 mod dse;
 mod loops;
 mod promote;
 mod sccp;
+mod shape;
 mod simplify_cfg;
 mod sink;
 mod split_regs;
@@ -27,7 +30,7 @@ pub use values::{Algebra, Gvn, Ranges, Values};
 use crate::Registry;
 
 pub(crate) fn register(registry: Registry) -> Registry {
-    registry
+    let registry = registry
         .function_pass(Dse)
         .function_pass(Cse)
         .function_pass(CopyProp)
@@ -47,5 +50,6 @@ pub(crate) fn register(registry: Registry) -> Registry {
         .function_pass(Algebra)
         .function_pass(Gvn)
         .function_pass(Ranges)
-        .function_pass(Values::default())
+        .function_pass(Values::default());
+    program::register(control::register(registry))
 }

@@ -1,0 +1,116 @@
+//! Removing declarations, and renumbering those that stay.
+
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+
+use super::{GlobalSource, Init, Item, Module, Placement};
+use crate::{Callee, DataId, FuncId, Function, GlobalId, Op};
+
+/// A choice of a module's functions, globals and data.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// The functions that are chosen.
+    pub functions: EntitySet<FuncId>,
+    /// The globals that are chosen.
+    pub globals: EntitySet<GlobalId>,
+    /// The data that is chosen.
+    pub data: EntitySet<DataId>,
+}
+
+impl Module {
+    /// Removes every function, global and datum that is not in `kept`. The rest keep their order, and all
+    /// mentions of them are renumbered, so every such identifier from before is void.
+    ///
+    /// # Panics
+    ///
+    /// If the module is sealed, or if something that stays mentions something that goes.
+    pub fn retain(&mut self, kept: &Selection) {
+        let decls = &mut self.decls;
+        assert!(!decls.is_sealed, "a sealed module's declarations keep their places");
+        let numbers = Renumbering {
+            functions: NewIds::retain(&mut decls.functions, &kept.functions),
+            globals: NewIds::retain(&mut decls.globals, &kept.globals),
+            data: NewIds::retain(&mut decls.data, &kept.data),
+        };
+
+        for global in decls.globals.values_mut() {
+            if let GlobalSource::Defined(init) = &mut global.source {
+                numbers.init(init);
+            }
+        }
+        for segment in &mut decls.segments.bytes {
+            numbers.placement(&mut segment.placement);
+        }
+        for segment in &mut decls.segments.elements {
+            numbers.placement(&mut segment.placement);
+            segment.items.iter_mut().for_each(|item| numbers.init(item));
+        }
+        for export in &mut decls.exports {
+            match &mut export.item {
+                Item::Func(id) => numbers.functions.update(id),
+                Item::Global(id) => numbers.globals.update(id),
+                Item::Memory(_) | Item::Table(_) => {}
+            }
+        }
+        decls.start.iter_mut().for_each(|id| numbers.functions.update(id));
+
+        for (id, body) in std::mem::take(&mut self.bodies).iter_mut() {
+            if let (Some(new), Some(mut func)) = (numbers.functions.0[id], body.take()) {
+                numbers.body(&mut func);
+                self.bodies[new] = Some(func);
+            }
+        }
+    }
+}
+
+struct NewIds<K: EntityRef>(SecondaryMap<K, Option<K>>);
+
+impl<K: EntityRef> NewIds<K> {
+    fn retain<V>(table: &mut PrimaryMap<K, V>, kept: &EntitySet<K>) -> Self {
+        let mut ids = SecondaryMap::new();
+        for (id, value) in std::mem::take(table).into_iter().filter(|&(id, _)| kept.contains(id)) {
+            ids[id] = Some(table.push(value));
+        }
+        NewIds(ids)
+    }
+
+    fn update(&self, id: &mut K) {
+        *id = self.0[*id].expect("what stays mentions only what stays");
+    }
+}
+
+struct Renumbering {
+    functions: NewIds<FuncId>,
+    globals: NewIds<GlobalId>,
+    data: NewIds<DataId>,
+}
+
+impl Renumbering {
+    fn init(&self, init: &mut Init) {
+        match init {
+            Init::Global(id) => self.globals.update(id),
+            Init::Func(id) => self.functions.update(id),
+            Init::Const(_) | Init::Untranslated(_) => {}
+        }
+    }
+
+    fn placement<Target>(&self, placement: &mut Placement<Target>) {
+        if let Placement::Active(_, offset) = placement {
+            self.init(offset);
+        }
+    }
+
+    fn body(&self, func: &mut Function) {
+        for quad in func.quad_ids() {
+            let mut op = func.op(quad);
+            match &mut op {
+                Op::Call(Callee::Direct(id)) | Op::TailCall(Callee::Direct(id)) | Op::FuncRef(id) => {
+                    self.functions.update(id);
+                }
+                Op::GetGlobal(id) | Op::SetGlobal(id) => self.globals.update(id),
+                Op::DataRef(id) => self.data.update(id),
+                _ => continue,
+            }
+            func.set_op(quad, op);
+        }
+    }
+}

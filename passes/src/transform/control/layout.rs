@@ -1,0 +1,184 @@
+//! Block layout: orders the blocks, and copies short ones, so that the fewest jumps run.
+//!
+//! A jump to the next block is free, while a branch costs the same wherever its targets are. So the jumps
+//! are taken from the most frequent down, and each becomes a fall-through unless its target already follows
+//! another block. One that is left is replaced by a copy of its target, if that is short. Neither changes
+//! which other quads run. Blocks otherwise keep their order.
+//!
+//! A stack machine's writer makes its own order from the dominator tree, so there this does nothing.
+
+use quad_ir::{Block, Cfg, EntityRef, Function, Op, QuadId};
+
+use super::{duplicate_before, is_straight, short_block};
+use crate::analysis::{Frequencies, Locals, Loops, UnionFind};
+use crate::{Context, FunctionPass, Options};
+
+/// How many times over a jump in a loop gets the budget, at most.
+const HOTTEST: f32 = 3.0;
+
+/// The `layout` pass.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// How many quads may be copied to save a jump that runs once. One in a loop gets up to three times this.
+    pub budget: usize,
+}
+
+impl Default for Layout {
+    fn default() -> Layout {
+        Layout { budget: 4 }
+    }
+}
+
+impl FunctionPass for Layout {
+    const NAME: &'static str = "layout";
+    const SUMMARY: &'static str = "Order blocks, and copy short ones, so that the fewest jumps run";
+    const MAY_ADD_EFFECTS: bool = false;
+
+    fn configure(&mut self, options: &mut Options) -> Result<(), String> {
+        options.read("budget", &mut self.budget)
+    }
+
+    fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
+        if is_straight(func) || cx.costs().is_stack_machine {
+            return;
+        }
+        let (cfg, loops) = (cx.analysis::<Cfg>(func), cx.analysis::<Loops>(func));
+        let frequencies = cx.analysis::<Frequencies>(func);
+        let target = |block| {
+            if let Op::Jump(target) = func.terminator(block).op { Some((block, target)) } else { None }
+        };
+        let mut jumps: Vec<_> =
+            func.blocks().filter(|&block| cfg.is_reachable(block)).filter_map(target).collect();
+        // Among equals, one that is a fall-through already stays so.
+        let key = |&(from, to): &(Block, Block)| (frequencies.of(from), func.next_block(from) == Some(to));
+        jumps.sort_by(|a, b| key(b).partial_cmp(&key(a)).expect("frequencies are numbers"));
+
+        let mut chains = Chains::new(func);
+        let mut copies = Vec::new();
+        let mut room = func.quad_count() / 4 + 32;
+        for (from, to) in jumps {
+            let budget = (self.budget as f32 * (2.0 * frequencies.of(from)).min(HOTTEST)) as usize;
+            let copy = || quads_to_copy(func, &loops, from, to, (budget + 1).min(room));
+            // Copying a loop's test to its end also leaves the way into the loop free.
+            let early = if loops.headed_by(to).is_some() { copy() } else { None };
+            if early.is_none() && chains.link(func, from, to) {
+                continue;
+            }
+            let jump = func.terminator(from).id;
+            if let Some(quads) = early.or_else(copy) {
+                cx.explain(func, jump, |show| {
+                    format!("`{}` is short; copied it to save this jump", show.block(to))
+                });
+                room -= quads.len();
+                copies.push((jump, quads));
+            } else {
+                cx.explain(func, jump, |show| {
+                    format!("`{}` cannot follow this block, or be copied; left", show.block(to))
+                });
+            }
+        }
+
+        if !copies.is_empty() {
+            let locals = cx.analysis::<Locals>(func);
+            cx.count("jumps replaced by copies", copies.len());
+            for (jump, quads) in copies {
+                duplicate_before(func, jump, &quads, &locals);
+                func.remove(jump);
+            }
+        }
+        let order = chains.order(func, &frequencies);
+        for pair in order.windows(2).filter(|pair| func.next_block(pair[0]) != Some(pair[1])) {
+            if func.terminator(pair[0]).op == Op::Jump(pair[1]) {
+                cx.explain(func, func.terminator(pair[0]).id, |show| {
+                    format!("`{}` now follows, so this jump is free", show.block(pair[1]))
+                });
+                cx.count("jumps made fall-throughs", 1);
+            }
+        }
+        func.set_block_order(&order);
+    }
+}
+
+/// What the jump from `from` to `block` leads to, up to the next terminator that is not a jump, if that is
+/// at most `limit` quads and copying it gives no loop a second entry.
+fn quads_to_copy(
+    func: &Function,
+    loops: &Loops,
+    from: Block,
+    mut block: Block,
+    limit: usize,
+) -> Option<Vec<QuadId>> {
+    let (mut quads, mut entered) = (Vec::new(), None);
+    for _ in 0..limit {
+        entered = loops.headed_by(block).or(entered);
+        if let Some(id) = entered {
+            let inside = func.successors(block).iter().take(3).filter(|&&next| loops.contains(id, next));
+            if !loops.contains(id, from) || inside.count() > 1 {
+                return None;
+            }
+        }
+        quads.extend(short_block(func, block, limit + 1)?);
+        match func.terminator(block).op {
+            Op::Jump(next) if next != from => block = next,
+            Op::Branch { .. } | Op::Return | Op::Trap | Op::TailCall(_) => {
+                return (quads.len() <= limit).then_some(quads);
+            }
+            _ => return None,
+        }
+        quads.pop();
+    }
+    None
+}
+
+/// Runs of blocks that fall into each other.
+struct Chains {
+    next: Vec<Option<Block>>,
+    is_followed_into: Vec<bool>,
+    members: UnionFind<Block>,
+}
+
+impl Chains {
+    fn new(func: &Function) -> Chains {
+        let count = func.block_bound();
+        Chains {
+            next: vec![None; count],
+            is_followed_into: vec![false; count],
+            members: UnionFind::new(count),
+        }
+    }
+
+    /// Makes `to` follow `from`, if it can.
+    fn link(&mut self, func: &Function, from: Block, to: Block) -> bool {
+        if to == func.entry()
+            || self.is_followed_into[to.index()]
+            || self.members.find(from) == self.members.find(to)
+        {
+            return false;
+        }
+        self.members.union(from, to);
+        self.next[from.index()] = Some(to);
+        self.is_followed_into[to.index()] = true;
+        true
+    }
+
+    /// The chains in the order of their first blocks. Falling off the end of a function is free too, so the
+    /// chain that most often leaves with no result goes last.
+    fn order(&mut self, func: &Function, frequencies: &Frequencies) -> Vec<Block> {
+        let is_bare_exit = |&block: &Block| {
+            let last = func.terminator(block);
+            last.op == Op::End || last.op == Op::Return && last.operands.is_empty()
+        };
+        let exit = func
+            .blocks()
+            .filter(is_bare_exit)
+            .max_by(|&a, &b| frequencies.of(a).total_cmp(&frequencies.of(b)));
+        let last = exit.map(|exit| self.members.find(exit));
+        let mut heads: Vec<Block> =
+            func.blocks().filter(|block| !self.is_followed_into[block.index()]).collect();
+        heads[1..].sort_by_key(|&head| Some(self.members.find(head)) == last);
+        heads
+            .into_iter()
+            .flat_map(|head| std::iter::successors(Some(head), |block| self.next[block.index()]))
+            .collect()
+    }
+}

@@ -1,0 +1,97 @@
+//! Simplifies the globals that are only read, or only written.
+//!
+//! A global that starts as a literal and is never given another value is that literal, and a store to one
+//! that is never read does nothing. Both need every access to be in view, so the outside must not be able
+//! to reach the global, except to read a constant. `dead-decls` then removes the declaration.
+
+use quad_ir::{Const, GlobalId, GlobalSource, Init, Module, Op, SecondaryMap};
+
+use super::{edit_bodies, scan_bodies};
+use crate::analysis::{Exposure, inits};
+use crate::{ModuleContext, ModulePass};
+
+/// The `globals` pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Globals;
+
+impl ModulePass for Globals {
+    const NAME: &'static str = "globals";
+    const SUMMARY: &'static str =
+        "Replace globals that never change by literals, and drop stores to unread ones";
+
+    fn run(&self, module: &mut Module, cx: &mut ModuleContext<'_>) -> Result<(), String> {
+        if module.decls.globals.is_empty() {
+            return Ok(());
+        }
+        let usage = usage(module);
+        if usage.values().all(|usage| usage.is_read && usage.value.is_none()) {
+            return Ok(());
+        }
+        edit_bodies(module, cx, |func, cx| {
+            for id in func.quad_ids() {
+                let (Op::GetGlobal(global) | Op::SetGlobal(global)) = func.op(id) else { continue };
+                let name = &cx.decls().globals[global].name;
+                match (func.op(id), usage[global]) {
+                    (Op::GetGlobal(_), Usage { value: Some(value), .. }) => {
+                        cx.explain(func, id, |show| format!("`@{name}` is always {}", show.constant(value)));
+                        cx.count("reads replaced", 1);
+                        let literal = func.literal(value);
+                        func.replace_with_copy(id, literal);
+                    }
+                    (Op::SetGlobal(_), Usage { value, is_read }) if value.is_some() || !is_read => {
+                        let reason = if is_read { "already has this value" } else { "is never read" };
+                        cx.explain(func, id, |_| format!("`@{name}` {reason}"));
+                        cx.count("stores removed", 1);
+                        func.remove(id);
+                    }
+                    _ => {}
+                }
+            }
+        });
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    /// The only value that the global ever has.
+    value: Option<Const>,
+    is_read: bool,
+}
+
+enum Access {
+    Read,
+    Write(Option<Const>),
+}
+
+fn usage(module: &Module) -> SecondaryMap<GlobalId, Usage> {
+    let exposure = Exposure::new(&module.decls);
+    let mut usage: SecondaryMap<GlobalId, Usage> = SecondaryMap::new();
+    for (id, global) in module.decls.globals.iter() {
+        let is_shared = exposure.has_global(id) || matches!(global.source, GlobalSource::Imported(_));
+        usage[id].is_read = is_shared;
+        if let GlobalSource::Defined(Init::Const(value)) = global.source {
+            usage[id].value = (!is_shared || !global.mutable).then_some(value);
+        }
+    }
+    for init in inits(&module.decls) {
+        if let &Init::Global(id) = init {
+            usage[id].is_read = true;
+        }
+    }
+    let accesses = scan_bodies(module, |_, func, found| {
+        found.extend(func.all_quads().filter_map(|quad| match quad.op {
+            Op::GetGlobal(id) => Some((id, Access::Read)),
+            Op::SetGlobal(id) => Some((id, Access::Write(func.constant(quad.operands[0])))),
+            _ => None,
+        }));
+    });
+    for (id, access) in accesses {
+        match access {
+            Access::Read => usage[id].is_read = true,
+            Access::Write(value) if value != usage[id].value => usage[id].value = None,
+            Access::Write(_) => {}
+        }
+    }
+    usage
+}

@@ -1,0 +1,258 @@
+//! Chooses the calls to inline.
+//!
+//! Callees are planned before their callers, so a callee's size includes what it takes in. If the whole
+//! program would grow too much, the budget is lowered and the plan made again, which drops the calls that
+//! add the most for how often they run.
+
+use quad_ir::{EntitySet, FuncId, Function, Groups, Module, Op, QuadId, SecondaryMap};
+
+use super::super::{is_guarded, name, scan_bodies};
+use super::Inline;
+use crate::analysis::{CallGraph, Frequencies, Summaries};
+use crate::{Context, Costs, Settings};
+
+/// The most times over that a call gets the budget.
+const HOTTEST: f32 = 16.0;
+/// How often a function is taken to run if it is recursive.
+const RECURSIVE_RUNS: f32 = 16.0;
+
+/// A direct call to a function with a body.
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    pub(super) quad: QuadId,
+    pub(super) callee: FuncId,
+    /// The estimated runs per run of the caller.
+    runs: f32,
+    /// The size of what goes when it is inlined.
+    overhead: u64,
+    literals: u64,
+    is_guarded: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Tiny,
+    OnlyCall,
+    FewCalls,
+    Worthwhile { growth: u64, allowed: u64 },
+    TooLarge { growth: u64, allowed: u64 },
+    CallerFull,
+    Recursive,
+    Guarded,
+}
+
+impl Verdict {
+    fn inlines(self) -> bool {
+        matches!(self, Verdict::Tiny | Verdict::OnlyCall | Verdict::FewCalls | Verdict::Worthwhile { .. })
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    /// What the body costs in the output.
+    size: u64,
+    /// How many quads copying it makes, most of which may be cleaned up after.
+    work: u64,
+    /// How many calls to it there are.
+    callers: u64,
+    /// The estimated runs per run of the program.
+    runs: f32,
+    /// How many times over it is inlined into itself.
+    depth: u32,
+}
+
+pub(super) struct Plan {
+    calls: Groups<FuncId, Call>,
+    /// In step with `calls`.
+    verdicts: Vec<Verdict>,
+    facts: SecondaryMap<FuncId, Facts>,
+    needed: EntitySet<FuncId>,
+}
+
+impl Plan {
+    pub(super) fn new(pass: &Inline, module: &Module, graph: &CallGraph, settings: &Settings) -> Plan {
+        let calls =
+            scan_bodies(module, |id, func, found| calls(pass, module, graph, settings, (id, func), found));
+        let calls = Groups::new(module.decls.functions.len(), &calls);
+        let mut before: SecondaryMap<FuncId, Facts> = SecondaryMap::new();
+        let sizes = scan_bodies(module, |id, func, found| {
+            found.push((id, size(func, &settings.costs), func.quad_count()))
+        });
+        for (id, size, quads) in sizes {
+            before[id] = Facts { size, work: quads as u64, ..Facts::default() };
+        }
+        for &id in graph.postorder().iter().rev() {
+            let least = if graph.heads_cycle(id) { RECURSIVE_RUNS } else { f32::from(graph.escapes(id)) };
+            before[id].runs = before[id].runs.clamp(least, 4.0 * HOTTEST);
+            for call in &calls[id] {
+                before[call.callee].callers += 1;
+                before[call.callee].runs += before[id].runs * call.runs;
+            }
+        }
+
+        let total: u64 = graph.postorder().iter().map(|&id| before[id].size).sum();
+        let ceiling = total + total * u64::from(pass.growth) / 100 + u64::from(pass.slack);
+        let verdicts = vec![Verdict::Recursive; calls.values().len()];
+        let mut plan = Plan { calls, verdicts, facts: SecondaryMap::new(), needed: EntitySet::new() };
+        let mut budget = pass.budget as f32;
+        loop {
+            plan.facts.clone_from(&before);
+            graph.postorder().iter().for_each(|&id| plan.choose(id, pass, budget, graph));
+            if plan.mark_needed(graph) <= ceiling || budget == 0.0 {
+                return plan;
+            }
+            budget = if budget * HOTTEST < 1.0 { 0.0 } else { budget * 0.75 };
+        }
+    }
+
+    fn choose(&mut self, id: FuncId, pass: &Inline, budget: f32, graph: &CallGraph) {
+        let limit = u64::from(pass.limit);
+        let mut own = self.facts[id];
+        for (call, verdict) in self.calls[id].iter().zip(&mut self.verdicts[self.calls.range(id)]) {
+            let callee = self.facts[call.callee];
+            let growth = callee.size.saturating_sub(call.overhead);
+            let can_go = !graph.escapes(call.callee);
+            // A chain of wrappers adds no size, but copying it is still work.
+            let is_cheap = callee.work <= 16 * (callee.size + 2);
+            *verdict = match () {
+                () if call.is_guarded => Verdict::Guarded,
+                () if graph.heads_cycle(call.callee) => Verdict::Recursive,
+                () if growth == 0 && is_cheap => Verdict::Tiny,
+                () if own.size + growth > limit || own.work + callee.work > 4 * limit => Verdict::CallerFull,
+                () if can_go && callee.callers == 1 => Verdict::OnlyCall,
+                () if can_go && is_cheap && growth * callee.callers <= callee.size + 1 => Verdict::FewCalls,
+                () => match allowance(budget, own.runs * call.runs, call.literals) {
+                    allowed if growth <= allowed && is_cheap => Verdict::Worthwhile { growth, allowed },
+                    allowed => Verdict::TooLarge { growth, allowed },
+                },
+            };
+            if verdict.inlines() {
+                own.size = (own.size + callee.size).saturating_sub(call.overhead);
+                own.work += callee.work + call.overhead;
+            }
+        }
+        self.facts[id] = own;
+        self.choose_depth(id, pass, budget);
+    }
+
+    /// Each level of a function in itself saves the calls of every other level.
+    fn choose_depth(&mut self, id: FuncId, pass: &Inline, budget: f32) {
+        let is_own = |call: &Call| call.callee == id && !call.is_guarded;
+        let sites = self.calls[id].iter().filter(|call| is_own(call)).count() as u64;
+        let Facts { size, .. } = self.facts[id];
+        let (allowed, mut copies, mut growth) = (allowance(budget, RECURSIVE_RUNS / 2.0, 0), sites, 0);
+        while sites > 0 && self.facts[id].depth < pass.recursion && growth + copies * size.max(1) <= allowed {
+            growth += copies * size.max(1);
+            copies *= sites;
+            self.facts[id].depth += 1;
+        }
+        self.facts[id].size += growth;
+        for (call, verdict) in self.calls[id].iter().zip(&mut self.verdicts[self.calls.range(id)]) {
+            if growth > 0 && is_own(call) {
+                *verdict = Verdict::Worthwhile { growth: growth / sites, allowed };
+            }
+        }
+    }
+
+    /// Finds the functions that something will still call, and gives their total size.
+    fn mark_needed(&mut self, graph: &CallGraph) -> u64 {
+        self.needed.clear();
+        for &id in graph.postorder() {
+            if graph.escapes(id) || graph.heads_cycle(id) {
+                self.needed.insert(id);
+            }
+            for (call, verdict) in self.calls[id].iter().zip(&self.verdicts[self.calls.range(id)]) {
+                self.needed.extend((!verdict.inlines()).then_some(call.callee));
+            }
+        }
+        self.needed.iter().map(|id| self.facts[id].size).sum()
+    }
+
+    fn verdicts(&self, id: FuncId) -> impl DoubleEndedIterator<Item = (&Call, Verdict)> {
+        self.calls[id].iter().zip(self.verdicts[self.calls.range(id)].iter().copied())
+    }
+
+    /// The calls of a function that are to be inlined, in layout order.
+    pub(super) fn chosen(&self, id: FuncId) -> impl DoubleEndedIterator<Item = &Call> {
+        self.verdicts(id).filter(|(_, verdict)| verdict.inlines()).map(|(call, _)| call)
+    }
+
+    /// Whether a function can still run once the plan is carried out.
+    pub(super) fn needs(&self, id: FuncId) -> bool {
+        self.needed.contains(id)
+    }
+
+    /// How many times over a function is inlined into itself.
+    pub(super) fn depth(&self, id: FuncId) -> u32 {
+        self.facts[id].depth
+    }
+
+    /// Gives the reason for each call in the function of `cx`.
+    pub(super) fn explain(&self, module: &Module, cx: &mut Context<'_>) {
+        let Some(func) = module.body(cx.func_id()).filter(|_| cx.is_explaining()) else { return };
+        for (call, verdict) in self.verdicts(cx.func_id()) {
+            let callee = name(&module.decls, call.callee);
+            let reason = match verdict {
+                Verdict::Tiny => "is no larger than the call".to_owned(),
+                Verdict::OnlyCall => "is called only here".to_owned(),
+                Verdict::FewCalls => "is larger than its copies would be".to_owned(),
+                Verdict::Worthwhile { growth, allowed } | Verdict::TooLarge { growth, allowed } => {
+                    format!("adds {growth} quads, and this call may add {allowed}")
+                }
+                Verdict::CallerFull => "would take its caller past the size limit".to_owned(),
+                Verdict::Recursive => "is recursive".to_owned(),
+                Verdict::Guarded => "is called under a `catch`".to_owned(),
+            };
+            let outcome = if verdict.inlines() { "inlined" } else { "left" };
+            cx.explain(func, call.quad, |_| format!("`{callee}` {reason}; {outcome}"));
+        }
+    }
+}
+
+/// How many quads a call may add.
+fn allowance(budget: f32, runs: f32, literals: u64) -> u64 {
+    (budget * runs.min(HOTTEST) * (1.0 + literals.min(4) as f32 / 2.0)) as u64
+}
+
+/// The quads that are likely to be left of a body once it is inlined. On a stack machine most of the size
+/// is in the operands, so they count too.
+fn size(func: &Function, costs: &Costs) -> u64 {
+    let weight = |quad: quad_ir::Quad<'_>| match quad.op {
+        Op::Jump(_) if func.is_implicit(quad.id) => 0,
+        Op::Return if func.next_block(func.block_of(quad.id)).is_none() => 0,
+        Op::Call(_) | Op::TailCall(_) => overhead(quad, costs),
+        _ => 1,
+    };
+    func.all_quads().map(weight).sum()
+}
+
+fn overhead(call: quad_ir::Quad<'_>, costs: &Costs) -> u64 {
+    1 + if costs.is_stack_machine { call.operands.len() as u64 / 3 } else { 0 }
+}
+
+fn calls(
+    pass: &Inline,
+    module: &Module,
+    graph: &CallGraph,
+    settings: &Settings,
+    (id, func): (FuncId, &Function),
+    found: &mut Vec<(FuncId, Call)>,
+) {
+    let mut sites = graph.sites(id).iter().filter(|site| module.body(site.callee).is_some()).peekable();
+    let has_flow = func.blocks().any(|block| !func.successors(block).is_empty());
+    let frequencies = (pass.budget > 0 && has_flow && sites.peek().is_some()).then(|| {
+        Context::new(&module.decls, id, &Summaries::default(), settings).analysis::<Frequencies>(func)
+    });
+    found.extend(sites.map(|site| {
+        let quad = func.quad(site.quad);
+        let call = Call {
+            quad: site.quad,
+            callee: site.callee,
+            runs: frequencies.as_ref().map_or(1.0, |it| it.of(func.block_of(site.quad))),
+            overhead: overhead(quad, &settings.costs),
+            literals: quad.operands.iter().filter(|operand| operand.is_literal()).count() as u64,
+            is_guarded: is_guarded(func, site.quad),
+        };
+        (id, call)
+    }));
+}

@@ -1,0 +1,112 @@
+//! Passes that look across functions, or at calls.
+//!
+//! What they may change is bounded by what the outside can reach, which
+//! [`Exposure`](crate::analysis::Exposure) defines.
+
+mod const_args;
+mod dead_args;
+mod dead_decls;
+mod direct_calls;
+mod globals;
+mod inline;
+mod merge_functions;
+mod slots;
+mod tail_recursion;
+mod trim_data;
+
+use quad_ir::{Declarations, FuncId, Function, Module, Op, Quad, QuadId, Reg, SecondaryMap};
+use rayon::prelude::*;
+
+pub use const_args::ConstArgs;
+pub use dead_args::DeadArgs;
+pub use dead_decls::DeadDecls;
+pub use direct_calls::DirectCalls;
+pub use globals::Globals;
+pub use inline::Inline;
+pub use merge_functions::MergeFunctions;
+pub use tail_recursion::TailRecursion;
+pub use trim_data::TrimData;
+
+use crate::analysis::Summaries;
+use crate::{Context, ModuleContext, Registry};
+
+pub(super) fn register(registry: Registry) -> Registry {
+    registry
+        .module_pass(Inline::default())
+        .function_pass(TailRecursion)
+        .module_pass(ConstArgs)
+        .module_pass(DeadArgs)
+        .module_pass(DirectCalls)
+        .module_pass(Globals)
+        .module_pass(MergeFunctions::default())
+        .module_pass(DeadDecls)
+        .module_pass(TrimData)
+}
+
+/// The fewest functions that are worth handing to another thread.
+const BATCH: usize = 16;
+
+/// Runs `edit` on every body in parallel, and keeps what it explains and counts.
+fn edit_bodies(
+    module: &mut Module,
+    cx: &mut ModuleContext<'_>,
+    edit: impl Fn(&mut Function, &mut Context<'_>) + Sync,
+) {
+    let (decls, settings, summaries) = (&module.decls, cx.settings, Summaries::default());
+    let bodies: Vec<_> =
+        module.bodies.iter_mut().filter_map(|(id, body)| Some((id, body.as_mut()?))).collect();
+    let records: Vec<_> = (bodies.into_par_iter().with_min_len(BATCH))
+        .map(|(id, func)| {
+            let mut cx = Context::new(decls, id, &summaries, settings);
+            edit(func, &mut cx);
+            cx.take_record()
+        })
+        .collect();
+    records.into_iter().for_each(|record| cx.absorb(record));
+}
+
+/// All that `scan` finds in the bodies, which it reads in parallel, in their order.
+fn scan_bodies<T: Send>(module: &Module, scan: impl Fn(FuncId, &Function, &mut Vec<T>) + Sync) -> Vec<T> {
+    let bodies: Vec<_> = module.functions().collect();
+    let scan_into = |mut found, (id, func)| {
+        scan(id, func, &mut found);
+        found
+    };
+    let batches: Vec<_> = bodies.into_par_iter().with_min_len(BATCH).fold(Vec::new, scan_into).collect();
+    batches.into_iter().flatten().collect()
+}
+
+fn name(decls: &Declarations, id: FuncId) -> &str {
+    &decls.functions[id].name
+}
+
+/// Whether a `catch` follows the quad, so that nothing can be put after it.
+fn is_guarded(func: &Function, id: QuadId) -> bool {
+    func.next_quad(id).is_some_and(|next| matches!(func.op(next), Op::Catch(_)))
+}
+
+/// Where a register gets its values.
+#[derive(Clone, Copy, Default)]
+enum Source<'f> {
+    #[default]
+    Nowhere,
+    /// Only from the parameter at this position.
+    Param(usize),
+    /// Only from this quad, as its result at this position.
+    Result(Quad<'f>, usize),
+    Several,
+}
+
+fn sources(func: &Function) -> SecondaryMap<Reg, Source<'_>> {
+    let mut sources = SecondaryMap::with_capacity(func.reg_bound());
+    for (position, &param) in func.params().iter().enumerate() {
+        sources[param] = Source::Param(position);
+    }
+    for quad in func.all_quads() {
+        for (position, &def) in quad.defs.iter().enumerate() {
+            let is_first = matches!(sources[def], Source::Nowhere);
+            sources[def] = if is_first { Source::Result(quad, position) } else { Source::Several };
+        }
+    }
+    sources
+}

@@ -1,0 +1,49 @@
+//! A number for every parameter and result of a module: the places where values cross between functions.
+
+use cranelift_entity::entity_impl;
+use quad_ir::{Declarations, FuncId, PrimaryMap};
+
+/// One parameter or result of one function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Slot(u32);
+entity_impl!(Slot, "slot");
+
+pub(super) struct Slots {
+    /// Where each function's parameters start, where its results start, and where they end.
+    bounds: PrimaryMap<FuncId, [u32; 3]>,
+}
+
+impl Slots {
+    pub(super) fn new(decls: &Declarations) -> Slots {
+        let mut end = 0;
+        let bounds = decls.functions.keys().map(|id| {
+            let (start, signature) = (end, decls.signature(id));
+            let middle = start + signature.params.len() as u32;
+            end = middle + signature.results.len() as u32;
+            [start, middle, end]
+        });
+        Slots { bounds: bounds.collect() }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.bounds.last().map_or(0, |(_, &[_, _, end])| end as usize)
+    }
+
+    pub(super) fn params(&self, id: FuncId) -> impl Iterator<Item = Slot> + Clone + use<> {
+        let [start, middle, _] = self.bounds[id];
+        (start..middle).map(Slot)
+    }
+
+    pub(super) fn results(&self, id: FuncId) -> impl Iterator<Item = Slot> + Clone + use<> {
+        let [_, middle, end] = self.bounds[id];
+        (middle..end).map(Slot)
+    }
+
+    pub(super) fn param(&self, id: FuncId, position: usize) -> Slot {
+        Slot(self.bounds[id][0] + position as u32)
+    }
+
+    pub(super) fn result(&self, id: FuncId, position: usize) -> Slot {
+        Slot(self.bounds[id][1] + position as u32)
+    }
+}
