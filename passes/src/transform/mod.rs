@@ -2,11 +2,11 @@
 
 mod coalesce;
 pub mod control;
-pub mod program;
 mod copy_prop;
 mod cse;
 mod dse;
 mod loops;
+pub mod program;
 mod promote;
 mod sccp;
 mod shape;
