@@ -1,7 +1,7 @@
 //! The inputs and results of a run, as text.
 
-use crate::text::parse_literal;
 use quad_ir::interp::{State, Value};
+use quad_ir::text::parse_literal;
 use quad_ir::{Const, Diagnostic, FuncId, Function, Item, Module, Names, Reg, Type};
 
 /// What a function is called with.

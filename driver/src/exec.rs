@@ -9,8 +9,8 @@ use std::io::{self, Read, Seek, Write};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use crate::text::ParseOptions;
 use clap::ValueEnum;
+use quad_ir::text::ParseOptions;
 use quad_ir::{Module, Names};
 use quad_passes::pipeline::{ARGUMENT, Cause, Failure};
 use quad_passes::{ModuleContext, ModulePass, Options};

@@ -3,10 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use crate::text::ParseOptions;
 use clap::ValueHint;
 use quad_ir::Module;
 use quad_ir::interp::Limits;
+use quad_ir::text::ParseOptions;
 use quad_passes::pipeline::{LEVELS, Pipeline};
 use quad_passes::{Costs, Registry, Settings};
 

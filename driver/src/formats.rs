@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::text::{self, ParseOptions};
 use clap::ValueEnum;
+use quad_ir::text::{self, ParseOptions};
 use quad_ir::{Diagnostic, Module};
 use quad_passes::Costs;
 pub use quad_wasm::WriteOptions;

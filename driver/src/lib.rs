@@ -38,7 +38,6 @@ pub mod fuzz;
 mod shell;
 mod source;
 pub mod test;
-mod text;
 mod view;
 mod wasm_opt;
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::text::ParseOptions;
+use quad_ir::text::ParseOptions;
 use quad_ir::{Diagnostic, Module, Position};
 
 use crate::{Error, Format, Result};

@@ -3,8 +3,8 @@
 use std::cell::LazyCell;
 use std::path::PathBuf;
 
-use crate::text::ParseOptions;
 use clap::ValueHint;
+use quad_ir::text::ParseOptions;
 use quad_ir::{
     Cfg, Const, Declarations, Diagnostic, EntitySet, FuncId, Function, Names, Op, Operand, verify,
 };

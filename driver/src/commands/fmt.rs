@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::text;
 use clap::ValueHint;
+use quad_ir::text;
 
 use crate::flags::ReadArgs;
 use crate::{Error, Format, Result, Session};
