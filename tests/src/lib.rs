@@ -1,3 +1,7 @@
 //! Helpers that the workspace's tests and benchmarks share.
 
 pub mod shapes;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/writing-a-pass.md")]
+struct Tutorial;
