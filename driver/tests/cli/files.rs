@@ -1,0 +1,88 @@
+//! Reading input and writing output.
+
+use crate::folder::{Folder, PROGRAM};
+
+#[test]
+fn bad_input_is_located_and_leaves_the_output_whole() {
+    let folder = Folder::new();
+    folder.write("bad.quad", "x = 1\ngoto nowhere\ngoto elsewhere\n");
+    folder.write("junk.quad", b"x = 1\ny = \xff\xfe\0\x01");
+    folder.quad("opt bad.quad -o p.quad").ends(1, &["bad.quad:2:6", "goto nowhere", "bad.quad:3:6"]);
+    folder.quad("opt junk.quad -o p.quad").ends(1, &["junk.quad:2:5", "not UTF-8"]);
+    folder.quad("opt gone.quad -o p.quad").ends(1, &["cannot read `gone.quad`"]);
+    folder.quad("opt p.quad -p cse,dce2x -o p.quad").ends(1, &["unknown pass `dce2x`", ":1:5"]);
+    folder.quad("opt p.quad --max-input-size 10 -o p.quad").ends(1, &["limit of 10 bytes", "--max-input-size"]);
+    folder.quad("opt p.quad -O7 -o p.quad").ends(2, &["-Os"]);
+    assert_eq!((folder.read("p.quad").as_str(), folder.file_count()), (PROGRAM, 3));
+}
+
+#[test]
+fn text_may_have_a_byte_order_mark() {
+    let folder = Folder::new();
+    let marked = format!("\u{feff}{}", PROGRAM.replace('\n', "\r\n"));
+    folder.write("utf8.quad", &marked);
+    folder.write("utf16.quad", marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    assert_eq!(folder.quad("opt -O0 utf8.quad").ok(), PROGRAM);
+    assert_eq!(folder.quad("opt -O0 utf16.quad").ok(), PROGRAM);
+}
+
+#[test]
+fn fmt_checks_and_rewrites() {
+    let folder = Folder::new();
+    folder.write("f.quad", "x:=a+b; # sum\n");
+    folder.quad("fmt --check p.quad f.quad").ends(1, &["-x:=a+b", "`f.quad` is not formatted"]);
+    folder.quad("fmt f.quad").ok();
+    assert!(folder.read("f.quad").contains("x = a + b") && folder.read("f.quad").contains("# sum"));
+    folder.quad("fmt --check p.quad f.quad").ok();
+}
+
+#[test]
+fn check_goes_on_after_a_bad_file() {
+    let folder = Folder::new();
+    folder.write("unset.quad", "func f(c: bool) {\nif c goto L\nx = 1\nL: print x\n}");
+    folder.quad("check gone.quad unset.quad").ends(1, &["gone.quad", "warning: `x` may be read", "unset.quad:4"]);
+    folder.quad("check unset.quad").ends(0, &["warning"]);
+    assert_eq!(folder.quad("check p.quad").ends(0, &[]).err, "");
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::fs;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn the_output_keeps_its_links_and_permissions() {
+        let folder = Folder::new();
+        fs::set_permissions(folder.path("p.quad"), fs::Permissions::from_mode(0o640)).unwrap();
+        symlink("p.quad", folder.path("link.quad")).unwrap();
+        let optimised = folder.quad("opt p.quad").ok();
+        folder.quad("opt link.quad -o link.quad").ok();
+        assert!(folder.path("link.quad").is_symlink());
+        assert_eq!(fs::metadata(folder.path("p.quad")).unwrap().permissions().mode() & 0o777, 0o640);
+        assert_eq!((folder.read("p.quad"), folder.file_count()), (optimised, 2));
+    }
+
+    #[test]
+    fn standard_streams_can_be_named() {
+        let script = "{ echo first; $QUAD opt -O0 - -o /dev/stdout < p.quad; } > log; cat log";
+        assert_eq!(Folder::new().shell(script).ok(), format!("first\n{PROGRAM}"));
+    }
+
+    #[test]
+    fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+        let folder = Folder::new();
+        folder.write("big.quad", "print 12345\n".repeat(1000));
+        folder.shell("ulimit -f 1; $QUAD opt big.quad -o p.quad").ends(1, &["cannot write `p.quad`"]);
+        assert_eq!((folder.read("p.quad").as_str(), folder.file_count()), (PROGRAM, 2));
+    }
+
+    #[test]
+    fn a_closed_pipe_ends_the_command_quietly() {
+        let folder = Folder::new();
+        folder.write("yes.quad", "again: print 1\ngoto again");
+        let ran = folder.shell("{ $QUAD run yes.quad; echo $? >&2; } | head -n 1");
+        assert_eq!((ran.out.as_str(), ran.err.as_str()), ("1\n", "0\n"));
+    }
+}

@@ -1,0 +1,7 @@
+//! The `quad` binary, driven as a user would.
+
+mod files;
+mod folder;
+mod opt;
+mod run;
+mod test;

@@ -1,0 +1,100 @@
+//! `quad opt`, and what describes it.
+
+use serde_json::Value;
+
+use crate::folder::{Folder, PROGRAM};
+
+#[test]
+fn each_level_is_the_text_that_passes_prints() {
+    let folder = Folder::new();
+    let listing = folder.quad("passes").ends(0, &["copy-prop", "exec", "liveness"]).out;
+    let texts: Vec<_> = listing.lines().map(str::trim).filter(|line| line.starts_with('\'')).collect();
+    assert_eq!(texts.len(), 4);
+    for (level, text) in ["0", "1", "2", "s"].iter().zip(texts) {
+        assert_eq!(folder.quad(&format!("opt p.quad -O{level}")).ok(), folder.quad(&format!("opt p.quad -p {text}")).ok());
+    }
+}
+
+#[test]
+fn reports_stay_out_of_the_program() {
+    let folder = Folder::new();
+    let program = folder.quad("opt p.quad -p cse,dse").ok();
+    let flags = "--explain --print-changed --stats --time-passes --verify-each";
+    let parts = ["p.quad:3: cse: ", "p.quad:4: dse: ", "+++ after dse in `main` (change 2)", " ms "];
+    assert_eq!(folder.quad(&format!("opt p.quad -p cse,dse {flags}")).ends(0, &parts).out, program);
+    folder.quad("opt p.quad -p cse --diff").ends(0, &["-    y = a + b\n+    y = x\n"]);
+}
+
+#[test]
+fn stats_can_be_json() {
+    let stats: Value = serde_json::from_str(&Folder::new().quad("opt p.quad -p dse --stats=json").err).unwrap();
+    assert_eq!(stats["before"]["quads"].as_i64().unwrap() - stats["after"]["quads"].as_i64().unwrap(), 1);
+    assert_eq!((&stats["passes"][0]["pass"], &stats["passes"][0]["changes"]), (&"dse".into(), &1.into()));
+}
+
+#[test]
+fn bisect_names_the_last_change() {
+    let folder = Folder::new();
+    assert_eq!(folder.quad("opt p.quad --bisect 0").ok(), PROGRAM);
+    let first = folder.quad("opt p.quad -p cse,dse --bisect 1").ends(0, &["change 1 is by `cse` in `main`"]);
+    assert_eq!(first.out, folder.quad("opt p.quad -p cse").ok());
+}
+
+#[test]
+fn assumptions_let_more_go() {
+    let folder = Folder::new();
+    folder.write("f.quad", "x = a + 1\ny = a / b\n");
+    let kept = |flags: &str| {
+        let text = folder.quad(&format!("opt f.quad -p dse {flags}")).ok();
+        (text.contains("a + 1"), text.contains("a / b"))
+    };
+    assert_eq!(kept("--live-out x"), (true, true));
+    assert_eq!(kept("--live-out none"), (false, true));
+    assert_eq!(kept("--live-out none --traps-never-happen"), (false, false));
+}
+
+#[test]
+fn help_and_completions_know_the_flags() {
+    let folder = Folder::new();
+    folder.quad("opt --help").ends(0, &["Examples:", "--bisect"]);
+    folder.quad("completions bash").ends(0, &["--print-changed", "quad"]);
+    folder.quad("").ends(2, &["Usage"]);
+}
+
+#[cfg(unix)]
+mod exec {
+    use super::*;
+
+    #[test]
+    fn a_command_is_a_pass() {
+        let folder = Folder::new();
+        let text = folder.quad(r#"opt p.quad -p "fix(exec(sed 's/x, y/x/')),dse""#).ok();
+        assert_eq!(text, "func main(a: int, b: int) {\n    x = a + b\n    print x\n}\n");
+    }
+
+    #[test]
+    fn a_fragment_keeps_what_is_live() {
+        let folder = Folder::new();
+        folder.write("f.quad", "x = a + 1\ny = a + 2\n");
+        assert_eq!(folder.quad("opt f.quad --live-out y -p 'exec(sed s/2/3/),dse'").ok().trim(), "y = a + 3");
+    }
+
+    #[test]
+    fn a_failure_says_what_the_command_did() {
+        let folder = Folder::new();
+        let exec = |pass: &str| folder.quad(&format!("opt p.quad -o p.quad -p '{pass}'"));
+        exec("exec(echo KeyError >&2; exit 7)").ends(1, &["exit status: 7", "KeyError"]);
+        exec("exec(echo goto nowhere)").ends(1, &["invalid program", "goto nowhere"]);
+        exec("exec(true)").ends(1, &["printed no program"]);
+        exec("exec<timeout=0.1>(sleep 600 | cat)").ends(1, &["timed out", "timeout=SECONDS"]);
+        assert_eq!(folder.read("p.quad"), PROGRAM);
+    }
+
+    #[test]
+    fn an_interrupt_stops_the_command_too() {
+        let folder = Folder::new();
+        let ran = folder.quad("opt p.quad -o p.quad -p 'exec(echo $$ > pid; kill -INT $PPID; sleep 600)'");
+        assert_eq!((ran.status, folder.read("p.quad").as_str()), (None, PROGRAM));
+        folder.shell("kill -0 $(cat pid)").ends(1, &[]);
+    }
+}

@@ -1,0 +1,41 @@
+//! `quad run`.
+
+use crate::folder::Folder;
+
+#[test]
+fn arguments_are_checked_and_may_be_negative() {
+    let folder = Folder::new();
+    let ran = folder.quad("run p.quad -7 2 --count");
+    assert_eq!((ran.out.as_str(), ran.err.as_str()), ("-5 -5\n", "5\n"));
+    folder.quad("run p.quad 1").ends(2, &["`main(a: int, b: int)` takes 2 arguments, but got 1"]);
+    folder.quad("run p.quad 1 two").ends(2, &["`two` is no value for `b: int`"]);
+    folder.quad("run p.quad --func mian").ends(1, &["did you mean `main`?"]);
+}
+
+#[test]
+fn results_are_printed() {
+    let folder = Folder::new();
+    folder.write("f.quad", "func halves(x: double, c: char) -> double, char {\nreturn x / 2.0, c\n}");
+    assert_eq!(folder.quad("run f.quad --func halves -3 é").ok(), "-1.50000000000000000 é\n");
+    folder.write("fragment.quad", "t1 = a[i]\nx = t1 + 1\na[0] = x\n");
+    assert_eq!(folder.quad("run fragment.quad i=1 a=[4,5]").ok(), "a = [6, 5]\ni = 1\nx = 6\n");
+    folder.quad("run fragment.quad i=1").ends(2, &["`a` needs a value"]);
+}
+
+#[test]
+fn each_ending_has_its_status_and_cause() {
+    let folder = Folder::new();
+    let run = |body: &str, flags: &str| {
+        folder.write("f.quad", format!("extern func far()\nfunc main(n: int) {{\nprint 1\n{body}\n}}"));
+        let ran = folder.quad(&format!("run f.quad 0 {flags}"));
+        assert!(ran.out.starts_with("1\n"), "{ran:?}");
+        ran
+    };
+    run("x = 1 / n", "").ends(3, &["trap", "f.quad:4"]);
+    run("p = alloc(1)\np[1] = 0", "").ends(3, &["fault", "f.quad:5"]);
+    run("call far()", "").ends(3, &["`far`"]);
+    run("call exit(42)", "").ends(42, &[]);
+    run("again: goto again", "--max-steps 50").ends(3, &["limit is 50", "--max-steps"]);
+    run("call main(n)", "--max-depth 9").ends(3, &["limit is 9", "--max-depth"]);
+    run("p = alloc(1000000)", "--max-memory 1M").ends(3, &["1048576 bytes", "--max-memory"]);
+}

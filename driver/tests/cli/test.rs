@@ -1,0 +1,61 @@
+//! `quad test`.
+
+use crate::folder::{Folder, PROGRAM};
+
+#[test]
+fn a_snapshot_is_missing_then_blessed_then_compared() {
+    let folder = Folder::new();
+    folder.quad("test .").ends(1, &["found no file with a `# RUN:` line"]);
+    folder.write("t/a.quad", format!("# RUN: opt -p cse\n# RUN: run 1 2\n{PROGRAM}"));
+    folder.quad("test .").ends(1, &["no snapshot", "0 passed, 1 failed"]);
+    folder.quad("test . --bless").ends(0, &["1 blessed"]);
+    assert!(folder.read("t/a.quad.snap").ends_with("$ run 1 2\n3 3\n"));
+    folder.write("t/a.quad.snap", folder.read("t/a.quad.snap").replace('\n', "\r\n"));
+    folder.quad("test t/a.quad").ends(0, &["1 passed, 0 failed"]);
+    folder.write("t/a.quad", folder.read("t/a.quad").replace("* 2", "* 3"));
+    folder.quad("test t").ends(1, &["-    dead = x * 2\n+    dead = x * 3\n"]);
+}
+
+#[test]
+fn what_is_wrong_cannot_be_blessed() {
+    let folder = Folder::new();
+    for (directives, cause) in [
+        ("# RUN: opt -p cze9", "unknown pass"),
+        ("# RUN: opt --frobnicate", "--frobnicate"),
+        ("# RUN: opt -o out.quad", "may not write files"),
+        ("# RUN: test .", "must start with"),
+        ("# RUN: opt -p 'exec(touch ran)'", "--allow-exec"),
+        ("# RUN: opt\n# ARGS: 1", "takes 2 arguments"),
+        ("# RUN: opt\n# ARGS: 1 2\n# OUTPUT: 3 4", r#"printed "3 3\n""#),
+        ("# RUN: check\n# ARGS: 1 2\n# OUTPUT: 3 4", r#"printed "3 3\n""#),
+    ] {
+        folder.write("p.quad", format!("{directives}\n{PROGRAM}"));
+        folder.quad("test p.quad --bless").ends(1, &[cause]);
+        assert_eq!(folder.file_count(), 1);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn changed_behaviour_fails_without_any_arguments_given() {
+    let folder = Folder::new();
+    folder.write("p.quad", format!("# RUN: opt -p 'exec(sed s/+/-/)'\n{PROGRAM}"));
+    folder.quad("test p.quad --bless --allow-exec").ends(1, &["behaviour changed in `main("]);
+}
+
+#[cfg(unix)]
+#[test]
+fn grading_gives_a_verdict_and_counts() {
+    let folder = Folder::new();
+    folder.write("p.quad", format!("# ARGS: 1 2\n{PROGRAM}"));
+    let grade = |pipeline: &str, status| {
+        let ran = folder.quad(&format!("test . --json --timeout 2 -p '{pipeline}'")).ends(status, &[]);
+        serde_json::from_str::<serde_json::Value>(&ran.out).unwrap()["files"][0].clone()
+    };
+    let good = grade("cse,copy-prop,dse", 0);
+    assert_eq!((&good["verdict"], &good["before"], &good["after"]), (&"same".into(), &5.into(), &3.into()));
+    assert_eq!(grade("exec(sed s/+/-/)", 1)["verdict"], "wrong");
+    assert_eq!(grade("exec(false)", 1)["verdict"], "crashed");
+    assert_eq!(grade("exec(sleep 600)", 1)["verdict"], "timeout");
+    folder.quad("test . -p dse").ends(0, &["same", "0.800"]);
+}
