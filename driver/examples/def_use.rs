@@ -28,10 +28,15 @@ impl Report for Mentions {
     fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
         let mut found = Mentions::default();
         walk(subject.func, &mut found);
-        let lines = |ids: Option<&Vec<QuadId>>| Cell::list(ids.into_iter().flatten().filter_map(|&id| subject.line(id)));
+        let lines = |ids: Option<&Vec<QuadId>>| {
+            Cell::list(ids.into_iter().flatten().filter_map(|&id| subject.line(id)))
+        };
         let mut table = Table::new("registers", &["register", "defined", "used"]);
         for reg in subject.regs() {
-            table.push(None, [subject.reg(reg).into(), lines(found.defs.get(&reg)), lines(found.uses.get(&reg))]);
+            table.push(
+                None,
+                [subject.reg(reg).into(), lines(found.defs.get(&reg)), lines(found.uses.get(&reg))],
+            );
         }
         Ok(Findings::of([table]))
     }

@@ -58,11 +58,12 @@ impl Format {
         let unwarned = |module| (module, Vec::new());
         match self {
             Format::Quad => text::parse_with(text, options).map(unwarned),
+            Format::Bril => quad_bril::read_text(text).map(unwarned),
+            Format::BrilJson => quad_bril::read_json(text).map(unwarned),
             Format::Wasm => quad_wasm::read(source.bytes()),
             Format::Wat => quad_wasm::read_text(text),
             Format::Class => quad_jvm::read_class(source.bytes()).map(unwarned),
             Format::Jar => quad_jvm::read_jar(source.bytes(), source.max_size),
-            _ => Err(vec![Diagnostic::error(format!("{self} cannot be read"))]),
         }
     }
 
@@ -70,15 +71,18 @@ impl Format {
     pub fn write(self, module: &Module, options: WriteOptions) -> Diagnosed<Vec<u8>> {
         match self {
             Format::Quad => Ok(text::print(module).into_bytes()),
+            Format::Bril => quad_bril::write_text(module).map(String::into_bytes),
+            Format::BrilJson => quad_bril::write_json(module).map(String::into_bytes),
             Format::Wasm => quad_wasm::write(module, &options),
             Format::Wat => quad_wasm::write_text(module, &options).map(String::into_bytes),
-            _ => Err(vec![Diagnostic::error(format!("{self} cannot be written"))]),
+            Format::Class | Format::Jar => Err(vec![Diagnostic::error(format!("{self} cannot be written"))]),
         }
     }
 
     /// What passes should know when `module` is to be written in this format.
     pub fn costs(self, module: &Module) -> Costs {
         match self {
+            Format::Bril | Format::BrilJson => quad_bril::costs(),
             Format::Wasm | Format::Wat => quad_wasm::costs(module),
             _ => Costs::default(),
         }

@@ -22,7 +22,8 @@ fn main() {
 
 fn check(file: &Path) -> Result<(), Failed> {
     let Transcript { text, snapshot } = transcript(file, &Registry::builtin())?;
-    let (folder, name) = snapshot.parent().zip(snapshot.file_stem()).expect("a snapshot is a file in a folder");
+    let (folder, name) =
+        snapshot.parent().zip(snapshot.file_stem()).expect("a snapshot is a file in a folder");
     insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_snapshot!(name.to_string_lossy().into_owned(), text);
     });

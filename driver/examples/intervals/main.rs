@@ -25,7 +25,11 @@ fn range_of(func: &Function, ranges: &[Range], operand: Operand) -> Range {
 }
 
 /// Combines two facts range by range, and says whether `fact` changed.
-fn merge(fact: &mut Option<Vec<Range>>, other: &Option<Vec<Range>>, combine: fn(Range, Range) -> Range) -> bool {
+fn merge(
+    fact: &mut Option<Vec<Range>>,
+    other: &Option<Vec<Range>>,
+    combine: fn(Range, Range) -> Range,
+) -> bool {
     let merged = match (&*fact, other) {
         (Some(old), Some(new)) => Some(old.iter().zip(new).map(|(&old, &new)| combine(old, new)).collect()),
         (old, new) => old.as_ref().or(new.as_ref()).cloned(),
@@ -52,7 +56,9 @@ impl Dataflow for Intervals {
 
     /// A bound that moves around a loop goes all the way, or a counter would take four billion rounds.
     fn widen(&self, fact: &mut Self::Fact, other: &Self::Fact) -> bool {
-        merge(fact, other, |old, new| (if new.0 < old.0 { ANY.0 } else { old.0 }, if new.1 > old.1 { ANY.1 } else { old.1 }))
+        merge(fact, other, |old, new| {
+            (if new.0 < old.0 { ANY.0 } else { old.0 }, if new.1 > old.1 { ANY.1 } else { old.1 })
+        })
     }
 
     fn transfer(&self, func: &Function, quad: Quad<'_>, fact: &mut Self::Fact) {
@@ -71,8 +77,16 @@ impl Dataflow for Intervals {
     }
 
     /// Each edge of a branch knows that `small + gap <= big`.
-    fn transfer_edge(&self, func: &Function, source: Block, target: Block, fact: &Self::Fact) -> Option<Self::Fact> {
-        let Quad { op: Op::Branch { test, targets: [yes, no] }, operands: &[a, b], .. } = func.terminator(source) else {
+    fn transfer_edge(
+        &self,
+        func: &Function,
+        source: Block,
+        target: Block,
+        fact: &Self::Fact,
+    ) -> Option<Self::Fact> {
+        let Quad { op: Op::Branch { test, targets: [yes, no] }, operands: &[a, b], .. } =
+            func.terminator(source)
+        else {
             return None;
         };
         let (small, gap, big) = match if target == yes { test } else { test.negated(Type::INT)? } {
@@ -101,7 +115,10 @@ impl DataflowReport for Intervals {
 
     fn show(&self, fact: &Self::Fact, subject: &Subject<'_>) -> Facts {
         let Some(ranges) = fact else { return ["unreachable"].into_iter().collect() };
-        let known = subject.regs().map(|reg| (subject.reg(reg), ranges[reg.index()])).filter(|&(_, range)| range != ANY);
+        let known = subject
+            .regs()
+            .map(|reg| (subject.reg(reg), ranges[reg.index()]))
+            .filter(|&(_, range)| range != ANY);
         known.map(|(name, (low, high))| format!("{name} in {low}..={high}")).collect()
     }
 }
@@ -118,10 +135,14 @@ impl FunctionPass for FoldBranches {
         let cfg = cx.analysis::<Cfg>(func);
         let solution = solve(Intervals, func, &cfg);
         for &block in cfg.reverse_postorder() {
-            let Quad { id, op: Op::Branch { targets: [yes, no], .. }, .. } = func.terminator(block) else { continue };
+            let Quad { id, op: Op::Branch { targets: [yes, no], .. }, .. } = func.terminator(block) else {
+                continue;
+            };
             let out = solution.block_out(func, block);
             let is_never_taken = |target| Intervals.transfer_edge(func, block, target, &out) == Some(None);
-            if let Some((dead, taken)) = [(yes, no), (no, yes)].into_iter().find(|&(dead, _)| is_never_taken(dead)) {
+            if let Some((dead, taken)) =
+                [(yes, no), (no, yes)].into_iter().find(|&(dead, _)| is_never_taken(dead))
+            {
                 cx.explain(func, id, |show| format!("no values in range lead to {}", show.block(dead)));
                 cx.count("branches folded", 1);
                 func.replace_with_jump(block, taken);

@@ -14,7 +14,8 @@ fn every_value_of_a_run_is_in_its_range() {
     for seed in 0..150 {
         let module = generate(seed, Features::ALL);
         let solve_body = |func| solve(Intervals, func, &Cfg::new(func));
-        let solutions: Vec<_> = module.decls.functions.keys().map(|id| module.body(id).map(solve_body)).collect();
+        let solutions: Vec<_> =
+            module.decls.functions.keys().map(|id| module.body(id).map(solve_body)).collect();
         let mut check = |step: &Step<'_>| {
             let (func, solution) = module.body(step.func).zip(solutions[step.func.index()].as_ref()).unwrap();
             let ranges = solution.before(func, step.quad).expect("a quad that runs is reachable");
@@ -30,7 +31,11 @@ fn every_value_of_a_run_is_in_its_range() {
             for array in call.arrays {
                 interpreter.array(array);
             }
-            interpreter.run_with_hook(module.decls.function_named(&call.function).unwrap(), &call.arguments, &mut check);
+            interpreter.run_with_hook(
+                module.decls.function_named(&call.function).unwrap(),
+                &call.arguments,
+                &mut check,
+            );
         }
     }
     assert!(bounded_values > 1000, "only {bounded_values} values had a bound to check");
@@ -38,7 +43,8 @@ fn every_value_of_a_run_is_in_its_range() {
 
 #[test]
 fn a_bounds_check_in_a_counted_loop_goes() {
-    let source = "i = 0\ntop: if i >= 10 goto done\nif i < 0 goto bad\nprint i\ni = i + 1\ngoto top\nbad: trap\ndone:";
+    let source =
+        "i = 0\ntop: if i >= 10 goto done\nif i < 0 goto bad\nprint i\ni = i + 1\ngoto top\nbad: trap\ndone:";
     let mut module = text::parse(source).unwrap();
     let pipeline = Pipeline::parse("fold-branches,simplify-cfg", &registry()).unwrap();
     pipeline.run(&mut module, RunOptions::default()).unwrap();

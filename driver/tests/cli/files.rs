@@ -11,7 +11,9 @@ fn bad_input_is_located_and_leaves_the_output_whole() {
     folder.quad("opt junk.quad -o p.quad").ends(1, &["junk.quad:2:5", "not UTF-8"]);
     folder.quad("opt gone.quad -o p.quad").ends(1, &["cannot read `gone.quad`"]);
     folder.quad("opt p.quad -p cse,dce2x -o p.quad").ends(1, &["unknown pass `dce2x`", ":1:5"]);
-    folder.quad("opt p.quad --max-input-size 10 -o p.quad").ends(1, &["limit of 10 bytes", "--max-input-size"]);
+    folder
+        .quad("opt p.quad --max-input-size 10 -o p.quad")
+        .ends(1, &["limit of 10 bytes", "--max-input-size"]);
     folder.quad("opt p.quad -O7 -o p.quad").ends(2, &["-Os"]);
     assert_eq!((folder.read("p.quad").as_str(), folder.file_count()), (PROGRAM, 3));
 }
@@ -40,7 +42,9 @@ fn fmt_checks_and_rewrites() {
 fn check_goes_on_after_a_bad_file() {
     let folder = Folder::new();
     folder.write("unset.quad", "func f(c: bool) {\nif c goto L\nx = 1\nL: print x\n}");
-    folder.quad("check gone.quad unset.quad").ends(1, &["gone.quad", "warning: `x` may be read", "unset.quad:4"]);
+    folder
+        .quad("check gone.quad unset.quad")
+        .ends(1, &["gone.quad", "warning: `x` may be read", "unset.quad:4"]);
     folder.quad("check unset.quad").ends(0, &["warning"]);
     assert_eq!(folder.quad("check p.quad").ends(0, &[]).err, "");
 }

@@ -62,8 +62,10 @@ impl Folder {
     }
 
     fn run(&self, command: &mut Command) -> Ran {
-        let output = command.current_dir(&self.0).env_remove("CLICOLOR_FORCE").stdin(Stdio::null()).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let output =
+            command.current_dir(&self.0).env_remove("CLICOLOR_FORCE").stdin(Stdio::null()).output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Ran { status: output.status.code(), out, err }
     }
 }
@@ -81,7 +83,12 @@ impl Ran {
     pub fn ends(self, status: i32, parts: &[&str]) -> Ran {
         assert_eq!(self.status, Some(status), "{self:#?}");
         for part in parts {
-            assert!(self.out.contains(part) || self.err.contains(part), "no {part:?} in\n{}{}", self.out, self.err);
+            assert!(
+                self.out.contains(part) || self.err.contains(part),
+                "no {part:?} in\n{}{}",
+                self.out,
+                self.err
+            );
         }
         self
     }

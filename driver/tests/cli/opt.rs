@@ -11,7 +11,10 @@ fn each_level_is_the_text_that_passes_prints() {
     let texts: Vec<_> = listing.lines().map(str::trim).filter(|line| line.starts_with('\'')).collect();
     assert_eq!(texts.len(), 4);
     for (level, text) in ["0", "1", "2", "s"].iter().zip(texts) {
-        assert_eq!(folder.quad(&format!("opt p.quad -O{level}")).ok(), folder.quad(&format!("opt p.quad -p {text}")).ok());
+        assert_eq!(
+            folder.quad(&format!("opt p.quad -O{level}")).ok(),
+            folder.quad(&format!("opt p.quad -p {text}")).ok()
+        );
     }
 }
 
@@ -27,7 +30,8 @@ fn reports_stay_out_of_the_program() {
 
 #[test]
 fn stats_can_be_json() {
-    let stats: Value = serde_json::from_str(&Folder::new().quad("opt p.quad -p dse --stats=json").err).unwrap();
+    let stats: Value =
+        serde_json::from_str(&Folder::new().quad("opt p.quad -p dse --stats=json").err).unwrap();
     assert_eq!(stats["before"]["quads"].as_i64().unwrap() - stats["after"]["quads"].as_i64().unwrap(), 1);
     assert_eq!((&stats["passes"][0]["pass"], &stats["passes"][0]["changes"]), (&"dse".into(), &1.into()));
 }

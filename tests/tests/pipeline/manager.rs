@@ -29,7 +29,8 @@ fn the_result_and_the_remarks_do_not_depend_on_threads_or_watching() {
     let source = many_functions("f");
     let account = |bisect| {
         let settings = Settings { explain: true, ..Settings::default() };
-        let (text, outcome) = run_with("O2", &source, RunOptions { settings, bisect, ..RunOptions::default() }).unwrap();
+        let (text, outcome) =
+            run_with("O2", &source, RunOptions { settings, bisect, ..RunOptions::default() }).unwrap();
         assert!(!outcome.remarks.is_empty());
         (text, outcome.remarks, format!("{:?}", outcome.passes))
     };
@@ -42,7 +43,10 @@ fn the_result_and_the_remarks_do_not_depend_on_threads_or_watching() {
 fn a_panic_is_reported_for_the_first_function_that_has_it() {
     let source = many_functions("good") + &many_functions("bad");
     let failure = on_threads(4, || run("cse,panics", &source)).unwrap_err();
-    assert!(failure.to_string().starts_with("pass `panics` panicked in function `bad0`: no luck (at "), "{failure}");
+    assert!(
+        failure.to_string().starts_with("pass `panics` panicked in function `bad0`: no luck (at "),
+        "{failure}"
+    );
 }
 
 #[test]
@@ -68,7 +72,8 @@ fn a_fix_that_never_settles_is_stopped_and_named() {
 
 #[test]
 fn a_fix_may_take_any_number_of_rounds_while_the_code_shrinks() {
-    let (text, outcome) = run("fix(nibbles)", &format!("func f() {{\n{}}}", "print 1\n".repeat(500))).unwrap();
+    let (text, outcome) =
+        run("fix(nibbles)", &format!("func f() {{\n{}}}", "print 1\n".repeat(500))).unwrap();
     assert_eq!((text.contains("print"), outcome.changes(), outcome.passes[0].growth), (false, 500, -500));
 }
 
@@ -100,13 +105,21 @@ fn bisect_stops_after_the_change_that_the_observer_numbers() {
         let [before, after] = change.edit.texts().map(|text| text.matches("print").count());
         seen.push((change.number, change.edit.function_name().unwrap().to_owned(), before, after));
     };
-    run_with("fix(idle,nibbles)", source, RunOptions { observer: Some(&mut observe), ..RunOptions::default() }).unwrap();
+    run_with(
+        "fix(idle,nibbles)",
+        source,
+        RunOptions { observer: Some(&mut observe), ..RunOptions::default() },
+    )
+    .unwrap();
     assert_eq!(seen, [(1, "f".into(), 2, 1), (2, "f".into(), 1, 0), (3, "g".into(), 1, 0)]);
 
     for limit in 0..=3 {
         let options = RunOptions { bisect: Some(limit), ..RunOptions::default() };
         let (text, outcome) = run_with("fix(idle,nibbles)", source, options).unwrap();
         assert_eq!(text.matches("print").count(), 3 - limit);
-        assert_eq!(outcome.last_change.and_then(|(_, function)| function), seen[..limit].last().map(|it| it.1.clone()));
+        assert_eq!(
+            outcome.last_change.and_then(|(_, function)| function),
+            seen[..limit].last().map(|it| it.1.clone())
+        );
     }
 }

@@ -47,7 +47,10 @@ fn mutated_text_is_read_or_refused_at_a_place_in_it() {
         for _ in 0..rng.usize(1..4) {
             let at = rng.usize(..text.len());
             let end = (at + rng.usize(..4)).min(text.len());
-            text.splice(at..end, rng.choice(['(', ')', '<', '>', ',', '=', '\\', '\'', '"', '-', '\u{a0}', '∞']));
+            text.splice(
+                at..end,
+                rng.choice(['(', ')', '<', '>', ',', '=', '\\', '\'', '"', '-', '\u{a0}', '∞']),
+            );
         }
         if let Err(error) = Pipeline::parse(&String::from_iter(&text), &registry) {
             assert!(error.position.unwrap().column as usize <= text.len() + 1);
