@@ -39,6 +39,7 @@ use std::io::{BufReader, Read, Write};
 
 pub use host::{Host, HostCall, Step};
 pub use outcome::{Limit, Limits, Outcome, Problem, Site};
+pub use rare::catches_division;
 pub use store::State;
 pub use value::{Bril, Value};
 

@@ -58,7 +58,7 @@ fn too_large(entry: &str, limit: u64) -> Diagnostic {
     let size =
         if limit.is_multiple_of(1 << 20) { format!("{} MiB", limit >> 20) } else { format!("{limit} bytes") };
     Diagnostic::error(format!("`{}` expands the archive past the limit of {size}", entry.escape_debug()))
-        .with_hint("raise the limit with `--max-expanded MIB`")
+        .with_hint("`--max-input-size` sets the limit")
 }
 
 /// The indices of the class files. Of a class in a multi-release archive, that is the newest version.

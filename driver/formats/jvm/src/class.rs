@@ -90,8 +90,8 @@ fn read_methods<'a>(
         let (full_name, flags) = (member.to_string(), method.access_flags());
         let signature =
             descriptor::method_signature(&member.descriptor, !flags.contains(AccessFlags::STATIC))?;
-        let body = match pool.attributes::<Code>(method.attributes(), "Code")?.pop() {
-            Some((attribute, code)) => Some(Body { code, bytes: instruction_bytes(attribute)?, ordinal }),
+        let body = match pool.attributes(method.attributes(), "Code")?.pop() {
+            Some(code) => Some(Body { code: pool.decode(&code)?, bytes: instruction_bytes(code.content())?, ordinal }),
             None => None,
         };
         ordinal += usize::from(body.is_some());

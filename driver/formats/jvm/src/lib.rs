@@ -28,9 +28,6 @@ use quad_ir::{Diagnostic, Module};
 
 pub use lookup::find_method;
 
-/// How many bytes the classes of an archive may expand to, unless the caller says otherwise.
-pub const DEFAULT_EXPANSION_LIMIT: u64 = 512 << 20;
-
 /// Reads one `.class` file.
 pub fn read_class(bytes: &[u8]) -> Result<Module, Vec<Diagnostic>> {
     program::translate(&[program::Source { entry: None, bytes }]).map(|(module, _)| module)

@@ -73,8 +73,8 @@ impl<'c> Linker<'c> {
     pub fn new(class: &'c Class<'c>, hierarchy: &'c Hierarchy<'c>) -> Result<Linker<'c>> {
         let pool = Pool::new(&class.file);
         let bootstraps =
-            match pool.attributes::<BootstrapMethods>(class.file.attributes(), "BootstrapMethods")?.pop() {
-                Some((_, table)) => table.methods().iter().collect::<std::result::Result<_, _>>()?,
+            match pool.attributes(class.file.attributes(), "BootstrapMethods")?.pop() {
+                Some(table) => pool.decode::<BootstrapMethods>(&table)?.methods().iter().collect::<std::result::Result<_, _>>()?,
                 None => Vec::new(),
             };
         Ok(Linker {

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::fmt;
 
 use noak::MStr;
+use noak::error::DecodeError;
 use noak::reader::cpool::{self, ConstantPool, Index, Item};
 use noak::reader::{Attribute, AttributeContent, DecodeMany};
 
@@ -100,20 +101,23 @@ impl<'c, 'a> Pool<'c, 'a> {
         })
     }
 
-    /// The attributes called `name`, as bytes and decoded. No others are looked into.
-    pub fn attributes<T: TryFrom<AttributeContent<'a>>>(
-        &self,
-        attributes: DecodeMany<'a, Attribute<'a>, u16>,
-        name: &str,
-    ) -> Result<Vec<(&'a [u8], T)>> {
+    /// The attributes called `name`. No others are looked into.
+    pub fn attributes(&self, all: DecodeMany<'a, Attribute<'a>, u16>, name: &str) -> Result<Vec<Attribute<'a>>> {
         let mut found = Vec::new();
-        for attribute in attributes {
+        for attribute in all {
             let attribute = attribute?;
             if self.entries.retrieve(attribute.name())?.as_bytes() == name.as_bytes() {
-                let decoded = T::try_from(attribute.read_content(self.entries)?).ok();
-                found.extend(decoded.map(|decoded| (attribute.content(), decoded)));
+                found.push(attribute);
             }
         }
         Ok(found)
+    }
+
+    /// The contents of an attribute, which is of the kind `T`.
+    pub fn decode<T>(&self, attribute: &Attribute<'a>) -> Result<T>
+    where
+        T: TryFrom<AttributeContent<'a>, Error = DecodeError>,
+    {
+        Ok(attribute.read_content(self.entries)?.try_into()?)
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use noak::reader::attributes::{Code, LineNumberTable, LocalVariableTable};
+use noak::reader::attributes::{Code, LocalVariableTable};
 use quad_ir::Position;
 
 use crate::damage::Result;
@@ -20,16 +20,16 @@ pub struct DebugInfo<'c> {
 impl<'c> DebugInfo<'c> {
     pub fn read(code: &Code<'c>, pool: &Pool<'_, 'c>) -> Result<DebugInfo<'c>> {
         let mut lines = Vec::new();
-        for (_, table) in pool.attributes::<LineNumberTable>(code.attributes(), "LineNumberTable")? {
-            for line in table.lines() {
-                lines.push(line.map(|line| (line.start().as_u32(), line.line_number()))?);
-            }
+        // `noak` takes an entry's offset for four bytes, where the format has two.
+        for table in pool.attributes(code.attributes(), "LineNumberTable")? {
+            let (entries, _) = table.content().get(2..).unwrap_or_default().as_chunks();
+            lines.extend(entries.iter().map(|&[a, b, c, d]| (u16::from_be_bytes([a, b]).into(), u16::from_be_bytes([c, d]))));
         }
         lines.sort_by_key(|&(start, _)| start);
 
         let mut variables = BTreeMap::new();
-        for (_, table) in pool.attributes::<LocalVariableTable>(code.attributes(), "LocalVariableTable")? {
-            for variable in table.locals() {
+        for table in pool.attributes(code.attributes(), "LocalVariableTable")? {
+            for variable in pool.decode::<LocalVariableTable>(&table)?.locals() {
                 let variable = variable?;
                 let (start, end) = (variable.range().start.as_u32(), variable.range().end.as_u32());
                 variables.insert((variable.index(), start), (end, pool.text(variable.name())?));

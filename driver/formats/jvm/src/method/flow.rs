@@ -1,6 +1,7 @@
 //! A method's instructions, and where control may go from each.
 
 use indexmap::{IndexMap, IndexSet};
+use quad_ir::interp::catches_division;
 use quad_ir::{Effects, EntityRef, Groups, Operator, Type};
 
 use crate::bytecode::{self, Instruction, Target};
@@ -11,16 +12,6 @@ use crate::link::Linker;
 /// How many pairs of an instruction and a handler that covers it, or of a `ret` and a `jsr`, a method
 /// may have. A class file can state billions in a few hundred kilobytes.
 const MAX_EDGES: usize = 1 << 21;
-
-/// The classes whose handlers catch a division by zero. The first two catch everything.
-const CATCH_DIVISION: [&str; 5] = [
-    ANY,
-    "java.lang.Throwable",
-    "java.lang.Exception",
-    "java.lang.RuntimeException",
-    "java.lang.ArithmeticException",
-];
-const ANY: &str = "any";
 
 /// The index of an instruction, as a key of [`Groups`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,19 +78,19 @@ impl Flow {
             let start = index_at(&self.offsets, entry.start().as_u32().into())?;
             let end = index_at(&self.offsets, entry.end().as_u32().into())?;
             let handler = index_at(&self.offsets[..count], entry.handler().as_u32().into())?;
-            let class = entry.catch_type().map_or(Ok(ANY.to_owned()), |class| linker.pool.class(class))?;
+            let class = entry.catch_type().map_or(Ok("any".to_owned()), |class| linker.pool.class(class))?;
             work += (start..end).len();
             if work > MAX_EDGES {
                 refuse!("its handlers cover more than {MAX_EDGES} instructions in all");
             }
-            let rank = CATCH_DIVISION.iter().position(|&name| name == class);
+            let (catches_all, catches_division) = (matches!(&*class, "any" | "java.lang.Throwable"), catches_division(&class));
             for index in start..end {
                 // Which handler a division reaches is known exactly.
                 let (may_catch, must_catch) = match &self.instructions[index] {
                     Instruction::Compute(Operator::ThrowingDiv | Operator::ThrowingRem, _) => {
-                        (rank.is_some(), rank.is_some())
+                        (catches_division, catches_division)
                     }
-                    other => (may_throw(other, linker), matches!(rank, Some(0 | 1))),
+                    other => (may_throw(other, linker), catches_all),
                 };
                 if may_catch && !is_caught[index] {
                     edges.insert((index, handler));
