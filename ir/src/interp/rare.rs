@@ -120,7 +120,8 @@ impl<'p> Machine<'p, '_, '_> {
 /// Whether a Java handler for `class`, which is `any` for a `finally`, catches a division by zero.
 pub fn catches_division(class: &str) -> bool {
     let name = class.strip_prefix("java.lang.");
-    class == "any" || matches!(name, Some("ArithmeticException" | "RuntimeException" | "Exception" | "Throwable"))
+    class == "any"
+        || matches!(name, Some("ArithmeticException" | "RuntimeException" | "Exception" | "Throwable"))
 }
 
 fn compare_references(test: Operator, a: Slot, b: Slot) -> bool {

@@ -91,7 +91,9 @@ fn read_methods<'a>(
         let signature =
             descriptor::method_signature(&member.descriptor, !flags.contains(AccessFlags::STATIC))?;
         let body = match pool.attributes(method.attributes(), "Code")?.pop() {
-            Some(code) => Some(Body { code: pool.decode(&code)?, bytes: instruction_bytes(code.content())?, ordinal }),
+            Some(code) => {
+                Some(Body { code: pool.decode(&code)?, bytes: instruction_bytes(code.content())?, ordinal })
+            }
             None => None,
         };
         ordinal += usize::from(body.is_some());

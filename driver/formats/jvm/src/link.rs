@@ -72,11 +72,14 @@ pub struct Linker<'c> {
 impl<'c> Linker<'c> {
     pub fn new(class: &'c Class<'c>, hierarchy: &'c Hierarchy<'c>) -> Result<Linker<'c>> {
         let pool = Pool::new(&class.file);
-        let bootstraps =
-            match pool.attributes(class.file.attributes(), "BootstrapMethods")?.pop() {
-                Some(table) => pool.decode::<BootstrapMethods>(&table)?.methods().iter().collect::<std::result::Result<_, _>>()?,
-                None => Vec::new(),
-            };
+        let bootstraps = match pool.attributes(class.file.attributes(), "BootstrapMethods")?.pop() {
+            Some(table) => pool
+                .decode::<BootstrapMethods>(&table)?
+                .methods()
+                .iter()
+                .collect::<std::result::Result<_, _>>()?,
+            None => Vec::new(),
+        };
         Ok(Linker {
             pool,
             intrinsics: Interner::default(),

@@ -102,7 +102,11 @@ impl<'c, 'a> Pool<'c, 'a> {
     }
 
     /// The attributes called `name`. No others are looked into.
-    pub fn attributes(&self, all: DecodeMany<'a, Attribute<'a>, u16>, name: &str) -> Result<Vec<Attribute<'a>>> {
+    pub fn attributes(
+        &self,
+        all: DecodeMany<'a, Attribute<'a>, u16>,
+        name: &str,
+    ) -> Result<Vec<Attribute<'a>>> {
         let mut found = Vec::new();
         for attribute in all {
             let attribute = attribute?;

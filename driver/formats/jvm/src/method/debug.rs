@@ -23,7 +23,11 @@ impl<'c> DebugInfo<'c> {
         // `noak` takes an entry's offset for four bytes, where the format has two.
         for table in pool.attributes(code.attributes(), "LineNumberTable")? {
             let (entries, _) = table.content().get(2..).unwrap_or_default().as_chunks();
-            lines.extend(entries.iter().map(|&[a, b, c, d]| (u16::from_be_bytes([a, b]).into(), u16::from_be_bytes([c, d]))));
+            lines.extend(
+                entries
+                    .iter()
+                    .map(|&[a, b, c, d]| (u16::from_be_bytes([a, b]).into(), u16::from_be_bytes([c, d]))),
+            );
         }
         lines.sort_by_key(|&(start, _)| start);
 

@@ -83,7 +83,8 @@ impl Flow {
             if work > MAX_EDGES {
                 refuse!("its handlers cover more than {MAX_EDGES} instructions in all");
             }
-            let (catches_all, catches_division) = (matches!(&*class, "any" | "java.lang.Throwable"), catches_division(&class));
+            let (catches_all, catches_division) =
+                (matches!(&*class, "any" | "java.lang.Throwable"), catches_division(&class));
             for index in start..end {
                 // Which handler a division reaches is known exactly.
                 let (may_catch, must_catch) = match &self.instructions[index] {
