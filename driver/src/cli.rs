@@ -42,6 +42,10 @@ pub(crate) enum Command {
     Fmt(fmt::Args),
     /// Compare `# RUN:` lines with their snapshots, or grade a pipeline by behaviour
     Test(test::Args),
+    /// Compare random programs before and after a pipeline, and shrink a failure
+    Fuzz(crate::fuzz::Args),
+    /// Shrink a file on which a pipeline crashes or changes behaviour
+    Reduce(crate::reduce::Args),
     /// List the passes, analyses and levels
     Passes,
     /// Print a completion script for a shell
@@ -62,6 +66,8 @@ impl Command {
             Command::Check(args) => args.run(session),
             Command::Fmt(args) => args.run(session),
             Command::Test(args) => args.run(session),
+            Command::Fuzz(args) => args.run(session),
+            Command::Reduce(args) => args.run(session),
             Command::Passes => passes::run(session),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

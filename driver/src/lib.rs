@@ -35,6 +35,7 @@ mod exec;
 mod flags;
 mod formats;
 pub mod fuzz;
+pub mod reduce;
 mod shell;
 mod source;
 pub mod test;

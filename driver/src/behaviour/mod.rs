@@ -28,10 +28,10 @@ mod state;
 use std::fmt;
 
 use quad_ir::Module;
-use quad_ir::interp::{Limit, Limits, Outcome, Value};
+use quad_ir::interp::{Limit, Limits, Outcome, Step, Value};
 
 pub use observe::{Behaviour, ExternalCall};
-use observe::{observe, steps_until_nan_bits_are_read};
+use observe::{observe, observe_with, steps_until_nan_bits_are_read};
 use state::Visible;
 
 /// An optimised program that needs this many times the original's steps, plus [`SPARE_STEPS`], is endless.
@@ -56,6 +56,8 @@ pub struct Invocation {
     /// Whether an original that runs far past the step limit is taken never to end. If not, the optimised
     /// program may end where the original was stopped.
     pub long_means_endless: bool,
+    /// Whether the passes were told that traps never happen, which makes one a fault.
+    pub traps_are_faults: bool,
 }
 
 impl Invocation {
@@ -68,6 +70,7 @@ impl Invocation {
             input: Vec::new(),
             limits: Limits::default(),
             long_means_endless: false,
+            traps_are_faults: false,
         }
     }
 }
@@ -134,6 +137,11 @@ impl fmt::Display for Difference {
 /// Runs one verified module. External functions get made-up answers that are the same on every run.
 pub fn run(module: &Module, invocation: &Invocation) -> Behaviour {
     observe(module, module, invocation, invocation.limits)
+}
+
+/// As [`run`], but calls `hook` before each quad.
+pub fn run_with_hook(module: &Module, invocation: &Invocation, hook: &mut dyn FnMut(&Step<'_>)) -> Behaviour {
+    observe_with(module, module, invocation, invocation.limits, Some(hook))
 }
 
 /// Runs two verified modules and compares what they do.
@@ -226,7 +234,7 @@ impl Pair<'_> {
                 );
                 Err(Difference { aspect: Aspect::Termination, message })
             }
-            (Faulted(_) | LimitReached(_) | External { .. } | IoFailed(_) | BadArguments(_), _) => {
+            _ if !before.is_complete(self.invocation) => {
                 self.events(before, after, Extent::Prefix)?;
                 Ok(Verdict::SameSoFar(format!("the original ended early ({})", before.outcome)))
             }

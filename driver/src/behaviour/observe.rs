@@ -47,6 +47,15 @@ impl Behaviour {
         self.outcome == Outcome::LimitReached(Limit::Steps)
     }
 
+    /// Whether the run ended in a way that passes must keep.
+    pub fn is_complete(&self, invocation: &Invocation) -> bool {
+        match self.outcome {
+            Outcome::Returned(_) | Outcome::Exited(_) | Outcome::Threw(_) => true,
+            Outcome::Trapped(_) => !invocation.traps_are_faults,
+            _ => false,
+        }
+    }
+
     pub(super) fn is_behind(&self, other: &Behaviour) -> bool {
         self.output.len() < other.output.len() || self.calls.len() < other.calls.len()
     }
@@ -84,7 +93,7 @@ pub(super) fn steps_until_nan_bits_are_read(
     found
 }
 
-fn observe_with(
+pub(super) fn observe_with(
     module: &Module,
     original: &Module,
     invocation: &Invocation,

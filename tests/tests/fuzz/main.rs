@@ -1,3 +1,5 @@
 //! Tests of the fuzzer, and tests by it.
 
+mod levels;
+mod planted;
 mod programs;

@@ -233,6 +233,48 @@ impl Body<'_> {
         self.when(Condition::new(test, divisor, bound), divide);
     }
 
+    /// Compares a value with one a little way off, which is settled only if nothing wraps.
+    pub fn near_comparison(&mut self) {
+        let ty = self.plan.word;
+        let (base, distance) = (self.register(ty), self.literal(ty));
+        let operator = self.choose_operator(&[Add, Add, Add, Sub, Mul, Shl], ty).unwrap_or(Add);
+        let moved = self.build.compute(operator, &[base.into(), distance]);
+        let other = if self.rng.chance(60) { base.into() } else { self.literal(ty) };
+        let test = self.choose_operator(&[Lt, Le, Gt, Ge, Eq, Ult, Uge], ty).unwrap_or(Lt);
+        let result = self.assign(Type::BOOL, Op::Compute(test), &[moved.into(), other]);
+        self.show(result);
+    }
+
+    /// A zero, an infinity or a NaN that no pass can foresee, put to a use where integer rules fail.
+    pub fn float_edge(&mut self) {
+        let ty = Type::DOUBLE;
+        let (condition, first, second) = (self.condition(), self.literal(ty), self.literal(ty));
+        let value = self.build.define(ty, Op::Copy, &[first]);
+        self.when(condition, |body| _ = body.build.copy(value, second));
+        self.declare(value, Role::Free);
+        let neutral = self.build.literal(Const::double(self.rng.pick(&[0.0, 0.0, -0.0, 1.0, -1.0])));
+        let other = self.rng.pick(&[neutral, neutral, value.into()]);
+        if self.rng.bool() {
+            let test = self.rng.pick(&[Eq, Eq, Eq, Ne, Lt, Le, Gt, Ge]);
+            self.when(Condition::new(test, value, other), |body| body.show(value));
+        } else {
+            let operator = self.choose_operator(&[Add, Sub, Mul, Div, Eq, Eq, Ne, Le, Min, Max], ty).unwrap_or(Add);
+            let result = self.assign(operator.result_type(ty), Op::Compute(operator), &[value.into(), other]);
+            self.show(result);
+        }
+    }
+
+    /// A division, often unused, whose divisor is zero for a good share of the inputs.
+    pub fn possible_trap(&mut self) {
+        let ty = self.plan.word;
+        let (dividend, divisor) = (self.operand(ty), if self.rng.chance(10) { self.integer(ty, 0) } else { self.small(ty, 4).0 });
+        if !self.routine.is_quiet && self.rng.chance(30) {
+            self.print();
+        }
+        let operator = self.choose_operator(&[Div, Div, Div, Rem, Udiv, Sdiv], ty).unwrap_or(Div);
+        self.assign_repeatable(ty, Op::Compute(operator), &[dividend, divisor]);
+    }
+
     pub fn print(&mut self) {
         let count = self.rng.u32(1..4);
         self.print_some(count);

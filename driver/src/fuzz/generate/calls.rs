@@ -29,6 +29,7 @@ impl<'g> Body<'g> {
             Shape::Plain => {
                 self.depth = 1;
                 self.prologue();
+                self.reach_out();
                 self.statements(size);
                 self.finish();
             }
@@ -53,6 +54,23 @@ impl<'g> Body<'g> {
         for _ in 0..self.rng.u32(..=self.routine.size.min(3)) {
             let ty = self.plan.any_type(self.rng);
             self.fresh(ty);
+        }
+    }
+
+    /// Makes a helper matter to its callers: it touches what they can see, or may never return.
+    fn reach_out(&mut self) {
+        if self.is_main() {
+            return;
+        }
+        let is_quiet = self.routine.is_quiet;
+        if self.has(Feature::Endless) && is_quiet && self.rng.chance(60) {
+            self.spin();
+        }
+        if self.has(Feature::Globals) && self.rng.chance(40) {
+            if is_quiet || self.rng.bool() { self.read_global() } else { self.write_global() }
+        }
+        if self.scope.iter().any(|var| var.ty.is_ref() && var.depth == 0) && self.rng.chance(60) {
+            if is_quiet || self.rng.bool() { self.load() } else { self.store() }
         }
     }
 

@@ -57,7 +57,7 @@ pub(super) fn declare(rng: &mut Rng, plan: &Plan, decls: &mut Declarations) {
 
 impl Body<'_> {
     /// An address that is in bounds, unless the program dares.
-    fn address(&mut self) -> Operand {
+    pub fn address(&mut self) -> Operand {
         let known = self.find(|var| var.role == Role::Address);
         if self.dares() {
             return match (known, self.rng.u32(..3)) {
@@ -88,7 +88,7 @@ impl Body<'_> {
     }
 
     /// A load of some type, width and offset.
-    fn access(&mut self) -> (Type, Access) {
+    pub fn access(&mut self) -> (Type, Access) {
         let ty = Some(self.scalar_type()).filter(|ty| ty.bits().is_some()).unwrap_or(Type::INT);
         let full = if ty.bits() == Some(32) { Width::Bits32 } else { Width::Bits64 };
         let narrow = self.rng.pick(&[Width::Bits8, Width::Bits16, Width::Bits32]);

@@ -16,6 +16,7 @@ mod body;
 mod branches;
 mod calls;
 mod counters;
+mod interference;
 mod linear;
 mod literals;
 mod loops;

@@ -10,10 +10,10 @@ use super::{CELLS, Draw, Feature};
 use Operator::*;
 
 /// A cell that may be read and written.
-struct Cell {
-    object: Operand,
-    index: Operand,
-    ty: Type,
+pub(super) struct Cell {
+    pub object: Operand,
+    pub index: Operand,
+    pub ty: Type,
 }
 
 impl Body<'_> {
@@ -113,7 +113,7 @@ impl Body<'_> {
         }
     }
 
-    fn cell(&mut self) -> Cell {
+    pub fn cell(&mut self) -> Cell {
         let object = self.reference();
         self.cell_of(object)
     }

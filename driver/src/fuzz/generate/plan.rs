@@ -244,7 +244,8 @@ fn draw_features(rng: &mut Rng, allowed: Features) -> Features {
     use Feature::*;
     let share = |feature| match feature {
         Fragments => 10,
-        Endless | Throws | Data | Chars => 15,
+        Throws | Data | Chars => 15,
+        Endless => 20,
         Linear | Externs | Undef => 30,
         Loops | Int | Operators => 85,
         _ => 55,

@@ -1,0 +1,107 @@
+//! `quad reduce`: shrinks a program on which a pipeline crashes or changes behaviour.
+
+mod edits;
+mod report;
+mod shrink;
+mod trial;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::ValueHint;
+use quad_ir::Module;
+
+pub(crate) use report::explain;
+pub use shrink::{Witness, shrink};
+pub use trial::{Culprit, Success, Symptom, Trial};
+
+use crate::behaviour::Invocation;
+use crate::directives::Directives;
+use crate::fuzz::{INPUT_SETS, TARGETS, invocations};
+use crate::{Error, Format, InputArgs, LimitArgs, PassArgs, Result, Session, Source, WriteOptions, arguments};
+
+const DEFAULT_STEPS: u64 = 100_000_000;
+
+const EXAMPLES: &str = "\
+The program is called as its `# ARGS:` lines say, and then with made-up inputs.
+
+Examples:
+  quad reduce big.quad -p 'cse,mine' -o small.quad    Shrink a file that a pass gets wrong
+  quad reduce app.wasm -Os --timeout 600              Shrink a module, for up to ten minutes";
+
+/// The arguments of `quad reduce`.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+
+    /// Write the smallest program here, in the format of its extension [default: .quad on standard output]
+    #[arg(short, long, value_name = "PATH", value_hint = ValueHint::FilePath)]
+    output: Option<PathBuf>,
+
+    /// Settle for the smallest program found in this time
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    timeout: u32,
+
+    #[command(flatten)]
+    passes: PassArgs,
+
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+impl Args {
+    /// Runs the command.
+    pub fn run(&self, session: &mut Session<'_>) -> Result<()> {
+        let pipeline = self.passes.pipeline(session, "O2")?;
+        let (source, module) = self.input.load(session)?;
+        let mut calls = self.stated_calls(&source, &module)?;
+        calls.extend((0..INPUT_SETS).flat_map(|set| invocations(&module, set)));
+
+        // A .quad file may be bound for any format.
+        let own = [source.format()];
+        let targets = if source.format() == Format::Quad { &TARGETS[..] } else { &own };
+        let traps_never_happen = self.passes.traps_never_happen;
+        let mut trials = targets.iter().map(|&target| Trial { pipeline: &pipeline, target, traps_never_happen });
+        let Some((trial, symptom)) = trials.find_map(|trial| Some((trial, *trial.run(&module, &calls).err()?))) else {
+            let message = format!("`{}` neither crashes on `{}` nor changes its behaviour", pipeline.text(), source.name());
+            return Err(Error::failed(message).with_hint("name the passes with `-p`, and the inputs with `# ARGS:`"));
+        };
+
+        let witness = Witness { module, symptom };
+        let (size, deadline) = (witness.size(), Instant::now() + Duration::from_secs(self.timeout.into()));
+        let witness = session.with_progress(|progress| {
+            progress.begin(format!("shrinking {size} quads"), 0);
+            shrink(trial, witness, deadline)
+        });
+        explain(&mut session.err, trial, &witness, trial.culprit(&witness.module, &witness.symptom).as_ref())?;
+        let note = if Instant::now() > deadline { "; a longer `--timeout` may find fewer" } else { "" };
+        writeln!(session.err, "\nshrunk from {size} quads to {}{note}", witness.size())?;
+        write_witness(session, &witness, self.output.as_deref())
+    }
+
+    fn stated_calls(&self, source: &Source, module: &Module) -> Result<Vec<Invocation>> {
+        let calls = Directives::read(source.text().unwrap_or_default()).calls;
+        let invocation = |call: crate::directives::Call| {
+            let (function, words) = call.split()?;
+            let id = arguments::entry(module, function.as_deref())?;
+            let inputs = arguments::parse(module, id, &words)?;
+            let plain = Invocation::new(&module.decls.functions[id].name, inputs.values);
+            let limits = self.limits.limits(DEFAULT_STEPS);
+            Ok(Invocation { arrays: inputs.arrays, input: call.input.into_bytes(), limits, ..plain })
+        };
+        calls.into_iter().map(|call| invocation(call).map_err(|error| source.error(vec![error]))).collect()
+    }
+}
+
+/// Writes the program to `path` in the format of its extension, or to standard output.
+pub(crate) fn write_witness(session: &mut Session<'_>, witness: &Witness, path: Option<&std::path::Path>) -> Result<()> {
+    let bytes = match path.and_then(Format::of_path).unwrap_or(Format::Quad) {
+        Format::Quad => witness.text().into_bytes(),
+        format => (format.write(&witness.module, WriteOptions::default()))
+            .map_err(|errors| Error::in_file("<shrunk program>", None, errors).with_hint("a .quad file can hold any program"))?,
+    };
+    session.write_output(path, &bytes)
+}

@@ -1,0 +1,63 @@
+//! The built-in passes, the printers and the readers, on random programs.
+
+use std::time::Duration;
+
+use quad_driver::behaviour::compare;
+use quad_driver::fuzz::{Campaign, Features, generate, invocations};
+use quad_ir::{Diagnostic, Module, text};
+use quad_passes::Registry;
+use quad_passes::pipeline::{LEVELS, Pipeline};
+
+/// Gives how many of the programs were changed.
+fn assert_sound(pipeline: &str, cases: u64) -> usize {
+    let campaign = Campaign::new(Pipeline::parse(pipeline, &Registry::builtin()).unwrap());
+    let changed = campaign.start(1, cases, 2, Duration::from_secs(600)).filter(|case| match &case.result {
+        Some(Ok(success)) => success.outcome.changes() > 0,
+        failure => panic!("quad fuzz -p '{pipeline}' --seed {} --cases 1: {failure:?}", case.seed),
+    });
+    changed.count()
+}
+
+#[test]
+fn every_level_keeps_behaviour() {
+    for level in LEVELS.iter().filter(|level| !level.pipeline.is_empty()) {
+        assert!(assert_sound(level.name, 600) > 500, "{} changes too little", level.name);
+    }
+}
+
+#[test]
+fn every_pass_keeps_behaviour_alone() {
+    for pass in Registry::builtin().passes() {
+        assert_sound(pass.name, 200);
+    }
+}
+
+fn assert_round_trips(features: Features, trip: fn(&Module) -> Result<Module, Vec<Diagnostic>>) {
+    for seed in 0..1000 {
+        let module = generate(seed, features);
+        let back = trip(&module).unwrap_or_else(|errors| panic!("seed {seed}: {}", errors[0]));
+        for invocation in invocations(&module, seed) {
+            assert_eq!(compare(&module, &back, &invocation).verdict.difference(), None, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn printing_and_parsing_gives_the_same_program() {
+    assert_round_trips(Features::ALL, |module| {
+        let printed = text::print(module);
+        let back = text::parse(&printed)?;
+        assert_eq!(text::print(&back), printed);
+        Ok(back)
+    });
+}
+
+#[test]
+fn bril_text_keeps_behaviour() {
+    assert_round_trips(Features::BRIL, |module| quad_bril::read_text(&quad_bril::write_text(module)?));
+}
+
+#[test]
+fn bril_json_keeps_behaviour() {
+    assert_round_trips(Features::BRIL, |module| quad_bril::read_json(&quad_bril::write_json(module)?));
+}
