@@ -82,8 +82,11 @@ impl Campaign {
             let (shared, sender) = (Arc::clone(&shared), sender.clone());
             std::thread::spawn(move || {
                 let (campaign, next) = &*shared;
-                let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count);
-                indices.map(|index| campaign.run_case(case_seed(seed, index))).try_for_each(|case| sender.send(case).ok())
+                let indices =
+                    std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count);
+                indices
+                    .map(|index| campaign.run_case(case_seed(seed, index)))
+                    .try_for_each(|case| sender.send(case).ok())
             });
         }
         Cases { finished, early: HashMap::new(), seed, indices: 0..count, patience }

@@ -66,7 +66,8 @@ pub struct Args {
 
 fn feature_help() -> String {
     let lines = Feature::ALL.iter().map(|(_, name, summary)| format!("\n  {name:<12} {summary}"));
-    "What programs may contain: all (the default), bril, or a list of these; no-NAME takes one away\n".to_owned()
+    "What programs may contain: all (the default), bril, or a list of these; no-NAME takes one away\n"
+        .to_owned()
         + &lines.collect::<String>()
 }
 
@@ -85,7 +86,8 @@ struct Tally {
 impl Args {
     /// Runs the command.
     pub fn run(&self, session: &mut Session<'_>) -> Result<()> {
-        let features = if self.features.is_empty() { Ok(Features::ALL) } else { self.features.join(",").parse() };
+        let features =
+            if self.features.is_empty() { Ok(Features::ALL) } else { self.features.join(",").parse() };
         let campaign = Campaign {
             pipeline: self.passes.pipeline(session, "O2")?,
             features: features.map_err(Error::usage)?,
@@ -121,7 +123,12 @@ impl Args {
         Duration::from_secs(self.timeout.into())
     }
 
-    fn next_failure(&self, session: &Session<'_>, cases: &mut impl Iterator<Item = Case>, tally: &mut Tally) -> Option<Case> {
+    fn next_failure(
+        &self,
+        session: &Session<'_>,
+        cases: &mut impl Iterator<Item = Case>,
+        tally: &mut Tally,
+    ) -> Option<Case> {
         session.with_progress(|progress| {
             progress.begin("fuzzing".to_owned(), self.cases as usize);
             progress.advance(tally.cases as usize);
@@ -136,7 +143,13 @@ impl Args {
     }
 
     /// Shrinks and shows a failure, unless its pass has failed before.
-    fn report(&self, session: &mut Session<'_>, campaign: &Campaign, case: Case, tally: &mut Tally) -> Result<()> {
+    fn report(
+        &self,
+        session: &mut Session<'_>,
+        campaign: &Campaign,
+        case: Case,
+        tally: &mut Tally,
+    ) -> Result<()> {
         let (module, trial) = (campaign.program(case.seed), campaign.trial(case.seed));
         let Some(Err(symptom)) = case.result else {
             tally.failures.insert("the pipeline".to_owned(), 1);
@@ -144,7 +157,8 @@ impl Args {
             writeln!(session.out, "{}\n\n{}", session.out.paint(style::BAD, heading), text::print(&module))?;
             return Ok(writeln!(session.out, "reproduce: {}\n", self.command(campaign, case.seed))?);
         };
-        let pass = trial.culprit(&module, &symptom).map_or("the pipeline".to_owned(), |it| format!("`{}`", it.pass));
+        let pass =
+            trial.culprit(&module, &symptom).map_or("the pipeline".to_owned(), |it| format!("`{}`", it.pass));
         let is_first = tally.failures.is_empty();
         let count = tally.failures.entry(pass).or_default();
         *count += 1;
@@ -159,8 +173,18 @@ impl Args {
             shrink(trial, witness, Instant::now() + self.patience())
         });
         write!(session.out, "case {}: ", tally.cases)?;
-        explain(&mut session.out, trial, &witness, trial.culprit(&witness.module, &witness.symptom).as_ref())?;
-        writeln!(session.out, "\nThe program, shrunk from {size} quads to {}:\n\n{}", witness.size(), witness.text())?;
+        explain(
+            &mut session.out,
+            trial,
+            &witness,
+            trial.culprit(&witness.module, &witness.symptom).as_ref(),
+        )?;
+        writeln!(
+            session.out,
+            "\nThe program, shrunk from {size} quads to {}:\n\n{}",
+            witness.size(),
+            witness.text()
+        )?;
         writeln!(session.out, "reproduce: {}\n", self.command(campaign, case.seed))?;
         session.out.flush()?;
         match self.output.as_deref().filter(|_| is_first) {
@@ -172,11 +196,14 @@ impl Args {
     /// The command that runs just the case `seed`.
     fn command(&self, campaign: &Campaign, seed: u64) -> String {
         let program = std::env::args().next().unwrap_or("quad".to_owned());
-        let mut words = vec![program, "fuzz".to_owned(), "-p".to_owned(), campaign.pipeline.text().to_owned()];
+        let mut words =
+            vec![program, "fuzz".to_owned(), "-p".to_owned(), campaign.pipeline.text().to_owned()];
         if !self.features.is_empty() {
             words.extend(["--features".to_owned(), self.features.join(",")]);
         }
-        words.extend(self.costs.map(|format| ["--costs".to_owned(), format.to_string()]).into_iter().flatten());
+        words.extend(
+            self.costs.map(|format| ["--costs".to_owned(), format.to_string()]).into_iter().flatten(),
+        );
         words.extend(campaign.traps_never_happen.then(|| "--traps-never-happen".to_owned()));
         let quoted = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "));
         format!("{quoted} --seed {seed} --cases 1")
@@ -202,13 +229,21 @@ impl Tally {
         }
         for (pass, &count) in &self.changed {
             let share = 100.0 * count as f64 / self.cases as f64;
-            let note = if count == 0 { out.paint(style::NOTE, "  never fired, so it is untested").to_string() } else { String::new() };
+            let note = if count == 0 {
+                out.paint(style::NOTE, "  never fired, so it is untested").to_string()
+            } else {
+                String::new()
+            };
             writeln!(out, "{pass:<width$}  {count:>9} {share:>5.1}%{note}")?;
         }
         let cases = format!("{} case{}", self.cases, if self.cases == 1 { "" } else { "s" });
         if self.failures.is_empty() {
             let verdict = out.paint(style::GOOD, format!("{cases}, no difference"));
-            return writeln!(out, "{verdict}; {} of {} runs were compared to their end", self.complete_runs, self.runs);
+            return writeln!(
+                out,
+                "{verdict}; {} of {} runs were compared to their end",
+                self.complete_runs, self.runs
+            );
         }
         let passes: Vec<_> = self.failures.iter().map(|(pass, count)| format!("{count} by {pass}")).collect();
         writeln!(out, "{}", out.paint(style::BAD, format!("{cases}, failed: {}", passes.join(", "))))

@@ -39,14 +39,21 @@ pub(super) fn intricacy(func: &Function, operand: Operand) -> usize {
 }
 
 /// The edits to try on a quad, boldest first. `seen` gives a value that a register had there.
-pub(super) fn candidates(module: &Module, id: FuncId, quad: QuadId, seen: impl Fn(Reg) -> Option<Const>) -> Vec<Edit> {
+pub(super) fn candidates(
+    module: &Module,
+    id: FuncId,
+    quad: QuadId,
+    seen: impl Fn(Reg) -> Option<Const>,
+) -> Vec<Edit> {
     let Some(func) = module.body(id).filter(|func| func.has_quad(quad)) else { return Vec::new() };
     let quad = func.quad(quad);
     let literals = |ty| [0, 1].map(|bits| Source::Literal(Const::from_bits(ty, bits)));
     let mut edits = Vec::new();
     if quad.op.is_terminator() {
         edits.push(Edit::Return);
-        edits.extend(func.successors(func.block_of(quad.id)).iter().take(8).map(|&target| Edit::JumpTo(target)));
+        edits.extend(
+            func.successors(func.block_of(quad.id)).iter().take(8).map(|&target| Edit::JumpTo(target)),
+        );
     } else {
         edits.push(Edit::Remove);
     }
@@ -75,7 +82,10 @@ pub(super) fn candidates(module: &Module, id: FuncId, quad: QuadId, seen: impl F
 fn stand_ins(func: &Function, quad: Quad<'_>, reg: Reg) -> impl Iterator<Item = Operand> {
     let assigned = func.all_quads().take_while(move |it| it.id != quad.id).filter_map(Quad::def);
     let earlier = func.params().iter().copied().chain(assigned);
-    earlier.filter(move |&it| it != reg && func.type_of(it) == func.type_of(reg)).take(STAND_INS).map(Into::into)
+    earlier
+        .filter(move |&it| it != reg && func.type_of(it) == func.type_of(reg))
+        .take(STAND_INS)
+        .map(Into::into)
 }
 
 /// Makes a function return at once.
@@ -99,7 +109,9 @@ impl Edit {
                 let mut lost = HashSet::new();
                 for id in func.quad_ids() {
                     let reader = func.quad(id);
-                    if id == quad || !reader.op.is_terminator() && reader.uses().any(|reg| lost.contains(&reg)) {
+                    if id == quad
+                        || !reader.op.is_terminator() && reader.uses().any(|reg| lost.contains(&reg))
+                    {
                         lost.extend(reader.defs.iter().copied());
                         func.remove(id);
                     }

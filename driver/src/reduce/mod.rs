@@ -19,7 +19,9 @@ pub use trial::{Culprit, Success, Symptom, Trial};
 use crate::behaviour::Invocation;
 use crate::directives::Directives;
 use crate::fuzz::{INPUT_SETS, TARGETS, invocations};
-use crate::{Error, Format, InputArgs, LimitArgs, PassArgs, Result, Session, Source, WriteOptions, arguments};
+use crate::{
+    Error, Format, InputArgs, LimitArgs, PassArgs, Result, Session, Source, WriteOptions, arguments,
+};
 
 const DEFAULT_STEPS: u64 = 100_000_000;
 
@@ -64,10 +66,19 @@ impl Args {
         let own = [source.format()];
         let targets = if source.format() == Format::Quad { &TARGETS[..] } else { &own };
         let traps_never_happen = self.passes.traps_never_happen;
-        let mut trials = targets.iter().map(|&target| Trial { pipeline: &pipeline, target, traps_never_happen });
-        let Some((trial, symptom)) = trials.find_map(|trial| Some((trial, *trial.run(&module, &calls).err()?))) else {
-            let message = format!("`{}` neither crashes on `{}` nor changes its behaviour", pipeline.text(), source.name());
-            return Err(Error::failed(message).with_hint("name the passes with `-p`, and the inputs with `# ARGS:`"));
+        let mut trials =
+            targets.iter().map(|&target| Trial { pipeline: &pipeline, target, traps_never_happen });
+        let Some((trial, symptom)) =
+            trials.find_map(|trial| Some((trial, *trial.run(&module, &calls).err()?)))
+        else {
+            let message = format!(
+                "`{}` neither crashes on `{}` nor changes its behaviour",
+                pipeline.text(),
+                source.name()
+            );
+            return Err(
+                Error::failed(message).with_hint("name the passes with `-p`, and the inputs with `# ARGS:`")
+            );
         };
 
         let witness = Witness { module, symptom };
@@ -76,7 +87,12 @@ impl Args {
             progress.begin(format!("shrinking {size} quads"), 0);
             shrink(trial, witness, deadline)
         });
-        explain(&mut session.err, trial, &witness, trial.culprit(&witness.module, &witness.symptom).as_ref())?;
+        explain(
+            &mut session.err,
+            trial,
+            &witness,
+            trial.culprit(&witness.module, &witness.symptom).as_ref(),
+        )?;
         let note = if Instant::now() > deadline { "; a longer `--timeout` may find fewer" } else { "" };
         writeln!(session.err, "\nshrunk from {size} quads to {}{note}", witness.size())?;
         write_witness(session, &witness, self.output.as_deref())
@@ -97,11 +113,16 @@ impl Args {
 }
 
 /// Writes the program to `path` in the format of its extension, or to standard output.
-pub(crate) fn write_witness(session: &mut Session<'_>, witness: &Witness, path: Option<&std::path::Path>) -> Result<()> {
+pub(crate) fn write_witness(
+    session: &mut Session<'_>,
+    witness: &Witness,
+    path: Option<&std::path::Path>,
+) -> Result<()> {
     let bytes = match path.and_then(Format::of_path).unwrap_or(Format::Quad) {
         Format::Quad => witness.text().into_bytes(),
-        format => (format.write(&witness.module, WriteOptions::default()))
-            .map_err(|errors| Error::in_file("<shrunk program>", None, errors).with_hint("a .quad file can hold any program"))?,
+        format => (format.write(&witness.module, WriteOptions::default())).map_err(|errors| {
+            Error::in_file("<shrunk program>", None, errors).with_hint("a .quad file can hold any program")
+        })?,
     };
     session.write_output(path, &bytes)
 }

@@ -33,7 +33,10 @@ fn arguments(module: &Module, invocation: &Invocation) -> Option<String> {
             Value::Ref { object, offset } if object == arrays => {
                 arrays += 1;
                 let cells = invocation.arrays.get(object as usize)?.get(usize::try_from(offset).ok()?..)?;
-                format!("[{}]", cells.iter().map(|&cell| printer.constant(cell)).collect::<Vec<_>>().join(","))
+                format!(
+                    "[{}]",
+                    cells.iter().map(|&cell| printer.constant(cell)).collect::<Vec<_>>().join(",")
+                )
             }
             _ => return None,
         };
@@ -43,7 +46,12 @@ fn arguments(module: &Module, invocation: &Invocation) -> Option<String> {
 }
 
 /// Names the pass at fault, and says what it did.
-pub(crate) fn explain(out: &mut Stream<'_>, trial: Trial<'_>, witness: &Witness, culprit: Option<&Culprit>) -> io::Result<()> {
+pub(crate) fn explain(
+    out: &mut Stream<'_>,
+    trial: Trial<'_>,
+    witness: &Witness,
+    culprit: Option<&Culprit>,
+) -> io::Result<()> {
     let heading = match (&witness.symptom, culprit) {
         (Symptom::Crash(failure), _) => failure.to_string(),
         (_, Some(Culprit { pass, function, .. })) => {

@@ -61,7 +61,8 @@ fn weight(module: &Module) -> Weight {
     for (_, func) in module.functions() {
         for quad in func.all_quads() {
             weight[0] += 1;
-            weight[2] += usize::from(quad.op != Op::Copy) + func.successors(func.block_of(quad.id)).len() * usize::from(quad.op.is_terminator());
+            weight[2] += usize::from(quad.op != Op::Copy)
+                + func.successors(func.block_of(quad.id)).len() * usize::from(quad.op.is_terminator());
             weight[3] += quad.operands.iter().map(|&operand| edits::intricacy(func, operand)).sum::<usize>();
         }
     }
@@ -88,7 +89,9 @@ impl Search<'_> {
             return false;
         }
         let invocation = self.best.symptom.invocation().map_or(&[][..], std::slice::from_ref);
-        let Some(symptom) = self.trial.run(&module, invocation).err().filter(|it| self.best.symptom.is_shown_by(it)) else {
+        let Some(symptom) =
+            self.trial.run(&module, invocation).err().filter(|it| self.best.symptom.is_shown_by(it))
+        else {
             return false;
         };
         (self.best, self.weight) = (Witness { module, symptom: *symptom }, weight);
@@ -110,7 +113,8 @@ impl Search<'_> {
     }
 
     fn quads(&self, is_wanted: impl Fn(Op) -> bool) -> Vec<(FuncId, QuadId)> {
-        let all = self.best.module.functions().flat_map(|(id, func)| func.all_quads().map(move |quad| (id, quad)));
+        let all =
+            self.best.module.functions().flat_map(|(id, func)| func.all_quads().map(move |quad| (id, quad)));
         all.filter(|(_, quad)| is_wanted(quad.op)).map(|(id, quad)| (id, quad.id)).collect()
     }
 
@@ -120,15 +124,21 @@ impl Search<'_> {
     }
 
     fn remove_quads(&mut self) {
-        self.in_chunks(self.quads(|op| !op.is_terminator()), |module, &(id, quad)| Edit::Remove.apply(module, id, quad));
+        self.in_chunks(self.quads(|op| !op.is_terminator()), |module, &(id, quad)| {
+            Edit::Remove.apply(module, id, quad)
+        });
     }
 
     fn edit_quads(&mut self, is_wanted: impl Fn(Op) -> bool) {
         let seen = self.last_values();
         for (id, quad) in self.quads(is_wanted).into_iter().rev() {
-            let candidates = |module: &Module| edits::candidates(module, id, quad, |reg| seen.get(&(id, quad, reg)).copied());
+            let candidates = |module: &Module| {
+                edits::candidates(module, id, quad, |reg| seen.get(&(id, quad, reg)).copied())
+            };
             while Instant::now() < self.deadline
-                && candidates(&self.best.module).iter().any(|edit| self.attempt(|module| edit.apply(module, id, quad)))
+                && candidates(&self.best.module)
+                    .iter()
+                    .any(|edit| self.attempt(|module| edit.apply(module, id, quad)))
             {}
         }
     }
@@ -162,7 +172,9 @@ impl Search<'_> {
             module.decls.memories.clear();
         });
         let exported = self.best.module.decls.functions.iter().filter(|(_, decl)| decl.exported);
-        self.in_chunks(exported.map(|(id, _)| id).collect(), |module, &id| module.decls.functions[id].exported = false);
+        self.in_chunks(exported.map(|(id, _)| id).collect(), |module, &id| {
+            module.decls.functions[id].exported = false
+        });
     }
 
     /// Lets each built-in pass have a go, which merges blocks, inlines calls and drops declarations.

@@ -125,8 +125,9 @@ impl Trial<'_> {
             Err(failure) => return blame(&failure),
         };
         let after = |change: usize| self.optimise(module, Some(change)).ok();
-        let is_right =
-            |&change: &usize| after(change).is_some_and(|(it, _)| self.compare(module, &it, invocation).is_ok());
+        let is_right = |&change: &usize| {
+            after(change).is_some_and(|(it, _)| self.compare(module, &it, invocation).is_ok())
+        };
         let numbers: Vec<usize> = (1..=changes).collect();
         let right = if changes <= SCANNED_CHANGES {
             numbers.iter().copied().take_while(is_right).count()
@@ -147,7 +148,12 @@ impl Trial<'_> {
         Ok((optimised, outcome))
     }
 
-    fn compare(&self, original: &Module, optimised: &Module, invocations: &[Invocation]) -> Result<usize, Box<Symptom>> {
+    fn compare(
+        &self,
+        original: &Module,
+        optimised: &Module,
+        invocations: &[Invocation],
+    ) -> Result<usize, Box<Symptom>> {
         let mut complete_runs = 0;
         for invocation in invocations {
             let invocation = Invocation { traps_are_faults: self.traps_never_happen, ..invocation.clone() };

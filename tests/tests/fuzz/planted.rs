@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use quad_driver::fuzz::{Campaign, case_seed};
 use quad_driver::reduce::{Witness, shrink};
-use quad_ir::{Callee, Cfg, Const, Effects, Function, Module, Op, Operand, Operator, Place, Quad, QuadId, Type};
+use quad_ir::{
+    Callee, Cfg, Const, Effects, Function, Module, Op, Operand, Operator, Place, Quad, QuadId, Type,
+};
 use quad_passes::pipeline::Pipeline;
 use quad_passes::{ModuleContext, ModulePass, Registry};
 
@@ -72,7 +74,9 @@ fn later<'f>(
     is_barrier: impl Fn(Quad<'_>) -> bool,
     is_wanted: impl Fn(Quad<'_>) -> bool,
 ) -> Option<Quad<'f>> {
-    following(func, quad).find(|&it| is_wanted(it) || is_barrier(it) || assigns(it, kept)).filter(|&it| is_wanted(it))
+    following(func, quad)
+        .find(|&it| is_wanted(it) || is_barrier(it) || assigns(it, kept))
+        .filter(|&it| is_wanted(it))
 }
 
 fn is_call(quad: Quad<'_>) -> bool {
@@ -94,7 +98,13 @@ fn guard_of(func: &Function, quad: Quad<'_>) -> Option<QuadId> {
     (func.first_quad(block) == Some(quad.id) && matches!(guard.op, Op::Branch { .. })).then_some(guard.id)
 }
 
-fn fold(func: &Function, quad: Quad<'_>, edited: &mut Function, operator: Operator, result: fn(i64, i64) -> i64) -> Option<()> {
+fn fold(
+    func: &Function,
+    quad: Quad<'_>,
+    edited: &mut Function,
+    operator: Operator,
+    result: fn(i64, i64) -> i64,
+) -> Option<()> {
     (quad.op == Op::Compute(operator)).then_some(())?;
     let value = result(func.integer(quad.operands[0])?, func.integer(quad.operands[1])?);
     let value = edited.literal(Const::integer(func.type_of(quad.operands[0]), value));
@@ -117,7 +127,9 @@ fn cell_kept_across_a_store_through_an_alias() {
     assert_caught(|_, func, quad, edited| {
         let (Op::Store, &[object, index, value]) = (quad.op, quad.operands) else { return None };
         let is_barrier = |it: Quad<'_>| is_call(it) || it.op == Op::Store && it.operands[0] == object;
-        let load = later(func, quad, quad.operands, is_barrier, |it| it.op == Op::Load && it.operands == [object, index])?;
+        let load = later(func, quad, quad.operands, is_barrier, |it| {
+            it.op == Op::Load && it.operands == [object, index]
+        })?;
         edited.replace_with_copy(load.id, value);
         Some(())
     });
@@ -143,7 +155,9 @@ fn comparison_folded_without_wrapping() {
 #[test]
 fn division_rounded_down() {
     assert_caught(|_, func, quad, edited| {
-        let divisor = func.integer(*quad.operands.last()?).filter(|&it| is_division(func, quad) && it > 1 && it.count_ones() == 1)?;
+        let divisor = func
+            .integer(*quad.operands.last()?)
+            .filter(|&it| is_division(func, quad) && it > 1 && it.count_ones() == 1)?;
         let shift = edited.literal(Const::integer(func.type_of(quad.operands[0]), divisor.ilog2().into()));
         edited.replace(quad.id, Op::Compute(Operator::Shr), quad.defs, &[quad.operands[0], shift]);
         Some(())
@@ -158,7 +172,9 @@ fn crash_on_a_constant_division_by_zero() {
 #[test]
 fn division_rewritten_wrongly_at_the_minimum() {
     assert_caught(|_, func, quad, edited| {
-        let divisor = func.integer(*quad.operands.last()?).filter(|it| is_division(func, quad) && (-100..-1).contains(it))?;
+        let divisor = func
+            .integer(*quad.operands.last()?)
+            .filter(|it| is_division(func, quad) && (-100..-1).contains(it))?;
         let ty = func.type_of(quad.operands[0]);
         let (negated, positive) = (edited.add_reg(ty), edited.literal(Const::integer(ty, -divisor)));
         edited.insert(Place::Before(quad.id), Op::Compute(Operator::Neg), &[negated], &quad.operands[..1]);
@@ -199,10 +215,13 @@ fn float_comparison_negated() {
 #[test]
 fn loads_merged_across_a_call() {
     assert_caught(|_, func, quad, edited| {
-        let value = quad.def().filter(|_| matches!(quad.op, Op::Load | Op::GetGlobal(_)) && !assigns(quad, quad.operands))?;
+        let value = quad
+            .def()
+            .filter(|_| matches!(quad.op, Op::Load | Op::GetGlobal(_)) && !assigns(quad, quad.operands))?;
         let kept = [quad.operands, &[value.into()]].concat();
         let is_store = |it: Quad<'_>| matches!(it.op, Op::Store | Op::SetGlobal(_));
-        let again = later(func, quad, &kept, is_store, |it| it.op == quad.op && it.operands == quad.operands)?;
+        let again =
+            later(func, quad, &kept, is_store, |it| it.op == quad.op && it.operands == quad.operands)?;
         edited.replace_with_copy(again.id, value);
         Some(())
     });
@@ -213,7 +232,9 @@ fn allocations_merged() {
     assert_caught(|_, func, quad, edited| {
         let object = quad.def().filter(|_| quad.op == Op::Alloc)?;
         let is_alike = |it: Quad<'_>| {
-            it.op == Op::Alloc && it.operands == quad.operands && func.type_of(it.defs[0]) == func.type_of(object)
+            it.op == Op::Alloc
+                && it.operands == quad.operands
+                && func.type_of(it.defs[0]) == func.type_of(object)
         };
         edited.replace_with_copy(later(func, quad, &[object.into()], |_| false, is_alike)?.id, object);
         Some(())
@@ -221,7 +242,12 @@ fn allocations_merged() {
 }
 
 /// Drops a store that a later one overwrites, unless `is_barrier` says that something between them looks.
-fn drop_overwritten(func: &Function, quad: Quad<'_>, edited: &mut Function, is_barrier: impl Fn(Quad<'_>) -> bool) -> Option<()> {
+fn drop_overwritten(
+    func: &Function,
+    quad: Quad<'_>,
+    edited: &mut Function,
+    is_barrier: impl Fn(Quad<'_>) -> bool,
+) -> Option<()> {
     matches!(quad.op, Op::Store | Op::SetGlobal(_)).then_some(())?;
     let (_, place) = quad.operands.split_last()?;
     later(func, quad, place, is_barrier, |it| it.op == quad.op && it.operands.starts_with(place))?;
@@ -242,7 +268,8 @@ fn store_dropped_that_an_alias_reads() {
 #[test]
 fn store_dropped_that_a_callee_reads() {
     assert_caught(|module, func, quad, edited| {
-        let looks = |it: Quad<'_>| func.effects(it, &module.decls).intersects(Effects::READS | Effects::MAY_LEAVE);
+        let looks =
+            |it: Quad<'_>| func.effects(it, &module.decls).intersects(Effects::READS | Effects::MAY_LEAVE);
         drop_overwritten(func, quad, edited, |it| !is_call(it) && looks(it))
     });
 }
@@ -274,7 +301,9 @@ fn store_dropped_that_a_later_loop_reads() {
             op => op == Op::Free,
         };
         let mut origins = func.all_quads().filter(|&it| assigns(it, &[object])).peekable();
-        let is_local = origins.peek().is_some() && origins.all(|it| it.op == Op::Alloc) && !func.params().contains(&object.reg()?);
+        let is_local = origins.peek().is_some()
+            && origins.all(|it| it.op == Op::Alloc)
+            && !func.params().contains(&object.reg()?);
         let mut users = func.all_quads().filter(|it| it.operands.contains(&object));
         (is_local && is_in_loop(quad) && users.all(is_harmless)).then(|| edited.remove(quad.id))
     });
@@ -282,7 +311,9 @@ fn store_dropped_that_a_later_loop_reads() {
 
 #[test]
 fn unused_division_dropped() {
-    assert_caught(|_, func, quad, edited| (is_division(func, quad) && is_unused(func, quad)).then(|| edited.remove(quad.id)));
+    assert_caught(|_, func, quad, edited| {
+        (is_division(func, quad) && is_unused(func, quad)).then(|| edited.remove(quad.id))
+    });
 }
 
 #[test]
@@ -319,7 +350,8 @@ fn store_hoisted_out_of_a_conditional() {
 #[test]
 fn trap_moved_before_a_print() {
     assert_caught(|_, func, quad, edited| {
-        let next = following(func, quad).next().filter(|&it| quad.op == Op::Print && is_division(func, it))?;
+        let next =
+            following(func, quad).next().filter(|&it| quad.op == Op::Print && is_division(func, it))?;
         (!assigns(next, quad.operands)).then(|| edited.move_quad(next.id, Place::Before(quad.id)))
     });
 }
@@ -328,8 +360,13 @@ fn trap_moved_before_a_print() {
 fn escaped_allocation_taken_as_private() {
     assert_caught(|_, func, quad, edited| {
         let object = quad.def().filter(|_| quad.op == Op::Alloc)?;
-        let users = func.all_quads().filter(|it| it.uses().any(|reg| reg == object) || it.defs == [object] && it.id != quad.id);
-        users.clone().all(|it| matches!(it.op, Op::Store | Op::Free | Op::Call(_)) && !it.defs.contains(&object)).then_some(())?;
+        let users = func
+            .all_quads()
+            .filter(|it| it.uses().any(|reg| reg == object) || it.defs == [object] && it.id != quad.id);
+        users
+            .clone()
+            .all(|it| matches!(it.op, Op::Store | Op::Free | Op::Call(_)) && !it.defs.contains(&object))
+            .then_some(())?;
         for store in users.filter(|it| it.op == Op::Store && it.operands[0] == object.into()) {
             if edited.has_quad(store.id) {
                 edited.remove(store.id);
@@ -343,7 +380,8 @@ fn escaped_allocation_taken_as_private() {
 fn swap_done_with_two_copies() {
     assert_caught(|_, func, quad, edited| {
         let mut copies = following(func, quad);
-        let ((saved, first), (target, second), last) = (quad.as_copy()?, copies.next()?.as_copy()?, copies.next()?);
+        let ((saved, first), (target, second), last) =
+            (quad.as_copy()?, copies.next()?.as_copy()?, copies.next()?);
         let is_swap = first == target.into() && last.as_copy()? == (second.reg()?, saved.into());
         is_swap.then(|| edited.set_operand(last.id, 0, first))
     });

@@ -258,7 +258,8 @@ impl Body<'_> {
             let test = self.rng.pick(&[Eq, Eq, Eq, Ne, Lt, Le, Gt, Ge]);
             self.when(Condition::new(test, value, other), |body| body.show(value));
         } else {
-            let operator = self.choose_operator(&[Add, Sub, Mul, Div, Eq, Eq, Ne, Le, Min, Max], ty).unwrap_or(Add);
+            let operator =
+                self.choose_operator(&[Add, Sub, Mul, Div, Eq, Eq, Ne, Le, Min, Max], ty).unwrap_or(Add);
             let result = self.assign(operator.result_type(ty), Op::Compute(operator), &[value.into(), other]);
             self.show(result);
         }
@@ -267,7 +268,8 @@ impl Body<'_> {
     /// A division, often unused, whose divisor is zero for a good share of the inputs.
     pub fn possible_trap(&mut self) {
         let ty = self.plan.word;
-        let (dividend, divisor) = (self.operand(ty), if self.rng.chance(10) { self.integer(ty, 0) } else { self.small(ty, 4).0 });
+        let (dividend, divisor) =
+            (self.operand(ty), if self.rng.chance(10) { self.integer(ty, 0) } else { self.small(ty, 4).0 });
         if !self.routine.is_quiet && self.rng.chance(30) {
             self.print();
         }

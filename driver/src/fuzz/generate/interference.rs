@@ -73,7 +73,11 @@ impl Body<'_> {
             }
             body.touch(place);
         };
-        if self.has(Feature::Loops) && self.rng.chance(25) { self.repeat(pair) } else { pair(self) }
+        if self.has(Feature::Loops) && self.rng.chance(25) {
+            self.repeat(pair)
+        } else {
+            pair(self)
+        }
         if self.rng.bool() {
             self.read(place);
         }
