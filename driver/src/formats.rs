@@ -73,8 +73,10 @@ impl Format {
             Format::Quad => Ok(text::print(module).into_bytes()),
             Format::Bril => quad_bril::write_text(module).map(String::into_bytes),
             Format::BrilJson => quad_bril::write_json(module).map(String::into_bytes),
-            Format::Wasm => quad_wasm::write(module, &options),
-            Format::Wat => quad_wasm::write_text(module, &options).map(String::into_bytes),
+            Format::Wasm => quad_wasm::write(&*quad_wasm::command::lower(module)?, &options),
+            Format::Wat => {
+                quad_wasm::write_text(&*quad_wasm::command::lower(module)?, &options).map(String::into_bytes)
+            }
             Format::Class | Format::Jar => Err(vec![Diagnostic::error(format!("{self} cannot be written"))]),
         }
     }

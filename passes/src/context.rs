@@ -110,7 +110,14 @@ impl<'m> Context<'m> {
         self.settings.adjust(match quad.op {
             Op::Copy => return Effects::empty(),
             Op::Call(Callee::Direct(callee)) | Op::TailCall(Callee::Direct(callee)) => {
-                self.summaries.of(callee).unwrap_or_else(|| self.decls.functions[callee].origin.effects())
+                let effects = self
+                    .summaries
+                    .of(callee)
+                    .unwrap_or_else(|| self.decls.functions[callee].origin.effects());
+                // A call stays with its `catch`, even if the callee is known not to throw.
+                let is_guarded =
+                    func.next_quad(quad.id).is_some_and(|next| matches!(func.op(next), Op::Catch(_)));
+                if is_guarded { effects | Effects::MAY_THROW } else { effects }
             }
             _ => func.effects(quad, self.decls),
         })

@@ -24,10 +24,10 @@ const READS: Effects = Effects::READS_OBJECTS.union(THROWS);
 const WRITES: Effects = Effects::WRITES_OBJECTS.union(THROWS);
 const ALLOCATES: Effects = Effects::ALLOCATES.union(THROWS);
 /// Other threads' writes may show here, and they may see this thread's.
-const BARRIER: Effects = Effects::READS.union(Effects::WRITES).union(THROWS);
+const BARRIER: Effects = READS.union(WRITES);
 const WAITS: Effects = BARRIER.union(Effects::MAY_NOT_RETURN);
 /// Unknown code runs: a method, or a static initialiser.
-const ANYTHING: Effects = WAITS.union(Effects::IO);
+const ANYTHING: Effects = Effects::all();
 
 /// An instruction that needs linking. A `u16` is an index into the constant pool.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -12,6 +12,7 @@
 //! assert!(binary.starts_with(b"\0asm"));
 //! ```
 
+pub mod command;
 mod costs;
 mod intrinsics;
 mod name_section;

@@ -308,7 +308,10 @@ impl<'a> Printer<'a> {
         }
         self.write_applied(out, "", quad, quad.operands.len());
         write_results(out, &intrinsic.signature.results);
-        write_effects(out, intrinsic.effects);
+        // With no list, an intrinsic may do anything.
+        if !intrinsic.effects.is_all() {
+            write_effects(out, intrinsic.effects);
+        }
     }
 }
 

@@ -1,0 +1,104 @@
+//! Bytecode that today's `javac` does not write.
+
+use quad_ir::interp::{Interpreter, Outcome};
+use quad_ir::{Const, Diagnostic, Module};
+
+use crate::optimised;
+
+/// The class `A`, whose one method is `static int f(int)`. A handler is its start, end and target.
+pub fn class(code: &[u8], handlers: &[[u16; 3]]) -> Vec<u8> {
+    let numbers = |numbers: &[u16]| Vec::from_iter(numbers.iter().flat_map(|number| number.to_be_bytes()));
+    let with_length = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
+    let mut body = [numbers(&[8, 8]), with_length(code), numbers(&[handlers.len() as u16])].concat();
+    body.extend(handlers.iter().flat_map(|&[start, end, target]| numbers(&[start, end, target, 0])));
+    body.extend([0, 0]);
+    let pool = b"\x01\0\x01A\x07\0\x01\x01\0\x01f\x01\0\x04(I)I\x01\0\x04Code";
+    // Flags, this class, no superclass, interfaces or fields, and one static method with one attribute.
+    let members = numbers(&[0, 2, 0, 0, 0, 1, 8, 3, 4, 1, 5]);
+    [numbers(&[0xcafe, 0xbabe, 0, 49, 6]), pool.to_vec(), members, with_length(&body), vec![0, 0]].concat()
+}
+
+fn read(code: &[u8], handlers: &[[u16; 3]]) -> Result<Module, Vec<Diagnostic>> {
+    quad_jvm::read_class(&class(code, handlers))
+}
+
+fn check(code: &[u8], cases: &[(i32, i32)]) {
+    let module = read(code, &[]).unwrap();
+    quad_ir::verify(&module).unwrap();
+    for module in [optimised(module.clone(), "O2"), module] {
+        let (id, _) = module.functions().next().unwrap();
+        for &(argument, result) in cases {
+            let outcome = Interpreter::new(&module).run(id, &[Const::int(argument).into()]).outcome;
+            assert_eq!(outcome, Outcome::Returned(vec![Some(Const::int(result).into())]), "f({argument})");
+        }
+    }
+}
+
+const ICONST_1: u8 = 0x04;
+const ICONST_2: u8 = 0x05;
+const FCONST_0: u8 = 0x0b;
+const ILOAD_0: u8 = 0x1a;
+const ASTORE_1: u8 = 0x4c;
+const POP: u8 = 0x57;
+const DUP: u8 = 0x59;
+const SWAP: u8 = 0x5f;
+const ISUB: u8 = 0x64;
+const FDIV: u8 = 0x6e;
+const IINC: u8 = 0x84;
+const I2F: u8 = 0x86;
+const FCMPL: u8 = 0x95;
+const FCMPG: u8 = 0x96;
+const IFGT: u8 = 0x9d;
+const GOTO: u8 = 0xa7;
+const JSR: u8 = 0xa8;
+const RET: u8 = 0xa9;
+const IRETURN: u8 = 0xac;
+
+#[test]
+fn a_subroutine_goes_back_to_each_caller() {
+    check(
+        &[JSR, 0, 11, IINC, 0, 1, JSR, 0, 5, ILOAD_0, IRETURN, ASTORE_1, IINC, 0, 10, RET, 1],
+        &[(100, 121)],
+    );
+}
+
+#[test]
+fn a_loop_may_swap_values_on_the_stack() {
+    let code = [ICONST_1, ICONST_2, SWAP, IINC, 0, 0xff, ILOAD_0, IFGT, 0xff, 0xfb, ISUB, IRETURN];
+    check(&code, &[(1, 1), (2, -1), (3, 1)]);
+}
+
+#[test]
+fn a_comparison_may_be_a_value() {
+    // The argument over zero is infinite or NaN.
+    let compare = |opcode| [ILOAD_0, I2F, FCONST_0, FDIV, FCONST_0, opcode, IRETURN];
+    check(&compare(FCMPL), &[(5, 1), (-5, -1), (0, -1)]);
+    check(&compare(FCMPG), &[(5, 1), (-5, -1), (0, 1)]);
+    check(&[ILOAD_0, I2F, FCONST_0, FCMPG, IRETURN], &[(0, 0)]);
+}
+
+#[test]
+fn invalid_code_is_refused_with_its_place() {
+    let deep = [&[ILOAD_0][..], &[DUP; 2000]].concat();
+    let cases: [(&[u8], &str); 7] = [
+        (&[IRETURN], "at offset 0: the operand stack is empty"),
+        (&[FCONST_0, IRETURN], "at offset 1: expected int on the operand stack, found float"),
+        (&[ILOAD_0, POP], "at offset 1: the code runs off its end"),
+        (&[GOTO, 0, 1], "at offset 0: no instruction starts at offset 1"),
+        (&[ILOAD_0, GOTO, 0xff, 0xff], "at offset 1: paths meet with different operand stacks"),
+        (&[RET, 1], "at offset 0: `ret` has no `jsr` to go back to"),
+        (&deep, "at offset 1024: the operand stack is over 1024 values deep"),
+    ];
+    for (code, cause) in cases {
+        assert_eq!(
+            read(code, &[]).unwrap_err()[0].message,
+            format!("cannot read the class: in `A.f(I)I`: {cause}")
+        );
+    }
+}
+
+#[test]
+fn billions_of_exception_edges_are_refused() {
+    let errors = read(&[0; 60_000], &vec![[0, 60_000, 0]; 60_000]).unwrap_err();
+    assert!(errors[0].message.contains("its handlers cover more than"), "{errors:?}");
+}
