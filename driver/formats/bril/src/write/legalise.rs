@@ -14,6 +14,9 @@ use super::target::{Target, inexpressible};
 
 pub type Checked<T = ()> = Result<T, Diagnostic>;
 
+const NEEDS_MAIN: &str =
+    "globals and data can be written if `main` is the only entry, and each has one type and a literal value";
+
 pub struct Legaliser<'a, 'm> {
     pub target: &'a mut Target<'m>,
     pub build: Builder<'a>,
@@ -144,7 +147,8 @@ impl Legaliser<'_, '_> {
                 self.build.push(Op::Trap, &[], &[]);
             }
             Op::GetGlobal(id) | Op::SetGlobal(id) => {
-                return Err(inexpressible(format_args!("the global `@{}`", decls.globals[id].name)));
+                return Err(inexpressible(format_args!("the global `@{}`", decls.globals[id].name))
+                    .with_hint(NEEDS_MAIN));
             }
             Op::DataRef(id) => {
                 return Err(inexpressible(format_args!("the data `@{}`", decls.data[id].name)));

@@ -1,6 +1,7 @@
 //! Writing. Bril executes every `const` and `jmp`, so where they go decides how fast the result is.
 //!
-//! A function stays in quads while it is brought closer to Bril:
+//! First `state` replaces what concerns the whole program, such as globals. Then each function stays in
+//! quads while it is brought closer to Bril:
 //!
 //! 1. `legalise` and `expand` leave only Bril's types and operations, but with literal operands still.
 //! 2. `layout` orders and copies blocks so that few jumps are executed.
@@ -17,6 +18,7 @@ mod frequency;
 mod layout;
 mod legalise;
 mod share;
+mod state;
 mod syntax;
 mod target;
 
@@ -40,7 +42,8 @@ pub fn write_json(module: &Module) -> Result<String, Vec<Diagnostic>> {
 }
 
 fn write<S: Syntax>(module: &Module) -> Result<String, Vec<Diagnostic>> {
-    let mut target = Target::new(module, S::name).map_err(|error| vec![error])?;
+    let lowered = state::lower(module);
+    let mut target = Target::new(lowered.as_ref().unwrap_or(module), S::name).map_err(|error| vec![error])?;
     let mut syntax = S::default();
     let mut errors: Vec<Diagnostic> = Vec::new();
     while let Some((id, source)) = target.next_function() {

@@ -8,7 +8,9 @@ use rustc_hash::FxHashSet;
 
 use crate::opcodes::unwrap_pointers;
 
-static RUNTIME: LazyLock<Module> = LazyLock::new(Module::default);
+static RUNTIME: LazyLock<Module> = LazyLock::new(|| {
+    quad_ir::text::parse(include_str!("runtime.quad")).expect("the run-time support is valid")
+});
 
 /// Makes a name fit a syntax.
 pub type Respell = fn(&str) -> Cow<'_, str>;
