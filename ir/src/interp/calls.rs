@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::Value;
-use super::code::{Code, Program};
+use super::code::{Code, Instr, Program};
 use super::execute::{Exit, execute, read};
 use super::host::{Hook, World};
 use super::outcome::{Limit, Limits, Outcome, Site, Stop};
@@ -146,9 +146,21 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
             (current.next, self.fuel) = (next, fuel);
             match exit? {
                 Exit::Call(callee, arguments) => {
-                    self.pass(base, code.list(arguments))?;
-                    self.call(current, callee)?;
+                    self.call_directly(current, callee, code.list(arguments))?;
                     continue;
+                }
+                Exit::ReturnOne(value) => {
+                    if let Some(caller) = self.callers.last()
+                        && let Instr::Call { result, .. } = caller.code.instrs[caller.next - 1]
+                    {
+                        if let Some(result) = result.expand() {
+                            self.stack[caller.base + result.index()] = value;
+                        }
+                        self.leave(current);
+                        continue;
+                    }
+                    self.passed.clear();
+                    self.passed.push(value);
                 }
                 Exit::Return(values) => self.pass(base, code.list(values))?,
                 Exit::End => return Ok(true),
@@ -184,13 +196,20 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
     /// Makes a frame for `code`, with the passed values as its arguments.
     #[inline(always)]
     fn enter(&mut self, code: &'p Code<'p>) -> Result<Frame<'p>, Stop> {
-        let base = self.stack.len();
-        self.store.budget.reserve(&mut self.stack, code.frame.len())?;
-        self.stack.extend_from_slice(&code.frame);
+        let base = self.add_slots(code)?;
         for (param, &value) in code.func.params().iter().zip(&self.passed) {
             self.stack[base + param.index()] = value;
         }
         Ok(Frame { code, base, next: 0 })
+    }
+
+    /// Gives where the new slots start.
+    #[inline(always)]
+    fn add_slots(&mut self, code: &Code<'_>) -> Result<usize, Stop> {
+        let base = self.stack.len();
+        self.store.budget.reserve(&mut self.stack, code.frame.len())?;
+        self.stack.extend_from_slice(&code.frame);
+        Ok(base)
     }
 
     #[inline(always)]
@@ -209,19 +228,44 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
         true
     }
 
-    #[inline(always)]
+    /// Calls `callee` with the passed values.
     pub fn call(&mut self, current: &mut Frame<'p>, callee: FuncId) -> Result<(), Stop> {
         let Some(code) = self.program.code(callee) else {
             self.call_bodiless(callee)?;
             self.receive(*current);
             return Ok(());
         };
+        self.suspend(*current)?;
+        *current = self.enter(code)?;
+        Ok(())
+    }
+
+    /// The common call: arguments go straight from frame to frame.
+    #[inline(always)]
+    fn call_directly(
+        &mut self,
+        current: &mut Frame<'p>,
+        callee: FuncId,
+        arguments: &[u32],
+    ) -> Result<(), Stop> {
+        let code = self.program.code(callee).expect("only a call of a body is decoded");
+        self.suspend(*current)?;
+        let base = self.add_slots(code)?;
+        let (old, new) = self.stack.split_at_mut(base);
+        for (param, &argument) in code.func.params().iter().zip(arguments) {
+            new[param.index()] = read(&old[current.base..], argument)?;
+        }
+        *current = Frame { code, base, next: 0 };
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn suspend(&mut self, caller: Frame<'p>) -> Result<(), Stop> {
         if self.callers.len() + 1 >= self.max_depth {
             return Err(Stop::Limit(Limit::Depth));
         }
         self.store.budget.reserve(&mut self.callers, 1)?;
-        self.callers.push(*current);
-        *current = self.enter(code)?;
+        self.callers.push(caller);
         Ok(())
     }
 

@@ -2,11 +2,14 @@
 
 use std::cell::OnceCell;
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::slot::{CellType, Slot};
-use crate::{Block, Callee, FuncId, Function, GlobalId, Module, Op, Operand, Operator, Quad, QuadId, Type};
+use crate::{
+    Block, Callee, FuncId, Function, GlobalId, Module, Op, Operand, Operator, Quad, QuadId, Reg, Type,
+};
 
 /// Calls `$consumer!` with the pairs of operator and type that get instructions of their own.
 macro_rules! with_hot_pairs {
@@ -65,7 +68,9 @@ macro_rules! instructions {
             Jump(u32),
             /// An implicit jump, which is kept only for a hook.
             FallThrough,
-            Call { callee: FuncId, arguments: List },
+            /// A call of a function with a body, which keeps at most one result.
+            Call { callee: FuncId, arguments: List, result: PackedOption<Reg> },
+            ReturnOne(u32),
             Return(List),
             End,
             /// Any other quad, to be run from its function.
@@ -210,9 +215,10 @@ impl Decoder<'_> {
             (Op::SetGlobal(id), _, &[from]) => Instr::SetGlobal(id, self.slot(from)),
             (Op::Jump(_), ..) if func.is_implicit(quad.id) => Instr::FallThrough,
             (Op::Jump(target), ..) => Instr::Jump(self.code.starts[target]),
-            (Op::Call(Callee::Direct(callee)), _, operands) if self.module.body(callee).is_some() => {
-                Instr::Call { callee, arguments: self.list(operands) }
+            (Op::Call(Callee::Direct(callee)), [] | [_], operands) if self.module.body(callee).is_some() => {
+                Instr::Call { callee, arguments: self.list(operands), result: quad.def().into() }
             }
+            (Op::Return, _, &[value]) => Instr::ReturnOne(self.slot(value)),
             (Op::Return, _, operands) => Instr::Return(self.list(operands)),
             (Op::End, ..) => Instr::End,
             _ => Instr::Rare,

@@ -13,6 +13,7 @@ use crate::{FuncId, Hazard, Operator, Type};
 /// Why the inner loop ended.
 pub(super) enum Exit {
     Call(FuncId, List),
+    ReturnOne(Slot),
     Return(List),
     End,
     Rare,
@@ -63,7 +64,8 @@ pub(super) fn execute<H: Hook>(
                     Instr::SetGlobal(id, from) => store.globals[id.index()] = read(regs, from)?,
                     Instr::Jump(target) => *next = target as usize,
                     Instr::FallThrough => *fuel = fuel.wrapping_add(1),
-                    Instr::Call { callee, arguments } => return Ok(Exit::Call(callee, arguments)),
+                    Instr::Call { callee, arguments, .. } => return Ok(Exit::Call(callee, arguments)),
+                    Instr::ReturnOne(value) => return Ok(Exit::ReturnOne(read(regs, value)?)),
                     Instr::Return(values) => return Ok(Exit::Return(values)),
                     Instr::End => {
                         *fuel = fuel.wrapping_add(1);

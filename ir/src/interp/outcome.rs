@@ -197,6 +197,9 @@ impl Budget {
     #[inline]
     pub(super) fn reserve<T>(&mut self, items: &mut Vec<T>, count: usize) -> Result<(), Stop> {
         self.take::<T>(count)?;
+        if items.capacity() - items.len() >= count {
+            return Ok(());
+        }
         items.try_reserve(count).map_err(|_| Stop::Limit(Limit::Memory))
     }
 
