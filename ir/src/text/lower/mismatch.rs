@@ -3,6 +3,7 @@
 use super::infer::{Inference, Shape, Value};
 use super::solver::{Fact, Var};
 use crate::text::format::expression_text;
+use crate::text::literal::Literal;
 use crate::text::problem::Problem;
 use crate::text::syntax::Kind;
 use crate::text::words::{Operation, operation_named};
@@ -44,8 +45,9 @@ impl Inference<'_, '_, '_> {
             Some(Operation::Operator(conversion)) if conversion.info().accepts.contains(found)
         );
         let is_register = matches!(self.cx.tree.nodes[value.node as usize].kind, Kind::Reg(_));
+        let is_integer_literal = matches!(self.cx.tree.literal(value.node as usize), Some(Literal::Integer { .. }));
         let hint = match (found, wanted) {
-            (Type::LONG, Type::INT) if value.shape == Shape::Integer => {
+            (Type::LONG, Type::INT) if is_integer_literal => {
                 format!("{text} does not fit in an int; use a long")
             }
             _ if value.shape == Shape::Integers && wanted.is_floating() => {
@@ -64,7 +66,7 @@ impl Inference<'_, '_, '_> {
             (_, Type::BOOL) if found.is_ref() || found == Type::FUNCREF => {
                 format!("compare it: `{text} != null`")
             }
-            _ if wanted.is_ref() && value.shape == Shape::Integer => {
+            _ if wanted.is_ref() && is_integer_literal => {
                 "the ref to nothing is `null`".to_owned()
             }
             _ if wanted.is_ref() && found.is_ref() => {

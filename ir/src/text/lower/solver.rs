@@ -137,11 +137,18 @@ impl Solver {
     /// one type `T` is a `ref<T>`. Any other is a record, and so a plain `ref`.
     pub fn type_refs(&mut self, accesses: &[(Var, Var)]) {
         // Joining cells can join refs, whose own cells must then be joined before any type is chosen.
+        let mut open = 0;
         for _ in 0..GUESSED_DEPTH {
-            self.join_cells(accesses);
+            let count = self.join_cells(accesses).len();
+            if std::mem::replace(&mut open, count) == count {
+                break;
+            }
         }
         for _ in 0..GUESSED_DEPTH {
             let groups = self.join_cells(accesses);
+            if groups.is_empty() {
+                return;
+            }
             for (&object, &cell) in &groups {
                 if !groups.contains_key(&self.0.root(cell)) {
                     let ty = self.settle(cell).reference().unwrap_or(Type::REF);

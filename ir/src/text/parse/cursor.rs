@@ -126,12 +126,13 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// Whether the token `distance` ahead can be a name. `data` is too good a name to refuse.
+    /// Whether the token `distance` ahead can be a name. Two reserved words pass: `data` is a common name, and
+    /// front ends that number their registers reach `v128`.
     #[inline]
     pub(super) fn is_name(&self, distance: usize) -> bool {
         match self.nth(distance) {
             Token::Name | Token::QuotedName | Token::Word(Word::Data) => true,
-            Token::Word(_) => !is_reserved(self.text(distance)),
+            Token::Word(_) => !is_reserved(self.text(distance)) || self.text(distance) == "v128",
             _ => false,
         }
     }

@@ -1,6 +1,6 @@
 //! Says what a line that is not a statement was probably meant to be.
 
-use super::Parser;
+use super::{Parsed, Parser};
 use super::expression::infix;
 use crate::text::lexer::{Token, Word};
 use crate::text::problem::Problem;
@@ -9,6 +9,23 @@ const STATEMENT_WORDS: [&str; 11] =
     ["goto", "if", "ifFalse", "switch", "return", "print", "call", "param", "trap", "free", "func"];
 
 impl Parser<'_> {
+    /// Refuses `x: i64 = 1`, which would otherwise be a label and an assignment to `i64`.
+    pub(super) fn check_foreign_type(&self) -> Parsed {
+        let meant = match self.text(2) {
+            "i32" | "u32" | "Int" | "integer" | "Integer" => "int",
+            "i64" | "u64" | "Long" => "long",
+            "f32" | "Float" => "float",
+            "f64" | "Double" => "double",
+            "boolean" | "Bool" => "bool",
+            _ => return Ok(()),
+        };
+        if self.assignment_length(3) == 0 {
+            return Ok(());
+        }
+        Err(Problem::at(self.ahead(2).start, format!("`{}` is not a type", self.text(2)))
+            .hint(format!("write `{meant}`; if this is a label and a register, put them on two lines")))
+    }
+
     #[cold]
     pub(super) fn not_a_statement(&mut self) -> Problem {
         let word = self.text(0);

@@ -153,6 +153,7 @@ impl Parser<'_> {
     fn label(&mut self) -> Parsed<Action> {
         let digits = self.text(0).strip_prefix(['d', 'D']).unwrap_or_default();
         let is_numbered = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+        self.check_foreign_type()?;
         let name = self.name("a label")?;
         self.bump();
         let mut rest = (0..).take_while(|&distance| !self.ends_statement(distance));

@@ -4,6 +4,10 @@ use super::put;
 use crate::text::words::is_plain_name;
 use crate::{Const, Type};
 
+// The NaNs that are spelled `nan`.
+const QUIET_FLOAT: u64 = 0x7fc0_0000;
+const QUIET_DOUBLE: u64 = 0x7ff8 << 48;
+
 /// Writes a name, in backquotes if it needs them.
 #[inline]
 pub fn write_name(out: &mut String, name: &str) {
@@ -43,6 +47,7 @@ pub fn write_bytes(out: &mut String, bytes: &[u8]) {
 pub fn shows_its_type(value: Const) -> bool {
     match value.ty() {
         Type::INT | Type::V128 => true,
+        Type::FLOAT => value.as_floating().is_some_and(f64::is_nan) && value.bits() != QUIET_FLOAT,
         Type::DOUBLE | Type::BOOL | Type::CHAR => !value.is_undef(),
         _ => false,
     }
@@ -69,8 +74,6 @@ pub fn write_constant(out: &mut String, value: Const, has_context: bool) {
 }
 
 fn write_bare(out: &mut String, value: Const) {
-    const QUIET_FLOAT: u64 = 0x7fc0_0000;
-    const QUIET_DOUBLE: u64 = 0x7ff8 << 48;
     let bits = value.bits();
     match (value.ty(), bits) {
         _ if value.is_undef() => out.push_str("undef"),
