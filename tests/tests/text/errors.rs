@@ -9,9 +9,7 @@ fn errors(source: &str) -> Vec<String> {
 /// Each case is a text, where its one error is, and words of its message or hint.
 #[track_caller]
 fn refused(cases: &[(&str, &str, &str)]) {
-    let is_wrong = |&&(source, place, words): &&(&str, &str, &str)| {
-        !matches!(&errors(source)[..], [only] if only.starts_with(&format!("{place}: ")) && only.contains(words))
-    };
+    let is_wrong = |&&(source, place, words): &&(&str, &str, &str)| !matches!(&errors(source)[..], [only] if only.starts_with(&format!("{place}: ")) && only.contains(words));
     let wrong: Vec<_> = cases.iter().filter(is_wrong).map(|case| (case, errors(case.0))).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }

@@ -7,13 +7,16 @@ use crate::common::*;
 
 #[track_caller]
 fn output(name: &str, arguments: &[i32], input: &str) -> String {
-    let source = std::fs::read_to_string(format!("{}/../examples/{name}.quad", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let source =
+        std::fs::read_to_string(format!("{}/../examples/{name}.quad", env!("CARGO_MANIFEST_DIR"))).unwrap();
     assert_eq!(quad_ir::text::format(&source).unwrap(), source);
     let module = parse(&source);
     assert_round_trips(&module);
     let arguments: Vec<Value> = arguments.iter().map(|&argument| Const::int(argument).into()).collect();
-    let (main, mut input, mut output) = (module.decls.function_named("main").unwrap(), input.as_bytes(), Vec::new());
-    let outcome = Interpreter::new(&module).input(&mut input).output(&mut output).run(main, &arguments).outcome;
+    let (main, mut input, mut output) =
+        (module.decls.function_named("main").unwrap(), input.as_bytes(), Vec::new());
+    let outcome =
+        Interpreter::new(&module).input(&mut input).output(&mut output).run(main, &arguments).outcome;
     assert_eq!(outcome, Outcome::Returned(Vec::new()));
     String::from_utf8(output).unwrap()
 }

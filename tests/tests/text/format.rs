@@ -20,10 +20,7 @@ fn a_fragment_keeps_its_comments_paragraphs_and_nesting() {
 
 #[test]
 fn rows_and_params_become_statements() {
-    formats(
-        "op arg1 arg2 result\n+ a b t1\nparam t1\ncall f 1 x",
-        "    t1 = a + b\n    x = call f(t1)\n",
-    );
+    formats("op arg1 arg2 result\n+ a b t1\nparam t1\ncall f 1 x", "    t1 = a + b\n    x = call f(t1)\n");
     formats("(9) i <- i+1\n(10) go to (9)", " 9. i = i + 1\n10. goto 9\n");
 }
 

@@ -84,7 +84,10 @@ fn types_are_inferred() {
 
 #[test]
 fn refs_move_both_ways() {
-    assert_eq!(lowered("x = *p; q = p - 1; q = i + p; q = p - i"), "x = p[0]; q = p + -1; q = p + i; t1 = -i; q = p + t1");
+    assert_eq!(
+        lowered("x = *p; q = p - 1; q = i + p; q = p - i"),
+        "x = p[0]; q = p + -1; q = p + i; t1 = -i; q = p + t1"
+    );
 }
 
 #[test]
@@ -122,7 +125,10 @@ fn live_registers_are_all_but_temporaries_unless_chosen() {
 fn a_handler_sees_the_value_from_before_the_call() {
     let source = "x = 1; x = call f() catch H; return x; H: return";
     assert_eq!(lowered(&format!("{source} 0")), "x = 1; x = call f() catch H; return x; H:; return 0");
-    assert_eq!(lowered(&format!("{source} x")), "x = 1; t1 = call f() catch H; x = t1; return x; H:; return x");
+    assert_eq!(
+        lowered(&format!("{source} x")),
+        "x = 1; t1 = call f() catch H; x = t1; return x; H:; return x"
+    );
     assert_eq!(lowered("x = 1; x = call f() catch H; H:"), "x = 1; t1 = call f() catch H; x = t1; H:");
 }
 

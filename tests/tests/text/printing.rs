@@ -91,7 +91,8 @@ fn the_manual_has_a_row_for_every_operator() {
     let manual = include_str!("../../../docs/language.md");
     for operator in Operator::ALL {
         let (symbol, summary) = (operator.text().replace('|', "\\|"), operator.info().summary);
-        let is_listed = |row: &str| row.split(" | ").next().unwrap().contains(&symbol) && row.contains(summary);
+        let is_listed =
+            |row: &str| row.split(" | ").next().unwrap().contains(&symbol) && row.contains(summary);
         assert!(manual.lines().any(is_listed), "docs/language.md lacks {operator:?}");
     }
 }

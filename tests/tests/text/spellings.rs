@@ -38,8 +38,14 @@ fn line_numbers() {
 fn branches() {
     let with = |branch: &str| format!("{branch}\nz = 1\nL: z = 2");
     for (plain, spellings) in [
-        ("if x < y goto L", &["if (x < y) goto L", "if x < y then goto L", "IF x<y GO TO L", "If x < y GoTo L"][..]),
-        ("if not x goto L", &["ifFalse x goto L", "ifz x goto L", "IfZ x Goto L;", "if False x goto L", "if !x goto L"]),
+        (
+            "if x < y goto L",
+            &["if (x < y) goto L", "if x < y then goto L", "IF x<y GO TO L", "If x < y GoTo L"][..],
+        ),
+        (
+            "if not x goto L",
+            &["ifFalse x goto L", "ifz x goto L", "IfZ x Goto L;", "if False x goto L", "if !x goto L"],
+        ),
         ("if x goto L", &["if x != 0 goto L", "ifTrue x goto L", "if x <> 0 goto L", "if x ≠ 0 goto L"]),
         ("if x == y goto L", &["if x = y goto L", "if (x = y) then go to L", "ifFalse x != y goto L"]),
         ("if x <= y goto L", &["if x ≤ y goto L", "if not x > y goto L", "if NOT (x > y) goto L"]),
@@ -68,17 +74,26 @@ fn words_of_other_spellings_are_names_where_a_name_is_expected() {
     same("`Print` = `minus` - 1; print `Print`", &["Print = minus - 1; Print Print"]);
     same("`then`: if `NOT` goto `then`", &["then: if NOT then goto then"]);
     same("`param`[`go`] = `to`; `TRUE` = 1; x = `TRUE`", &["param[go] = to; TRUE = 1; x = TRUE"]);
-    same("`v128` = v127 + 1; x: v128 = undef; print `v128`", &["v128 = v127 + 1; x: v128; x = undef; print v128"]);
+    same(
+        "`v128` = v127 + 1; x: v128 = undef; print `v128`",
+        &["v128 = v127 + 1; x: v128; x = undef; print v128"],
+    );
     same("x = `data`[i]; `data`[i] = 0", &["x = data[i]; data[i] = 0"]);
 }
 
 #[test]
 fn calls() {
-    same("x = call f(a, b)", &["param a\nparam b\nx = call f, 2", "1. PARAM a\n2. Param b\n3. x := CALL f,2"]);
+    same(
+        "x = call f(a, b)",
+        &["param a\nparam b\nx = call f, 2", "1. PARAM a\n2. Param b\n3. x := CALL f,2"],
+    );
     same("call f(a)", &["param a; call f, 1", "param a; call f"]);
     same("t1 = call g(b); call f(a, t1)", &["param a; param b; t1 = call g, 1; param t1; call f, 2"]);
     same("t1 = a; a = 2; call f(t1, a)", &["param a; a = 2; param a; call f, 2"]);
-    same("c = call getchar()", &["c = getchar()", "c = call getchar, 0", "extern func getchar() -> int\nc = call getchar()"]);
+    same(
+        "c = call getchar()",
+        &["c = getchar()", "c = call getchar, 0", "extern func getchar() -> int\nc = call getchar()"],
+    );
 }
 
 #[test]

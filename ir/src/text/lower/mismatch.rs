@@ -45,7 +45,8 @@ impl Inference<'_, '_, '_> {
             Some(Operation::Operator(conversion)) if conversion.info().accepts.contains(found)
         );
         let is_register = matches!(self.cx.tree.nodes[value.node as usize].kind, Kind::Reg(_));
-        let is_integer_literal = matches!(self.cx.tree.literal(value.node as usize), Some(Literal::Integer { .. }));
+        let is_integer_literal =
+            matches!(self.cx.tree.literal(value.node as usize), Some(Literal::Integer { .. }));
         let hint = match (found, wanted) {
             (Type::LONG, Type::INT) if is_integer_literal => {
                 format!("{text} does not fit in an int; use a long")
@@ -66,9 +67,7 @@ impl Inference<'_, '_, '_> {
             (_, Type::BOOL) if found.is_ref() || found == Type::FUNCREF => {
                 format!("compare it: `{text} != null`")
             }
-            _ if wanted.is_ref() && is_integer_literal => {
-                "the ref to nothing is `null`".to_owned()
-            }
+            _ if wanted.is_ref() && is_integer_literal => "the ref to nothing is `null`".to_owned(),
             _ if wanted.is_ref() && found.is_ref() => {
                 "refs do not convert: give both the same type".to_owned()
             }

@@ -1,7 +1,7 @@
 //! Says what a line that is not a statement was probably meant to be.
 
-use super::{Parsed, Parser};
 use super::expression::infix;
+use super::{Parsed, Parser};
 use crate::text::lexer::{Token, Word};
 use crate::text::problem::Problem;
 
