@@ -6,7 +6,8 @@
 //! It can read and write a global that is imported or exported. The `.quad` language has no way to export
 //! just one, so there all globals and data are shared as soon as any outside code has a part in the run:
 //! in a fragment, in a library, beside an `export func` and beside an `extern func` that is not an import.
-//! The globals of a program that is only entered through `main` are its own.
+//! Otherwise only the program writes them, though whoever called `main` may look at what it left there.
+//! A module that lists its exports by name hides the rest of its globals altogether.
 
 use quad_ir::{
     DataId, Declarations, FuncId, GlobalId, GlobalSource, Init, Item, Origin, Placement, Selection,

@@ -5,7 +5,7 @@
 //! another block. One that is left is replaced by a copy of its target, if that is short. Neither changes
 //! which other quads run. Blocks otherwise keep their order.
 //!
-//! A stack machine's writer makes its own order from the dominator tree, so there this does nothing.
+//! A stack machine's writer makes its own order, much like the present one, so there this only copies.
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Op, QuadId};
 
@@ -39,7 +39,7 @@ impl FunctionPass for Layout {
     }
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
-        if is_straight(func) || cx.costs().is_stack_machine {
+        if is_straight(func) {
             return;
         }
         let (cfg, loops) = (cx.analysis::<Cfg>(func), cx.analysis::<Loops>(func));
@@ -53,15 +53,19 @@ impl FunctionPass for Layout {
         let key = |&(from, to): &(Block, Block)| (frequencies.of(from), func.next_block(from) == Some(to));
         jumps.sort_by(|a, b| key(b).partial_cmp(&key(a)).expect("frequencies are numbers"));
 
+        let keeps_order = cx.costs().is_stack_machine;
         let mut chains = Chains::new(func);
         let mut copies = Vec::new();
         let mut room = func.quad_count() / 4 + 32;
         for (from, to) in jumps {
             let budget = (self.budget as f32 * (2.0 * frequencies.of(from)).min(HOTTEST)) as usize;
-            let copy = || quads_to_copy(func, &loops, from, to, (budget + 1).min(room));
+            let copy = || quads_to_copy(func, &loops, from, to, (budget + 1).min(room), keeps_order);
+            if keeps_order && !saves_structured_jump(func, &cfg, &loops, from, to) {
+                continue;
+            }
             // Copying a loop's test to its end also leaves the way into the loop free.
             let early = if loops.headed_by(to).is_some() { copy() } else { None };
-            if early.is_none() && chains.link(func, from, to) {
+            if early.is_none() && !keeps_order && chains.link(func, from, to) {
                 continue;
             }
             let jump = func.terminator(from).id;
@@ -81,32 +85,53 @@ impl FunctionPass for Layout {
         if !copies.is_empty() {
             let locals = cx.analysis::<Locals>(func);
             cx.count("jumps replaced by copies", copies.len());
-            for (jump, quads) in copies {
-                duplicate_before(func, jump, &quads, &locals);
-                func.remove(jump);
+            for (jump, quads) in &copies {
+                duplicate_before(func, *jump, quads, &locals);
             }
+            // One jump may be among the quads that are copied for another.
+            copies.iter().for_each(|&(jump, _)| func.remove(jump));
         }
-        let order = chains.order(func, &frequencies);
-        for pair in order.windows(2).filter(|pair| func.next_block(pair[0]) != Some(pair[1])) {
-            if func.terminator(pair[0]).op == Op::Jump(pair[1]) {
-                cx.explain(func, func.terminator(pair[0]).id, |show| {
-                    format!("`{}` now follows, so this jump is free", show.block(pair[1]))
-                });
-                cx.count("jumps made fall-throughs", 1);
-            }
+        if !keeps_order {
+            reorder(func, &chains.order(func, &frequencies), cx);
         }
-        func.set_block_order(&order);
     }
 }
 
+fn reorder(func: &mut Function, order: &[Block], cx: &mut Context<'_>) {
+    for pair in order.windows(2).filter(|pair| func.next_block(pair[0]) != Some(pair[1])) {
+        if func.terminator(pair[0]).op == Op::Jump(pair[1]) {
+            cx.explain(func, func.terminator(pair[0]).id, |show| {
+                format!("`{}` now follows, so this jump is free", show.block(pair[1]))
+            });
+            cx.count("jumps made fall-throughs", 1);
+        }
+    }
+    func.set_block_order(order);
+}
+
+/// Whether copying `to` saves a jump in structured code, where a branch has only one target and falls
+/// through or jumps for the other.
+fn saves_structured_jump(func: &Function, cfg: &Cfg, loops: &Loops, from: Block, to: Block) -> bool {
+    let goes_round = |&target: &Block| loops.headed_by(target).is_some_and(|id| loops.contains(id, to));
+    let last = func.terminator(to);
+    let ends_well = match last.op {
+        Op::Branch { targets, .. } => targets.iter().any(goes_round),
+        op => op != Op::Trap && !func.is_implicit(last.id),
+    };
+    let is_join = cfg.predecessors(to).len() > 1 && loops.headed_by(to).is_none();
+    is_join && ends_well && func.next_block(from) != Some(to)
+}
+
 /// What the jump from `from` to `block` leads to, up to the next terminator that is not a jump, if that is
-/// at most `limit` quads and copying it gives no loop a second entry.
+/// at most `limit` quads and copying it gives no loop a second entry. With `stops_at_jump`, a jump that is
+/// no fall-through ends it too.
 fn quads_to_copy(
     func: &Function,
     loops: &Loops,
     from: Block,
     mut block: Block,
     limit: usize,
+    stops_at_jump: bool,
 ) -> Option<Vec<QuadId>> {
     let (mut quads, mut entered) = (Vec::new(), None);
     for _ in 0..limit {
@@ -119,6 +144,9 @@ fn quads_to_copy(
         }
         quads.extend(short_block(func, block, limit + 1)?);
         match func.terminator(block).op {
+            Op::Jump(_) if stops_at_jump && !func.is_implicit(func.terminator(block).id) => {
+                return (quads.len() <= limit).then_some(quads);
+            }
             Op::Jump(next) if next != from => block = next,
             Op::Branch { .. } | Op::Return | Op::Trap | Op::TailCall(_) => {
                 return (quads.len() <= limit).then_some(quads);

@@ -8,7 +8,7 @@
 //! literal that recursion passes along unchanged is still a literal.
 
 use quad_ir::{
-    Callee, Const, EntitySet, FuncId, Function, Groups, Module, Op, Operand, Place, Reg, SecondaryMap,
+    Callee, Const, EntitySet, FuncId, Function, Groups, Module, Op, Operand, Place, QuadId, Reg, SecondaryMap,
 };
 
 use super::slots::{Slot, Slots};
@@ -99,8 +99,8 @@ fn inflows(id: FuncId, func: &Function, slots: &Slots, found: &mut Vec<(Slot, In
     let inflow = |&operand: &Operand| match operand.reg().map(|reg| sources[reg]) {
         None => literal(operand),
         Some(Source::Param(position)) => Inflow::From(slots.param(id, position)),
-        Some(Source::Result(quad, position)) => match quad.op {
-            Op::Copy => literal(quad.operands[0]),
+        Some(Source::Result(quad, position)) => match func.op(quad) {
+            Op::Copy => literal(func.quad(quad).operands[0]),
             Op::Call(Callee::Direct(callee)) => Inflow::From(slots.result(callee, position)),
             _ => VARIES,
         },
@@ -149,7 +149,7 @@ fn assign_params(
 
 fn assign_results(
     func: &mut Function,
-    call: quad_ir::QuadId,
+    call: QuadId,
     values: impl Iterator<Item = Option<Const>>,
     is_read: &EntitySet<Reg>,
     cx: &mut Context<'_>,

@@ -6,11 +6,11 @@
 
 use quad_ir::{
     Callee, Declarations, Effects, EntitySet, FuncId, Function, Init, Item, Module, Op, Placement, Quad,
-    TableId,
+    QuadId, SigId, TableId,
 };
 use rustc_hash::FxHashMap;
 
-use super::{Source, edit_bodies, name, sources};
+use super::{Source, edit_bodies, is_guarded, name, sources};
 use crate::{ModuleContext, ModulePass};
 
 /// The `direct-calls` pass.
@@ -27,11 +27,11 @@ impl ModulePass for DirectCalls {
             for (id, signature, target) in known_targets(func, &entries) {
                 let (call, callee) = (func.quad(id), name(cx.decls(), target));
                 if cx.decls().functions[target].signature != signature {
-                    cx.explain(func, id, |_| format!("left: the target `{callee}` has another signature"));
+                    cx.explain(func, id, |_| format!("the target `{callee}` has another signature; left"));
                     continue;
                 }
                 // A `catch` has to follow something that may throw.
-                if super::is_guarded(func, id) && !cx.decls().functions[target].origin.effects().is_all() {
+                if is_guarded(func, id) && !cx.decls().functions[target].origin.effects().is_all() {
                     continue;
                 }
                 cx.explain(func, id, |_| format!("the target is always `{callee}`"));
@@ -49,7 +49,7 @@ impl ModulePass for DirectCalls {
 /// The function at each index of the tables that never change.
 type Entries = FxHashMap<(TableId, i64), FuncId>;
 
-fn known_targets(func: &Function, entries: &Entries) -> Vec<(quad_ir::QuadId, quad_ir::SigId, FuncId)> {
+fn known_targets(func: &Function, entries: &Entries) -> Vec<(QuadId, SigId, FuncId)> {
     let mut known_sources = None;
     let target = |call: Quad<'_>| match call.op.callee()? {
         Callee::Direct(_) => None,
@@ -57,10 +57,10 @@ fn known_targets(func: &Function, entries: &Entries) -> Vec<(quad_ir::QuadId, qu
             Some((call.id, signature, *entries.get(&(table, func.integer(*call.operands.last()?)?))?))
         }
         Callee::Ref(signature) => {
-            match known_sources.get_or_insert_with(|| sources(func))[call.operands.last()?.reg()?] {
-                Source::Result(Quad { op: Op::FuncRef(target), .. }, _) => Some((call.id, signature, target)),
-                _ => None,
-            }
+            let source = known_sources.get_or_insert_with(|| sources(func))[call.operands.last()?.reg()?];
+            let Source::Result(definition, _) = source else { return None };
+            let Op::FuncRef(target) = func.op(definition) else { return None };
+            Some((call.id, signature, target))
         }
     };
     func.all_quads().filter_map(target).collect()

@@ -1,8 +1,8 @@
 //! Simplifies the globals that are only read, or only written.
 //!
 //! A global that starts as a literal and is never given another value is that literal, and a store to one
-//! that is never read does nothing. Both need every access to be in view, so the outside must not be able
-//! to reach the global, except to read a constant. `dead-decls` then removes the declaration.
+//! that is never read does nothing. The first needs every store to be in view, and the second every read,
+//! so it applies only in a module that lists its exports. `dead-decls` then removes the declaration.
 
 use quad_ir::{Const, GlobalId, GlobalSource, Init, Module, Op, SecondaryMap};
 
@@ -69,7 +69,7 @@ fn usage(module: &Module) -> SecondaryMap<GlobalId, Usage> {
     let mut usage: SecondaryMap<GlobalId, Usage> = SecondaryMap::new();
     for (id, global) in module.decls.globals.iter() {
         let is_shared = exposure.has_global(id) || matches!(global.source, GlobalSource::Imported(_));
-        usage[id].is_read = is_shared;
+        usage[id].is_read = is_shared || module.decls.exports.is_empty();
         if let GlobalSource::Defined(Init::Const(value)) = global.source {
             usage[id].value = (!is_shared || !global.mutable).then_some(value);
         }

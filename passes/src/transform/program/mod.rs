@@ -8,13 +8,14 @@ mod dead_args;
 mod dead_decls;
 mod direct_calls;
 mod globals;
+mod hoist_literals;
 mod inline;
 mod merge_functions;
 mod slots;
 mod tail_recursion;
 mod trim_data;
 
-use quad_ir::{Declarations, FuncId, Function, Module, Op, Quad, QuadId, Reg, SecondaryMap};
+use quad_ir::{Declarations, FuncId, Function, Module, Op, QuadId, Reg, SecondaryMap};
 use rayon::prelude::*;
 
 pub use const_args::ConstArgs;
@@ -22,6 +23,7 @@ pub use dead_args::DeadArgs;
 pub use dead_decls::DeadDecls;
 pub use direct_calls::DirectCalls;
 pub use globals::Globals;
+pub use hoist_literals::HoistLiterals;
 pub use inline::Inline;
 pub use merge_functions::MergeFunctions;
 pub use tail_recursion::TailRecursion;
@@ -41,6 +43,7 @@ pub(super) fn register(registry: Registry) -> Registry {
         .module_pass(MergeFunctions::default())
         .module_pass(DeadDecls)
         .module_pass(TrimData)
+        .module_pass(HoistLiterals)
 }
 
 /// The fewest functions that are worth handing to another thread.
@@ -87,25 +90,25 @@ fn is_guarded(func: &Function, id: QuadId) -> bool {
 
 /// Where a register gets its values.
 #[derive(Clone, Copy, Default)]
-enum Source<'f> {
+enum Source {
     #[default]
     Nowhere,
     /// Only from the parameter at this position.
-    Param(usize),
+    Param(u32),
     /// Only from this quad, as its result at this position.
-    Result(Quad<'f>, usize),
+    Result(QuadId, u32),
     Several,
 }
 
-fn sources(func: &Function) -> SecondaryMap<Reg, Source<'_>> {
+fn sources(func: &Function) -> SecondaryMap<Reg, Source> {
     let mut sources = SecondaryMap::with_capacity(func.reg_bound());
-    for (position, &param) in func.params().iter().enumerate() {
+    for (position, &param) in (0..).zip(func.params()) {
         sources[param] = Source::Param(position);
     }
     for quad in func.all_quads() {
-        for (position, &def) in quad.defs.iter().enumerate() {
+        for (position, &def) in (0..).zip(quad.defs) {
             let is_first = matches!(sources[def], Source::Nowhere);
-            sources[def] = if is_first { Source::Result(quad, position) } else { Source::Several };
+            sources[def] = if is_first { Source::Result(quad.id, position) } else { Source::Several };
         }
     }
     sources

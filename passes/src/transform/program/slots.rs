@@ -39,11 +39,11 @@ impl Slots {
         (middle..end).map(Slot)
     }
 
-    pub(super) fn param(&self, id: FuncId, position: usize) -> Slot {
-        Slot(self.bounds[id][0] + position as u32)
+    pub(super) fn param(&self, id: FuncId, position: u32) -> Slot {
+        Slot(self.bounds[id][0] + position)
     }
 
-    pub(super) fn result(&self, id: FuncId, position: usize) -> Slot {
-        Slot(self.bounds[id][1] + position as u32)
+    pub(super) fn result(&self, id: FuncId, position: u32) -> Slot {
+        Slot(self.bounds[id][1] + position)
     }
 }

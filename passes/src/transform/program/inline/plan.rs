@@ -4,7 +4,7 @@
 //! program would grow too much, the budget is lowered and the plan made again, which drops the calls that
 //! add the most for how often they run.
 
-use quad_ir::{EntitySet, FuncId, Function, Groups, Module, Op, QuadId, SecondaryMap};
+use quad_ir::{EntitySet, FuncId, Function, Groups, Module, Op, Quad, QuadId, SecondaryMap};
 
 use super::super::{is_guarded, name, scan_bodies};
 use super::Inline;
@@ -82,7 +82,7 @@ impl Plan {
             before[id] = Facts { size, work: quads as u64, ..Facts::default() };
         }
         for &id in graph.postorder().iter().rev() {
-            let least = if graph.heads_cycle(id) { RECURSIVE_RUNS } else { f32::from(graph.escapes(id)) };
+            let least = if graph.heads_cycle(id) { RECURSIVE_RUNS } else { entries(module, graph, id) };
             before[id].runs = before[id].runs.clamp(least, 4.0 * HOTTEST);
             for call in &calls[id] {
                 before[call.callee].callers += 1;
@@ -113,7 +113,7 @@ impl Plan {
             let growth = callee.size.saturating_sub(call.overhead);
             let can_go = !graph.escapes(call.callee);
             // A chain of wrappers adds no size, but copying it is still work.
-            let is_cheap = callee.work <= 16 * (callee.size + 2);
+            let is_cheap = callee.work <= 8 * (callee.size + 2);
             *verdict = match () {
                 () if call.is_guarded => Verdict::Guarded,
                 () if graph.heads_cycle(call.callee) => Verdict::Recursive,
@@ -209,6 +209,16 @@ impl Plan {
     }
 }
 
+/// How often a function is taken to be entered other than by a direct call. One whose address is taken is
+/// mostly a callback or a method, and so runs more than `main` does.
+fn entries(module: &Module, graph: &CallGraph, id: FuncId) -> f32 {
+    match name(&module.decls, id) {
+        _ if !graph.escapes(id) => 0.0,
+        "main" => 1.0,
+        _ => 2.0,
+    }
+}
+
 /// How many quads a call may add.
 fn allowance(budget: f32, runs: f32, literals: u64) -> u64 {
     (budget * runs.min(HOTTEST) * (1.0 + literals.min(4) as f32 / 2.0)) as u64
@@ -217,7 +227,7 @@ fn allowance(budget: f32, runs: f32, literals: u64) -> u64 {
 /// The quads that are likely to be left of a body once it is inlined. On a stack machine most of the size
 /// is in the operands, so they count too.
 fn size(func: &Function, costs: &Costs) -> u64 {
-    let weight = |quad: quad_ir::Quad<'_>| match quad.op {
+    let weight = |quad: Quad<'_>| match quad.op {
         Op::Jump(_) if func.is_implicit(quad.id) => 0,
         Op::Return if func.next_block(func.block_of(quad.id)).is_none() => 0,
         Op::Call(_) | Op::TailCall(_) => overhead(quad, costs),
@@ -226,7 +236,7 @@ fn size(func: &Function, costs: &Costs) -> u64 {
     func.all_quads().map(weight).sum()
 }
 
-fn overhead(call: quad_ir::Quad<'_>, costs: &Costs) -> u64 {
+fn overhead(call: Quad<'_>, costs: &Costs) -> u64 {
     1 + if costs.is_stack_machine { call.operands.len() as u64 / 3 } else { 0 }
 }
 
