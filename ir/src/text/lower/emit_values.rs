@@ -10,11 +10,14 @@ use crate::text::problem::Problem;
 use crate::text::syntax::{self, Arguments, Call, Kind};
 use crate::{Access, Callee, Const, Intrinsic, Op, Operand, Operator, Reg, Signature, Type};
 
+/// An operation, its operands and the type of its result.
+type Subexpression = (Op, [Option<Operand>; 3], Type);
+
 /// The temporary of each distinct subexpression.
 #[derive(Default)]
 pub(super) struct Shared {
     /// Each with the `clock` at its last computation.
-    temporaries: FxHashMap<(Op, [Option<Operand>; 3], Type), (Reg, u32)>,
+    temporaries: FxHashMap<Subexpression, (Reg, u32)>,
     /// Moves on with each statement and each call.
     clock: u32,
     statement_start: u32,
