@@ -6,16 +6,17 @@ use std::sync::{Arc, LazyLock, Mutex};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
+static GUARDS: Mutex<usize> = Mutex::new(0);
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+
 struct Signals {
-    guards: Mutex<usize>,
     is_unguarded: Arc<AtomicBool>,
     pending: Arc<AtomicUsize>,
 }
 
 // A handler that cannot be installed only leaves the signal as fatal as it was.
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
-    let signals =
-        Signals { guards: Mutex::new(0), is_unguarded: Arc::new(true.into()), pending: Arc::default() };
+    let signals = Signals { is_unguarded: Arc::new(true.into()), pending: Arc::default() };
     for signal in [SIGINT, SIGTERM] {
         let _ = flag::register_usize(signal, signals.pending.clone(), signal as usize);
         let _ = flag::register_conditional_default(signal, signals.is_unguarded.clone());
@@ -31,7 +32,7 @@ pub(crate) struct Guard(());
 
 impl Guard {
     pub(crate) fn new() -> Guard {
-        let mut guards = SIGNALS.guards.lock().expect("nothing panics under the lock");
+        let mut guards = GUARDS.lock().expect("nothing panics under the lock");
         *guards += 1;
         SIGNALS.is_unguarded.store(false, SeqCst);
         Guard(())
@@ -39,17 +40,27 @@ impl Guard {
 
     /// Whether an interrupt is waiting, so that the holder should clean up now.
     pub(crate) fn is_interrupted(&self) -> bool {
-        SIGNALS.pending.load(SeqCst) != 0
+        SIGNALS.pending.load(SeqCst) != 0 || IS_ENDING.load(SeqCst)
     }
 }
 
 impl Drop for Guard {
     fn drop(&mut self) {
-        let mut guards = SIGNALS.guards.lock().expect("nothing panics under the lock");
+        let mut guards = GUARDS.lock().expect("nothing panics under the lock");
         *guards -= 1;
         SIGNALS.is_unguarded.store(*guards == 0, SeqCst);
-        if *guards == 0 && self.is_interrupted() {
-            let _ = low_level::emulate_default_handler(SIGNALS.pending.load(SeqCst) as i32);
+        let signal = SIGNALS.pending.load(SeqCst);
+        if *guards == 0 && signal != 0 {
+            let _ = low_level::emulate_default_handler(signal as i32);
         }
     }
+}
+
+/// Before the process ends, has the threads that a timeout left behind stop their child processes.
+pub(crate) fn wind_down() {
+    IS_ENDING.store(true, SeqCst);
+    while *GUARDS.lock().expect("nothing panics under the lock") > 0 {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    IS_ENDING.store(false, SeqCst);
 }

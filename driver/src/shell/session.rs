@@ -12,6 +12,7 @@ use crate::Source;
 
 /// With a smaller input than this, starting threads takes longer than the work.
 const PARALLEL_BYTES: usize = 8 << 10;
+const MAX_THREADS: usize = 256;
 
 /// What a command runs in: the real process, or a `# RUN:` line whose output is being captured.
 pub struct Session<'a> {
@@ -44,6 +45,7 @@ impl<'a> Session<'a> {
             Session::new(registry, Stream::onto(&io::stdout(), out), Stream::onto(&io::stderr(), &mut err));
 
         let result = command(&mut session);
+        super::interrupt::wind_down();
         let flushed = session.out.flush();
         let Err(error) = result.and_then(|()| Ok(flushed?)) else { return 0 };
         session.report(&error);
@@ -79,7 +81,11 @@ impl<'a> Session<'a> {
     /// small input. Without this call, there is one per core.
     pub fn start_threads(&self, jobs: Option<NonZeroUsize>, source: &Source) {
         if self.test_folder.is_none() {
-            let count = if source.bytes().len() < PARALLEL_BYTES { 1 } else { jobs.map_or(0, usize::from) };
+            let count = if source.bytes().len() < PARALLEL_BYTES {
+                1
+            } else {
+                jobs.map_or(0, |jobs| jobs.get().min(MAX_THREADS))
+            };
             // This fails if a program that embeds us has set up its own, which then serve.
             let _ = rayon::ThreadPoolBuilder::new().num_threads(count).use_current_thread().build_global();
         }

@@ -2,6 +2,7 @@
 
 mod files;
 mod folder;
+mod formats;
 mod opt;
 mod run;
 mod test;

@@ -59,3 +59,13 @@ fn grading_gives_a_verdict_and_counts() {
     assert_eq!(grade("exec(sleep 600)", 1)["verdict"], "timeout");
     folder.quad("test . -p dse").ends(0, &["same", "0.800"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_command_does_not_outlive_the_file_that_timed_out() {
+    let folder = Folder::new();
+    // No command reaches its own limit before the file has passed it.
+    let pipeline = "fix(exec(echo $$ > pid; sleep 0.6; sed s/print/print\\ 1,/))";
+    folder.quad(&format!("test p.quad --timeout 1 -p '{pipeline}'")).ends(1, &["timeout"]);
+    folder.shell("kill -0 $(cat pid)").ends(1, &[]);
+}

@@ -45,7 +45,7 @@ enum Form {
 #[derive(Clone, Copy, serde::Serialize)]
 pub(super) struct Size {
     functions: usize,
-    /// As the text shows them: without fall-throughs.
+    /// Not counting fall-throughs.
     quads: usize,
 }
 

@@ -1,0 +1,43 @@
+//! Choosing formats, and the name `wasm-opt`.
+
+use crate::folder::Folder;
+
+const BRIL: &str = "@main(n: int) {\n  a: int = add n n;\n  b: int = add n n;\n  print a b;\n}\n";
+const WAT: &str =
+    r#"(module (func $secret (export "f") (result i32) (i32.add (i32.const 40) (i32.const 2))))"#;
+
+#[test]
+fn the_format_comes_from_emit_then_the_extension_then_the_input() {
+    let folder = Folder::new();
+    folder.write("b.bril", BRIL);
+    folder.quad("opt b.bril").ends(0, &["@main"]);
+    folder.quad("opt b.bril -o b.json").ok();
+    assert!(folder.read("b.json").contains("\"functions\""));
+    folder.quad("opt b.json --emit quad -o b.wat").ok();
+    assert_eq!(folder.quad("run b.wat --from quad 4").ok(), "8 8\n");
+    folder.quad("opt b.bril -o B.class").ends(2, &["not written"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_command_can_take_bril_json() {
+    let folder = Folder::new();
+    folder.write("b.bril", BRIL);
+    folder.quad("opt b.bril -p 'exec<bril-json>(sed s/add/mul/g)' -o b.bril").ok();
+    assert_eq!(folder.quad("run b.bril 4").ok(), "16 16\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn under_the_name_wasm_opt_it_takes_that_tool_s_flags() {
+    let folder = Folder::new();
+    folder.write("m.wat", WAT);
+    folder.shell("ln -s $QUAD wasm-opt; ./wasm-opt m.wat -g -o a.out").ok();
+    let text = |flags: &str| folder.shell(&format!("./wasm-opt a.out -S {flags}")).ok();
+    assert!(text("-g").contains("$secret") && text("-g").contains("i32.add"));
+    assert!(!text("").contains("$secret"));
+    folder.shell("./wasm-opt a.out -Oz --enable-simd -o a.out").ok();
+    assert!(!text("").contains("i32.add"));
+    assert_eq!(folder.quad("run a.out --func f").ok(), "42\n");
+    folder.shell("./wasm-opt a.out --asyncify").ends(2, &["`--asyncify` is not supported"]);
+}
