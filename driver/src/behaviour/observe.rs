@@ -5,10 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 
 use quad_ir::interp::{Host, HostCall, Interpreter, Limit, Limits, Outcome, State, Step, Value};
-use quad_ir::{Const, Declarations, Effects, FuncId, Function, Module, Op, Operator, Reg, Type};
+use quad_ir::{Const, Declarations, Effects, FuncId, Function, Item, Module, Op, Operator, Reg, Type};
 
 use super::Invocation;
-use super::state::{is_nan, is_visible};
+use super::state::{is_exported, is_nan, is_visible};
 
 /// Once the states recorded at external calls take this much, later calls record only their arguments.
 const RECORDED_BYTES: usize = 64 << 20;
@@ -197,7 +197,7 @@ impl io::Write for Sink<'_> {
 }
 
 /// Plays external code that uses its freedom: it gives new results each time, and overwrites some of the
-/// globals and cells that it can reach.
+/// globals, cells and bytes that it can reach.
 struct StandIn<'a> {
     decls: &'a Declarations,
     output: &'a RefCell<Vec<u8>>,
@@ -251,6 +251,9 @@ impl StandIn<'_> {
             if global.ty.is_integer() && choice.is_multiple_of(2) && is_visible(self.decls, id) {
                 call.set_global(id, made_up(global.ty, choice / 2));
             }
+        }
+        for id in self.decls.memories.keys().filter(|&id| is_exported(self.decls, Item::Memory(id))) {
+            call.memory(id).iter_mut().skip((seed % 16) as usize).take(4).for_each(|byte| *byte ^= 1);
         }
         for (index, param) in call.signature.params.iter().enumerate() {
             if let Some(ty) = param.pointee().filter(|ty| ty.is_integer()) {

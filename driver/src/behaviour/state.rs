@@ -5,11 +5,14 @@ use std::collections::HashMap;
 use quad_ir::interp::{State, Value};
 use quad_ir::{Declarations, GlobalId, GlobalSource, Item};
 
-/// Whether code outside the module can reach a global. A module that lists its exports hides the rest.
+/// A module with no list of exports hides nothing.
+pub(super) fn is_exported(decls: &Declarations, item: Item) -> bool {
+    decls.exports.is_empty() || decls.exports.iter().any(|export| export.item == item)
+}
+
+/// Whether code outside the module can reach a global.
 pub(super) fn is_visible(decls: &Declarations, id: GlobalId) -> bool {
-    decls.exports.is_empty()
-        || matches!(decls.globals[id].source, GlobalSource::Imported(_))
-        || decls.exports.iter().any(|export| export.item == Item::Global(id))
+    is_exported(decls, Item::Global(id)) || matches!(decls.globals[id].source, GlobalSource::Imported(_))
 }
 
 pub(super) fn is_nan(value: &Value) -> bool {

@@ -8,7 +8,7 @@ use super::outcome::Stop;
 use super::slot::Slot;
 use super::store::Store;
 use super::{State, Value};
-use crate::{Builtin, Const, FuncId, GlobalId, QuadId, Reg, Signature, Type};
+use crate::{Builtin, Const, FuncId, GlobalId, MemoryId, QuadId, Reg, Signature, Type};
 
 /// Stands in for external functions and for intrinsics that the interpreter cannot run.
 pub trait Host {
@@ -48,6 +48,11 @@ impl HostCall<'_, '_> {
             self.store.globals[id.index()] = Slot::literal(value);
         }
         fits
+    }
+
+    /// The bytes of a linear memory, to write.
+    pub fn memory(&mut self, id: MemoryId) -> &mut [u8] {
+        &mut self.store.memories[id.index()]
     }
 
     /// Does `argument[index] = value`, and says whether that is a cell that may be written.

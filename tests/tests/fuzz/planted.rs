@@ -38,7 +38,7 @@ impl ModulePass for Planted {
 }
 
 /// The pipeline has sound passes on both sides, so that naming the wrong one means something.
-pub fn campaign(mistake: Mistake) -> Campaign {
+fn campaign(mistake: Mistake) -> Campaign {
     let registry = Registry::builtin().module_pass(Planted(mistake));
     Campaign::new(Pipeline::parse("sccp,simplify-cfg,planted,dse", &registry).unwrap())
 }

@@ -1,0 +1,94 @@
+//! The rules for comparing two runs, each on a pair that differs in just that way.
+
+use quad_driver::behaviour::{Aspect, Invocation, Verdict, compare};
+use quad_ir::interp::Limits;
+use quad_ir::text;
+
+const DECLARATIONS: &str = "global g: int = 0\nextern func look(int)\nextern func other(int)\n";
+
+fn verdict_on(before: &str, after: &str) -> Verdict {
+    let limits = Limits { steps: 1000, depth: 20, ..Limits::default() };
+    let main = Invocation { limits, long_means_endless: true, ..Invocation::new("main", Vec::new()) };
+    let [before, after] = [before, after].map(|program| text::parse(program).unwrap());
+    compare(&before, &after, &main).verdict
+}
+
+fn verdict(before: &str, after: &str) -> Verdict {
+    let [before, after] = [before, after].map(|body| format!("{DECLARATIONS}func main() {{\n{body}\n}}"));
+    verdict_on(&before, &after)
+}
+
+fn aspect(verdict: Verdict) -> Option<Aspect> {
+    verdict.difference().map(|difference| difference.aspect)
+}
+
+#[test]
+fn each_visible_change_is_a_difference() {
+    for (before, after, expected) in [
+        ("print 1", "print 2", Aspect::Output),
+        ("print 1", "print 1; print 1", Aspect::Output),
+        ("@g = 1", "@g = 2", Aspect::State),
+        ("@g = 1; trap", "trap", Aspect::State),
+        ("print 1; trap", "trap", Aspect::Output),
+        ("x = 0; y = 1 / x", "x = 0", Aspect::Ending),
+        ("p = alloc(1); p[0] = 1", "p = alloc(1); p[1] = 1", Aspect::Ending),
+        ("call look(1)", "call look(2)", Aspect::Calls),
+        ("call look(1); call other(1)", "call other(1); call look(1)", Aspect::Calls),
+        ("call look(1); print 1", "print 1; call look(1)", Aspect::Calls),
+        ("@g = 1; call look(1); @g = 2", "call look(1); @g = 2", Aspect::Calls),
+        ("L: goto L", "return", Aspect::Termination),
+        ("return", "L: goto L", Aspect::Termination),
+        ("print 1\nL: goto L", "L: goto L", Aspect::Output),
+        ("print 1; p = alloc(1); p[1] = 1", "print 2", Aspect::Output),
+    ] {
+        assert_eq!(aspect(verdict(before, after)), Some(expected), "`{before}` against `{after}`");
+    }
+}
+
+#[test]
+fn what_is_free_may_change() {
+    for (before, after) in [
+        ("x = 0; y = 1 / x; trap", "trap"),
+        ("print 1; p = alloc(1); p[1] = 1; print 2", "print 1; print 3; trap"),
+        ("p = alloc(1); p[0] = 1", "return"),
+        ("L: print 1; x = 1; goto L", "L: print 1; goto L"),
+        ("i = 0\nL: i = i + 1; if i < 5000 goto L", "return"),
+        ("x = 0.0 / 0.0; print bitcast(x)", "x = 0.0 / 0.0; y = -x; print bitcast(y)"),
+    ] {
+        assert_eq!(aspect(verdict(before, after)), None, "`{before}` against `{after}`");
+    }
+}
+
+#[test]
+fn objects_are_compared_by_shape() {
+    let program = |body| {
+        format!(
+            "func main() -> ref<int>, ref<int> {{\np = alloc(1); q = alloc(1); p[0] = 1; q[0] = 1\n{body}\n}}"
+        )
+    };
+    assert_eq!(verdict_on(&program("return p, q"), &program("return q, p")), Verdict::Same);
+    assert_eq!(aspect(verdict_on(&program("return p, q"), &program("return p, p"))), Some(Aspect::State));
+    assert_eq!(
+        aspect(verdict_on(&program("return p, q"), &program("q[0] = 2; return p, q"))),
+        Some(Aspect::State)
+    );
+}
+
+#[test]
+fn a_global_may_go_altogether() {
+    assert_eq!(
+        verdict_on("global g: int = 0\nfunc main() {\n@g = 1\n}", "func main() {\nreturn\n}"),
+        Verdict::Same
+    );
+}
+
+#[test]
+fn a_tail_call_must_not_grow_the_stack() {
+    let program = |call| {
+        format!(
+            "func f(n: int) {{\nif n == 0 goto done\n{call} f(n - 1)\ndone:\nreturn\n}}\nfunc main() {{\ncall f(100)\n}}"
+        )
+    };
+    assert_eq!(aspect(verdict_on(&program("tail call"), &program("call"))), Some(Aspect::Ending));
+    assert_eq!(aspect(verdict_on(&program("call"), &program("tail call"))), None);
+}
