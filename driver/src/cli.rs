@@ -90,6 +90,12 @@ pub fn main(registry: Registry) -> ExitCode {
     }))
 }
 
+/// Runs one command in `session`, such as `["analyze", "liveness", "a.quad"]`.
+pub fn run(session: &mut Session<'_>, arguments: &[&str]) -> Result<()> {
+    let cli = Cli::try_parse_from(["quad"].iter().chain(arguments));
+    cli.map_err(|error| crate::Error::usage(error.to_string()))?.command.run(session)
+}
+
 /// The name that the process was started under.
 pub(crate) fn program_name() -> String {
     let path = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());

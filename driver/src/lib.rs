@@ -42,7 +42,7 @@ pub mod test;
 mod view;
 mod wasm_opt;
 
-pub use cli::main;
+pub use cli::{main, run};
 pub use exec::Exec;
 pub use flags::{InputArgs, LimitArgs, PassArgs};
 pub use formats::{Format, WriteOptions};

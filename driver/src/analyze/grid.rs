@@ -29,7 +29,7 @@ impl Page {
 /// Appends `table` to `out`. Cells wrap between facts, to keep lines within the page.
 pub(super) fn write(out: &mut String, table: &Table, page: Page) {
     let width = page.width;
-    let headings: Vec<String> = table.columns.iter().map(|column| column.replace('_', " ")).collect();
+    let headings: Vec<String> = table.columns.iter().copied().map(heading).collect();
     let mut widths: Vec<usize> = headings.iter().map(String::len).collect();
     for row in &table.rows {
         for (widest, cell) in widths.iter_mut().zip(&row.cells).filter(|(widest, _)| **widest < width) {
@@ -55,6 +55,11 @@ pub(super) fn write(out: &mut String, table: &Table, page: Page) {
         }
         write_row(out, cells, &widths, Style::new());
     }
+}
+
+/// A column's heading. JSON gives each block a `label`, but a reader sees a column of blocks.
+pub(crate) fn heading(column: &str) -> String {
+    if column == "label" { "block".to_owned() } else { column.replace('_', " ") }
 }
 
 /// Narrows the widest columns until all fit in `room`.

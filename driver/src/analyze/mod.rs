@@ -17,6 +17,7 @@ use quad_passes::report::{AnalysisEntry, Facts, Limit, Request};
 use rayon::prelude::*;
 
 use grid::Page;
+pub(crate) use grid::heading;
 pub(crate) use json::Json;
 pub(crate) use program::{Program, Refusal, analyse, chosen_functions};
 

@@ -24,12 +24,14 @@ pub struct Session<'a> {
     pub err: Stream<'a>,
     /// Under a `# RUN:` line, the folder of its file. Such a command writes no files.
     pub(crate) test_folder: Option<&'a Path>,
+    /// Whether the process is this one command, so that its threads and its memory are the command's own.
+    owns_process: bool,
 }
 
 impl<'a> Session<'a> {
     /// A session that writes to `out` and `err`.
     pub fn new(registry: &'a Registry, out: Stream<'a>, err: Stream<'a>) -> Session<'a> {
-        Session { registry, out, err, test_folder: None }
+        Session { registry, out, err, test_folder: None, owns_process: false }
     }
 
     /// Runs `command` on the standard streams, reports its error, and gives the exit status.
@@ -43,6 +45,7 @@ impl<'a> Session<'a> {
         let mut err = io::LineWriter::new(io::stderr());
         let mut session =
             Session::new(registry, Stream::onto(&io::stdout(), out), Stream::onto(&io::stderr(), &mut err));
+        session.owns_process = true;
 
         let result = command(&mut session);
         super::interrupt::wind_down();
@@ -80,7 +83,7 @@ impl<'a> Session<'a> {
     /// Sets up the threads for work on `source`: `jobs` of them, or one per core, and this one alone for a
     /// small input. Without this call, there is one per core.
     pub fn start_threads(&self, jobs: Option<NonZeroUsize>, source: &Source) {
-        if self.test_folder.is_none() {
+        if self.owns_process {
             let count = if source.bytes().len() < PARALLEL_BYTES {
                 1
             } else {
@@ -93,7 +96,7 @@ impl<'a> Session<'a> {
 
     /// Lets go of something large. The process is about to end, so freeing it would only take time.
     pub fn discard<T>(&self, value: T) {
-        if self.test_folder.is_none() {
+        if self.owns_process {
             std::mem::forget(value);
         }
     }

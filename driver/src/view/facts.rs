@@ -7,7 +7,7 @@ use quad_passes::report::{Facts, Findings, Flow, InOut, Subject, Table};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::analyze::Json;
+use crate::analyze::{Json, heading};
 
 /// `Findings` in page/data.d.ts.
 #[derive(Default, Serialize)]
@@ -34,7 +34,7 @@ struct PageFlow {
 #[derive(Serialize)]
 struct PageTable {
     name: &'static str,
-    columns: &'static [&'static str],
+    columns: Vec<String>,
     /// The place of each row's block, and its cells.
     rows: Box<RawValue>,
 }
@@ -48,7 +48,7 @@ impl PageFindings {
                 (row.block.map(|block| places[block]), row.cells.iter().map(Json).collect::<Vec<_>>())
             });
             let rows = to_raw_value(&rows.collect::<Vec<_>>()).expect("cells are plain data");
-            PageTable { name: table.name, columns: table.columns, rows }
+            PageTable { name: table.name, columns: table.columns.iter().copied().map(heading).collect(), rows }
         };
         PageFindings {
             flow: findings.flow.as_ref().map(PageFlow::new),

@@ -36,7 +36,7 @@ pub(super) struct Drawing {
     paths: Vec<Path>,
 }
 
-/// An edge's SVG path, its start and its end, and the angle of its arrowhead.
+/// An edge's SVG path, the middle of its label, its end, and the angle of its arrowhead.
 #[derive(Serialize)]
 struct Path(String, [f64; 2], [f64; 2], i32);
 
@@ -190,7 +190,7 @@ impl Route {
             let (reach, end) = (x + 30.0, top + LINE);
             return Path(
                 format!("M{x} {y}C{reach} {y} {reach} {end} {} {end}H{x}", x + 8.0),
-                [x, y],
+                [x + 14.0, y + 9.0],
                 [x, end],
                 180,
             );
@@ -215,7 +215,11 @@ impl Route {
                 false => write!(path, "C{from_x} {middle} {x} {} {x} {}V{y}", middle - stem, y - stem),
             };
         }
-        Path(path, points[0], points[last], if self.is_upward { -90 } else { 90 })
+        // The label goes on the side that the edge turns away from.
+        let [x, y] = points[0];
+        let turns_right = points.iter().find(|point| point[0] != x).is_some_and(|point| point[0] > x);
+        let label = [x + if turns_right { -15.0 } else { 15.0 }, y + if self.is_upward { -8.0 } else { 9.0 }];
+        Path(path, label, points[last], if self.is_upward { -90 } else { 90 })
     }
 }
 

@@ -134,7 +134,7 @@ impl Args {
         Ok(())
     }
 
-    /// Shares the page's room out among the functions, first come, first served.
+    /// Shares the page's room out among the functions: `main` first, and then in order.
     fn plan(&self, module: &Module, functions: &[FuncId]) -> Vec<(FuncId, Detail)> {
         let (mut in_full, mut listed) = (self.max_quads, self.max_quads.saturating_mul(LISTED_PER_FULL));
         let take = |room: &mut usize, size| room.checked_sub(size).map(|left| *room = left).is_some();
@@ -144,12 +144,16 @@ impl Args {
             true => Detail::Listed,
             false => Detail::TooLong,
         };
-        functions.iter().map(|&id| (id, detail(quads(module, id)))).collect()
+        let main = functions.iter().find(|&&id| module.decls.functions[id].name == "main");
+        let main = main.map(|&id| (id, detail(quads(module, id))));
+        let planned = |&id: &FuncId| main.filter(|main| main.0 == id).unwrap_or_else(|| (id, detail(quads(module, id))));
+        functions.iter().map(planned).collect()
     }
 }
 
+/// How many quads the text of a function shows.
 fn quads(module: &Module, id: FuncId) -> usize {
-    module.body(id).map_or(0, |func| func.quad_count())
+    module.body(id).map_or(0, |func| func.all_quads().filter(|quad| !func.is_implicit(quad.id)).count())
 }
 
 /// An element that holds JSON. With no `<` in it, no text can end the element or open a comment.

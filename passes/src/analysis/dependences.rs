@@ -1,6 +1,6 @@
 //! The dependences between the statements of one block: which must stay ahead of which.
 
-use quad_ir::{Cfg, Effects, Function, Quad, QuadId, Reg};
+use quad_ir::{Cfg, Effects, Function, Op, Quad, QuadId, Reg};
 use rustc_hash::FxHashMap;
 
 use super::{Footprint, Location, Regions, Ssa, Term};
@@ -20,7 +20,7 @@ pub enum Reason {
     Memory,
     /// Swapping them could be seen, through output, a trap or a call.
     Order,
-    /// The later one ends the block.
+    /// The later one ends the block, or is guarded by the `catch` that does.
     Control,
 }
 
@@ -48,10 +48,14 @@ pub fn dependences(
 ) -> Vec<Dependence> {
     let mut edges = through_registers(func, statements, is_internal);
     edges.extend(through_effects(func, cx, statements));
-    if statements.last().is_some_and(|last| last.iter().any(|&id| func.op(id).is_terminator())) {
-        let to = statements.len() - 1;
+    // A terminator comes last, and a `catch` comes straight after the quad that it guards.
+    let pinned = match statements.last().and_then(|last| last.last()).map(|&id| func.op(id)) {
+        Some(Op::Catch(_)) => 2,
+        op => usize::from(op.is_some_and(Op::is_terminator)),
+    };
+    for to in statements.len().saturating_sub(pinned)..statements.len() {
         let mut is_sink = vec![true; to];
-        edges.iter().for_each(|edge| is_sink[edge.from] = false);
+        edges.iter().filter(|edge| edge.to <= to).for_each(|edge| is_sink[edge.from] = false);
         let sinks = (0..to).filter(|&from| is_sink[from]);
         edges.extend(sinks.map(|from| Dependence { to, from, reason: Reason::Control }));
     }

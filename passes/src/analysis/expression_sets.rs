@@ -130,17 +130,23 @@ impl ExpressionSets {
     #[inline]
     pub fn kill_readers(&self, quad: Quad<'_>, set: &mut BitSet) {
         for &reg in quad.defs {
-            if self.prefers_mask(reg) && !self.has_trees {
-                set.subtract(&self.masks[&reg]);
-            } else {
+            if !self.prefers_mask(reg) {
                 self.readers[reg].iter().for_each(|&bit| self.kill(bit as usize, set));
+            } else if self.has_trees {
+                let mut from = 0;
+                while let Some(bit) = set.first_shared_from(&self.masks[&reg], from) {
+                    from = bit + 1;
+                    self.kill(bit, set);
+                }
+            } else {
+                set.subtract(&self.masks[&reg]);
             }
         }
     }
 
     #[inline]
     fn kill(&self, bit: usize, set: &mut BitSet) {
-        if !self.has_trees {
+        if !self.has_trees || !set.contains(bit) {
             return set.remove(bit);
         }
         // A tree is in a set only with its subtrees, so the climb stops at one that is out already.

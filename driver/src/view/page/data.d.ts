@@ -42,7 +42,7 @@ interface Quad {
 interface Drawing {
   size: Pair;
   boxes: [left: number, top: number, width: number, height: number][];
-  paths: [path: string, start: Pair, end: Pair, heading: number][];
+  paths: [path: string, label: Pair, end: Pair, heading: number][];
 }
 
 interface Findings {

@@ -87,7 +87,7 @@ function factSet(facts, earlier = facts, canOpen = true) {
  * @param {[block: number | null, cells: Child[]][]} rows
  */
 function table(title, columns, rows) {
-  const head = element("tr", "", columns.map((column) => element("th", "", [column.replaceAll("_", " ")])));
+  const head = element("tr", "", columns.map((column) => element("th", "", [column])));
   const body = rows.map(([block, cells]) =>
     element("tr", "", cells.map((cell) => element("td", "", [cell])), block === null ? {} : { "data-block": block }),
   );

@@ -13,10 +13,12 @@ function allQuads(code) {
 /** @param {Code} code */
 function drawCode(code) {
   const { drawing } = code;
+  const successors = code.blocks.map(() => /** @type {string[]} */ ([]));
+  for (const [from, to] of code.edges) successors[from].push(code.blocks[to].label);
   let place = 0;
   const blocks = code.blocks.map(({ label, quads }, block) => {
     // A listing has no arrows, so it names the successors.
-    const targets = drawing ? [] : code.edges.filter(([from]) => from === block).map(([, to]) => code.blocks[to].label);
+    const targets = drawing ? [] : successors[block];
     const heading = [element("span", "", [label]), element("small", "", [targets.length ? `→ ${targets.join(" ")}` : ""])];
     const rows = quads.map((quad) => quadRow(quad, place++));
     const children = [element("div", "label", heading), element("div", "edge-facts"), ...rows, element("div", "edge-facts")];
@@ -57,7 +59,7 @@ function edgeLayer(code, drawing) {
     const children = [
       element("path", "", [], { d: path }),
       element("polygon", "", [], arrowhead),
-      element("text", "", [label], { x: x + 5, y: heading < 0 ? y - 4 : y + 11 }),
+      element("text", "", [label], { x, y }),
     ];
     return element("g", `edge ${label} ${isBack ? "back" : ""}`, children, { "data-from": from, "data-to": to });
   });

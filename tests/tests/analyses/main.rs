@@ -1,0 +1,11 @@
+//! The analyses: their answers through `quad analyze`, and their facts on random programs.
+
+mod answers;
+mod command;
+mod examples;
+mod output;
+mod plug_in;
+mod random;
+mod runs;
+mod solver;
+mod sparse;

@@ -1,0 +1,71 @@
+//! The worklist solver, and the rounds of `--steps`, against the plainest solver there is.
+
+use quad_ir::{Block, Cfg, Function, SecondaryMap};
+use quad_passes::analysis::{AvailableExprs, Constants, ExpressionSets, Liveness, ReachingDefs, VeryBusyExprs};
+use quad_passes::dataflow::{Dataflow, Direction, solve};
+use quad_passes::report::{Limit, Request, Subject};
+use quad_passes::{Context, Registry, Settings};
+
+use crate::random::{for_all, programs};
+
+/// What flows into each block. Every round works all of them out afresh from the round before, quad by quad.
+fn naive<A: Dataflow>(analysis: &A, func: &Function) -> SecondaryMap<Block, A::Fact> {
+    let is_forward = A::DIRECTION == Direction::Forward;
+    let mut start = SecondaryMap::with_default(analysis.bottom(func));
+    for block in func.blocks() {
+        if if is_forward { block == func.entry() } else { func.successors(block).is_empty() } {
+            start[block] = analysis.boundary(func);
+        }
+    }
+    let mut old = start.clone();
+    loop {
+        let mut new = start.clone();
+        for source in func.blocks() {
+            for &target in func.successors(source) {
+                let (from, to) = if is_forward { (source, target) } else { (target, source) };
+                let (mut fact, mut quads) = (old[from].clone(), func.quads(from));
+                while let Some(quad) = if is_forward { quads.next() } else { quads.next_back() } {
+                    analysis.transfer(func, quad, &mut fact);
+                }
+                analysis.join(&mut new[to], &analysis.transfer_edge(func, source, target, &fact).unwrap_or(fact));
+            }
+        }
+        if func.blocks().all(|block| new[block] == old[block]) {
+            return new;
+        }
+        old = new;
+    }
+}
+
+fn agrees<A: Dataflow>(analysis: A, func: &Function) -> bool {
+    let expected = naive(&analysis, func);
+    let solution = solve(analysis, func, &Cfg::new(func));
+    func.blocks().all(|block| *solution.entering(block) == expected[block])
+}
+
+#[test]
+fn the_solver_finds_the_least_fixed_point() {
+    for_all(|seed, func, cx| {
+        let sets = ExpressionSets::as_written(func, cx.analysis(func));
+        assert!(agrees(Liveness, func), "seed {seed}");
+        assert!(agrees(ReachingDefs::new(func), func), "seed {seed}");
+        assert!(agrees(Constants, func), "seed {seed}");
+        assert!(agrees(AvailableExprs(sets.clone()), func), "seed {seed}");
+        assert!(agrees(VeryBusyExprs(sets), func), "seed {seed}");
+    });
+}
+
+#[test]
+fn the_last_round_is_the_solution() {
+    let (registry, summaries, settings) = (Registry::builtin(), Default::default(), Settings::default());
+    let request = Request { steps: true, per_quad: true, graph: true, entry: true, as_written: true };
+    for (seed, module) in programs().step_by(4) {
+        for (id, func) in module.functions() {
+            let limit = Limit::default();
+            let subject = Subject::new(func, Context::new(&module.decls, id, &summaries, &settings), request, &limit);
+            for flow in registry.analyses().filter_map(|analysis| analysis.run(&subject).unwrap().flow) {
+                assert!(flow.blocks.iter().map(|block| &block.facts).eq(flow.rounds.last().unwrap()), "seed {seed}");
+            }
+        }
+    }
+}
