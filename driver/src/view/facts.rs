@@ -48,7 +48,11 @@ impl PageFindings {
                 (row.block.map(|block| places[block]), row.cells.iter().map(Json).collect::<Vec<_>>())
             });
             let rows = to_raw_value(&rows.collect::<Vec<_>>()).expect("cells are plain data");
-            PageTable { name: table.name, columns: table.columns.iter().copied().map(heading).collect(), rows }
+            PageTable {
+                name: table.name,
+                columns: table.columns.iter().copied().map(heading).collect(),
+                rows,
+            }
         };
         PageFindings {
             flow: findings.flow.as_ref().map(PageFlow::new),

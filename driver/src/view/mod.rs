@@ -146,7 +146,9 @@ impl Args {
         };
         let main = functions.iter().find(|&&id| module.decls.functions[id].name == "main");
         let main = main.map(|&id| (id, detail(quads(module, id))));
-        let planned = |&id: &FuncId| main.filter(|main| main.0 == id).unwrap_or_else(|| (id, detail(quads(module, id))));
+        let planned = |&id: &FuncId| {
+            main.filter(|main| main.0 == id).unwrap_or_else(|| (id, detail(quads(module, id))))
+        };
         functions.iter().map(planned).collect()
     }
 }

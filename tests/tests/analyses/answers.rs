@@ -31,7 +31,12 @@ fn calls_and_allocations_are_never_shared() {
 
 #[test]
 fn statements_keep_the_parentheses_that_they_need() {
-    let written = ["x = a - (b - c) - a * b", "y = -(a + b) * p[a + 1]", "z = (a | b) & c << 2", "p[a * 2] = udiv(a + b, c)"];
+    let written = [
+        "x = a - (b - c) - a * b",
+        "y = -(a + b) * p[a + 1]",
+        "z = (a | b) & c << 2",
+        "p[a * 2] = udiv(a + b, c)",
+    ];
     assert_eq!(column(&analyze("def-use", &written.join("\n"))["statements"], "statement"), written);
 }
 
@@ -54,7 +59,10 @@ fn very_busy_expressions_are_computed_on_every_path() {
 #[test]
 fn constants_follow_only_the_edges_that_can_be_taken() {
     let program = "a = 2 * 3\nif a > 5 goto T\nF: b = 1\ngoto E\nT: b = 2\nE: c = a + b";
-    assert_eq!(blocks("constants", program, "out"), ["a = 6", "unreachable", "a = 6, b = 2", "a = 6, b = 2, c = 8"]);
+    assert_eq!(
+        blocks("constants", program, "out"),
+        ["a = 6", "unreachable", "a = 6, b = 2", "a = 6, b = 2, c = 8"]
+    );
     assert_eq!(blocks("constants", LOOP, "out"), ["i = 0", "", ""]);
     assert_eq!(blocks("constants", "z = 0\nq = 1 / z", "out"), ["z = 0"]);
 }
@@ -76,12 +84,14 @@ fn memory_dependences_follow_aliasing() {
 
 #[test]
 fn dominators_and_loops_of_a_nest() {
-    let program = "A: i = 0\nB: j = 0\nC: j = j + 1\nif j < n goto C\nD: if i < n goto B\nE: return\nF: goto E";
+    let program =
+        "A: i = 0\nB: j = 0\nC: j = j + 1\nif j < n goto C\nD: if i < n goto B\nE: return\nF: goto E";
     assert_eq!(blocks("dominators", program, "idom"), ["null", "A", "B", "C", "D", "null"]);
     assert_eq!(blocks("dominators", program, "dominators")[3..], ["A, B, C, D", "A, B, C, D, E", ""]);
     assert_eq!(blocks("dominators", program, "frontier"), ["", "B", "B, C", "B", "", ""]);
     let outer = json!({"header": "B", "depth": 1, "parent": null, "blocks": ["B", "C", "D"], "latches": ["D"], "exits": ["E"]});
-    let inner = json!({"header": "C", "depth": 2, "parent": "B", "blocks": ["C"], "latches": ["C"], "exits": ["D"]});
+    let inner =
+        json!({"header": "C", "depth": 2, "parent": "B", "blocks": ["C"], "latches": ["C"], "exits": ["D"]});
     assert_eq!(analyze("loops", program)["loops"], json!([outer, inner]));
 }
 

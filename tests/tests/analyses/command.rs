@@ -11,7 +11,10 @@ pub fn run_with(registry: &Registry, command: &str, program: &str) -> Result<Str
     std::fs::write(&file, program).unwrap();
     let arguments: Vec<&str> = command.split(' ').chain(file.to_str()).collect();
     let (mut out, mut err) = (Vec::new(), Vec::new());
-    quad_driver::run(&mut Session::new(registry, Stream::plain(&mut out), Stream::plain(&mut err)), &arguments)?;
+    quad_driver::run(
+        &mut Session::new(registry, Stream::plain(&mut out), Stream::plain(&mut err)),
+        &arguments,
+    )?;
     Ok(String::from_utf8(out).unwrap())
 }
 

@@ -11,7 +11,8 @@ const CHAINS: &str = include_str!("../../../testdata/analyze/chains.quad");
 
 #[test]
 fn reaching_definitions_have_exactly_this_json() {
-    let printed: Value = serde_json::from_str(&run("analyze reaching-defs --json", REACHING).unwrap()).unwrap();
+    let printed: Value =
+        serde_json::from_str(&run("analyze reaching-defs --json", REACHING).unwrap()).unwrap();
     let blocks = json!([
         {"label": "B1", "gen": ["d1"], "kill": ["d3"], "in": [], "out": ["d1"]},
         {"label": "B2", "gen": ["d2"], "kill": [], "in": ["d1"], "out": ["d1", "d2"]},
@@ -43,8 +44,14 @@ fn liveness_is_in_order_of_first_appearance() {
     let blocks = &analyze("liveness", LIVENESS)["blocks"];
     assert_eq!(column(blocks, "label"), ["L1", "L2", "L3", "L4", "L5", "L6", "L7"]);
     let all = "c, x, y, z, d";
-    assert_eq!(column(blocks, "in"), [all, "c, y, z, d", "c, x, z, d", all, "c, y, z, d", "c, x, y, d", "c, x, y, d"]);
-    assert_eq!(blocks[6], json!({"label": "L7", "gen": ["x"], "kill": ["z"], "in": ["c", "x", "y", "d"], "out": ["c", "x", "y", "z", "d"]}));
+    assert_eq!(
+        column(blocks, "in"),
+        [all, "c, y, z, d", "c, x, z, d", all, "c, y, z, d", "c, x, y, d", "c, x, y, d"]
+    );
+    assert_eq!(
+        blocks[6],
+        json!({"label": "L7", "gen": ["x"], "kill": ["z"], "in": ["c", "x", "y", "d"], "out": ["c", "x", "y", "z", "d"]})
+    );
 }
 
 #[test]
@@ -65,7 +72,10 @@ fn available_expressions_are_shown_as_written() {
     }
     let found = analyze("redundant", AVAILABLE);
     assert_eq!(column(&found["blocks"], "redundant"), ["", "a + b", both, "a + b"]);
-    assert_eq!(column(&found["statements"], "statement"), ["y = a + b", "y = (a + b) * c", "z = (a + b) * c"]);
+    assert_eq!(
+        column(&found["statements"], "statement"),
+        ["y = a + b", "y = (a + b) * c", "z = (a + b) * c"]
+    );
     assert_eq!(column(&found["statements"], "available"), ["a + b", both, "a + b"]);
 }
 
@@ -74,7 +84,10 @@ fn chains_and_alive_definitions() {
     let uses = ["entry:a, entry:b", "entry:a, entry:b", "d1, d2", "d3", "d2", "d4, d5"];
     let chains = analyze("chains", CHAINS);
     assert_eq!(column(&chains["statements"], "uses"), uses);
-    assert_eq!(column(&chains["definitions"], "definition"), ["entry:a", "entry:b", "d1", "d2", "d3", "d4", "d5"]);
+    assert_eq!(
+        column(&chains["definitions"], "definition"),
+        ["entry:a", "entry:b", "d1", "d2", "d3", "d4", "d5"]
+    );
     assert_eq!(column(&chains["definitions"], "used_by"), ["1, 2", "1, 2", "3", "3, 5", "4", "6", "6"]);
 
     let statements = &analyze("alive-defs", CHAINS)["statements"];
@@ -87,7 +100,10 @@ fn chains_and_alive_definitions() {
 #[test]
 fn dependences_and_what_can_run_together() {
     let found = analyze("deps", CHAINS);
-    assert_eq!(found["blocks"], json!([{"label": "B1", "levels": [[1, 2], [3, 5], [4], [6]], "critical_path": [1, 3, 4, 6]}]));
+    assert_eq!(
+        found["blocks"],
+        json!([{"label": "B1", "levels": [[1, 2], [3, 5], [4], [6]], "critical_path": [1, 3, 4, 6]}])
+    );
     let edges = &found["edges"];
     assert_eq!(column(edges, "from"), ["1", "2", "1", "3", "3", "2", "4", "5"]);
     assert_eq!(column(edges, "to"), ["3", "3", "4", "4", "4", "5", "6", "6"]);

@@ -51,12 +51,16 @@ fn mistakes_get_a_hint() {
     assert!(message("analyze loops --func mian").contains("did you mean `main`?"));
 }
 
-const MARKUP: &str = "func `</script><!--{{style}}`(`<b>&\"\\\\N\\u{1b}`: int) {\n print `<b>&\"\\\\N\\u{1b}`\n}";
+const MARKUP: &str =
+    "func `</script><!--{{style}}`(`<b>&\"\\\\N\\u{1b}`: int) {\n print `<b>&\"\\\\N\\u{1b}`\n}";
 
 #[test]
 fn names_stay_text() {
     let graph = run("analyze liveness --dot", MARKUP).unwrap();
-    assert!(graph.contains(r"in: &lt;b&gt;&amp;&quot;\\N\\u{1b}<br") && !graph.contains("</script>"), "{graph}");
+    assert!(
+        graph.contains(r"in: &lt;b&gt;&amp;&quot;\\N\\u{1b}<br") && !graph.contains("</script>"),
+        "{graph}"
+    );
     assert!(!run("analyze liveness", MARKUP).unwrap().contains('\u{1b}'));
 
     let (page, plain) = (run("view", MARKUP).unwrap(), run("view", "print 1").unwrap());

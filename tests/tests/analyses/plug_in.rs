@@ -49,16 +49,23 @@ impl<const WIDENS: bool> DataflowReport for Assignments<WIDENS> {
 const LOOP: &str = "i = 0\nL: i = i + 1\nif i < n goto L\nprint i";
 
 fn run(command: &str, program: &str) -> Result<String, quad_driver::Error> {
-    run_with(&Registry::builtin().dataflow::<Assignments<true>>().dataflow::<Assignments<false>>(), command, program)
+    run_with(
+        &Registry::builtin().dataflow::<Assignments<true>>().dataflow::<Assignments<false>>(),
+        command,
+        program,
+    )
 }
 
 #[test]
 fn it_gets_every_form_of_output() {
-    let printed: Value = serde_json::from_str(&run("analyze assignments --steps --json", LOOP).unwrap()).unwrap();
+    let printed: Value =
+        serde_json::from_str(&run("analyze assignments --steps --json", LOOP).unwrap()).unwrap();
     let function = &printed["functions"][0];
     assert_eq!(column(&function["blocks"], "out"), ["1", "unbounded", "unbounded"]);
     assert_eq!(column(&function["steps"][0]["blocks"], "out"), ["1", "2", "2"]);
-    for command in ["analyze assignments", "analyze assignments --per-quad", "analyze assignments --dot", "view"] {
+    for command in
+        ["analyze assignments", "analyze assignments --per-quad", "analyze assignments --dot", "view"]
+    {
         assert!(run(command, LOOP).unwrap().contains("unbounded"), "{command}");
     }
 }

@@ -12,7 +12,10 @@ pub fn programs() -> impl Iterator<Item = (u64, Module)> {
 }
 
 /// Maps each function of `module`, with its context.
-pub fn each_function<T>(module: &Module, mut visit: impl FnMut(&Function, &mut Context<'_>) -> T) -> Vec<(FuncId, T)> {
+pub fn each_function<T>(
+    module: &Module,
+    mut visit: impl FnMut(&Function, &mut Context<'_>) -> T,
+) -> Vec<(FuncId, T)> {
     let (summaries, settings) = (Summaries::new(module), Settings::default());
     let context = |id| Context::new(&module.decls, id, &summaries, &settings);
     module.functions().map(|(id, func)| (id, visit(func, &mut context(id)))).collect()

@@ -61,7 +61,8 @@ struct Frame {
 
 /// A NaN's payload is free.
 fn same(a: &Value, b: &Value) -> bool {
-    let is_nan = |value: &Value| matches!(value, Value::Const(value) if value.as_floating().is_some_and(f64::is_nan));
+    let is_nan =
+        |value: &Value| matches!(value, Value::Const(value) if value.as_floating().is_some_and(f64::is_nan));
     a == b || is_nan(a) && is_nan(b)
 }
 
@@ -102,7 +103,9 @@ impl Frame {
         }
         let quad = func.quad(step.quad);
         match (claims.expressions.computed_by(quad.id), quad.def(), quad.operands.last()) {
-            (Some(id), Some(reg), _) => self.computed = Some((id, reg, claims.available[&quad.id].contains(id.index()))),
+            (Some(id), Some(reg), _) => {
+                self.computed = Some((id, reg, claims.available[&quad.id].contains(id.index())))
+            }
             (Some(id), None, Some(&stored)) => {
                 let value = stored.reg().map_or(func.constant(stored).map(Value::from), |reg| step.reg(reg));
                 self.values.extend(value.map(|value| (id, value)));
@@ -138,31 +141,41 @@ fn watch(seed: u64, module: &Module, totals: &mut [usize; 5]) {
         let mut interpreter = Interpreter::new(module).limits(Limits { steps: 2000, ..call.limits });
         call.arrays.iter().for_each(|cells| _ = interpreter.array(cells.clone()));
         let (mut frames, mut may_enter) = (Vec::<Frame>::new(), true);
-        interpreter.run_with_hook(module.decls.function_named(&call.function).unwrap(), &call.arguments, |step| {
-            let (func, claims) = (module.body(step.func).unwrap(), &claims[&step.func]);
-            let quad = func.quad(step.quad);
-            if may_enter && func.first_quad(func.entry()) == Some(quad.id) {
-                frames.push(Frame::default());
-            } else {
-                // An exception ends every call above the one that handles it.
-                let goes_on = |frame: &Frame| frame.last.is_some_and(|(id, last)| id == step.func && may_follow(func, last, quad.id));
-                frames.truncate(frames.iter().rposition(goes_on).unwrap() + 1);
-            }
-            let frame = frames.last_mut().unwrap();
-            frame.last = Some((step.func, quad.id));
-            let tested = [
-                frame.chains(claims, quad),
-                frame.liveness(claims, quad),
-                Frame::constants(claims, step),
-                frame.available(claims, func, step),
-                frame.very_busy(claims, func, quad),
-            ];
-            for ((total, tested), name) in totals.iter_mut().zip(tested).zip(CHECKED) {
-                *total += tested.unwrap_or_else(|| panic!("seed {seed}: {name} is wrong at {}, {}", step.func, quad.id));
-            }
-            may_enter = quad.op.callee().is_some();
-            frames.pop_if(|_| matches!(quad.op, Op::Return | Op::TailCall(_)));
-        });
+        interpreter.run_with_hook(
+            module.decls.function_named(&call.function).unwrap(),
+            &call.arguments,
+            |step| {
+                let (func, claims) = (module.body(step.func).unwrap(), &claims[&step.func]);
+                let quad = func.quad(step.quad);
+                if may_enter && func.first_quad(func.entry()) == Some(quad.id) {
+                    frames.push(Frame::default());
+                } else {
+                    // An exception ends every call above the one that handles it.
+                    let goes_on = |frame: &Frame| {
+                        frame
+                            .last
+                            .is_some_and(|(id, last)| id == step.func && may_follow(func, last, quad.id))
+                    };
+                    frames.truncate(frames.iter().rposition(goes_on).unwrap() + 1);
+                }
+                let frame = frames.last_mut().unwrap();
+                frame.last = Some((step.func, quad.id));
+                let tested = [
+                    frame.chains(claims, quad),
+                    frame.liveness(claims, quad),
+                    Frame::constants(claims, step),
+                    frame.available(claims, func, step),
+                    frame.very_busy(claims, func, quad),
+                ];
+                for ((total, tested), name) in totals.iter_mut().zip(tested).zip(CHECKED) {
+                    *total += tested.unwrap_or_else(|| {
+                        panic!("seed {seed}: {name} is wrong at {}, {}", step.func, quad.id)
+                    });
+                }
+                may_enter = quad.op.callee().is_some();
+                frames.pop_if(|_| matches!(quad.op, Op::Return | Op::TailCall(_)));
+            },
+        );
     }
 }
 

@@ -1,7 +1,9 @@
 //! The worklist solver, and the rounds of `--steps`, against the plainest solver there is.
 
 use quad_ir::{Block, Cfg, Function, SecondaryMap};
-use quad_passes::analysis::{AvailableExprs, Constants, ExpressionSets, Liveness, ReachingDefs, VeryBusyExprs};
+use quad_passes::analysis::{
+    AvailableExprs, Constants, ExpressionSets, Liveness, ReachingDefs, VeryBusyExprs,
+};
 use quad_passes::dataflow::{Dataflow, Direction, solve};
 use quad_passes::report::{Limit, Request, Subject};
 use quad_passes::{Context, Registry, Settings};
@@ -27,7 +29,8 @@ fn naive<A: Dataflow>(analysis: &A, func: &Function) -> SecondaryMap<Block, A::F
                 while let Some(quad) = if is_forward { quads.next() } else { quads.next_back() } {
                     analysis.transfer(func, quad, &mut fact);
                 }
-                analysis.join(&mut new[to], &analysis.transfer_edge(func, source, target, &fact).unwrap_or(fact));
+                analysis
+                    .join(&mut new[to], &analysis.transfer_edge(func, source, target, &fact).unwrap_or(fact));
             }
         }
         if func.blocks().all(|block| new[block] == old[block]) {
@@ -62,9 +65,13 @@ fn the_last_round_is_the_solution() {
     for (seed, module) in programs().step_by(4) {
         for (id, func) in module.functions() {
             let limit = Limit::default();
-            let subject = Subject::new(func, Context::new(&module.decls, id, &summaries, &settings), request, &limit);
+            let subject =
+                Subject::new(func, Context::new(&module.decls, id, &summaries, &settings), request, &limit);
             for flow in registry.analyses().filter_map(|analysis| analysis.run(&subject).unwrap().flow) {
-                assert!(flow.blocks.iter().map(|block| &block.facts).eq(flow.rounds.last().unwrap()), "seed {seed}");
+                assert!(
+                    flow.blocks.iter().map(|block| &block.facts).eq(flow.rounds.last().unwrap()),
+                    "seed {seed}"
+                );
             }
         }
     }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use quad_ir::{Block, Cfg, EntityRef, Function, QuadId};
-use quad_passes::analysis::{Chains, Definition, Dominators, LiveSets, Liveness, Loops, ReachingDefs, Source, Ssa, Value};
+use quad_passes::analysis::{
+    Chains, Definition, Dominators, LiveSets, Liveness, Loops, ReachingDefs, Source, Ssa, Value,
+};
 use quad_passes::dataflow::solve;
 
 use crate::random::for_all;
@@ -12,7 +14,8 @@ use crate::random::for_all;
 fn live_sets_are_liveness() {
     for_all(|seed, func, cx| {
         let cfg = cx.analysis::<Cfg>(func);
-        let (sparse, dense) = (LiveSets::within(func, &cfg, usize::MAX).unwrap(), solve(Liveness, func, &cfg));
+        let (sparse, dense) =
+            (LiveSets::within(func, &cfg, usize::MAX).unwrap(), solve(Liveness, func, &cfg));
         for &block in cfg.reverse_postorder() {
             let live = sparse.live_in(block).iter().map(|reg| reg.index());
             assert!(live.eq(dense.block_in(func, block).iter()), "seed {seed}, {block}");
@@ -23,7 +26,8 @@ fn live_sets_are_liveness() {
 #[test]
 fn chains_are_reaching_definitions_in_both_directions() {
     for_all(|seed, func, cx| {
-        let (chains, dense) = (cx.analysis::<Chains>(func), solve(ReachingDefs::new(func), func, &Cfg::new(func)));
+        let (chains, dense) =
+            (cx.analysis::<Chains>(func), solve(ReachingDefs::new(func), func, &Cfg::new(func)));
         let mut links = BTreeSet::new();
         for block in func.blocks() {
             dense.replay(func, block, |quad, fact| {
@@ -31,7 +35,9 @@ fn chains_are_reaching_definitions_in_both_directions() {
                 links.extend(reaching.map(|definition| (definition, quad.id)));
             });
         }
-        let use_def = func.all_quads().flat_map(|quad| chains.definitions(quad.id).iter().map(move |&each| (each, quad.id)));
+        let use_def = func
+            .all_quads()
+            .flat_map(|quad| chains.definitions(quad.id).iter().map(move |&each| (each, quad.id)));
         let definitions = dense.analysis().definitions().iter();
         let def_use = definitions.flat_map(|&each| chains.users(each).map(move |user| (each, user)));
         assert_eq!(use_def.collect::<BTreeSet<_>>(), links, "seed {seed}");
@@ -43,20 +49,30 @@ fn chains_are_reaching_definitions_in_both_directions() {
 fn origins(ssa: &Ssa, value: Value) -> (BTreeSet<Option<QuadId>>, bool) {
     let seen = closure([value], |value| ssa.inputs(value).to_vec());
     let leaves = seen.iter().filter(|&&value| !matches!(ssa.source(value), Source::Phi(_) | Source::Unknown));
-    (leaves.map(|&value| ssa.definition(value)).collect(), seen.iter().all(|&value| ssa.source(value) != Source::Unknown))
+    (
+        leaves.map(|&value| ssa.definition(value)).collect(),
+        seen.iter().all(|&value| ssa.source(value) != Source::Unknown),
+    )
 }
 
 #[test]
 fn ssa_values_lead_to_the_reaching_definitions() {
     for_all(|seed, func, cx| {
-        let (cfg, chains, ssa) = (cx.analysis::<Cfg>(func), cx.analysis::<Chains>(func), cx.analysis::<Ssa>(func));
-        let can_run = |definition: &&Definition| definition.quad.is_none_or(|id| cfg.is_reachable(func.block_of(id)));
+        let (cfg, chains, ssa) =
+            (cx.analysis::<Cfg>(func), cx.analysis::<Chains>(func), cx.analysis::<Ssa>(func));
+        let can_run =
+            |definition: &&Definition| definition.quad.is_none_or(|id| cfg.is_reachable(func.block_of(id)));
         for quad in cfg.reverse_postorder().iter().flat_map(|&block| func.quads(block)) {
             for (reg, value) in quad.uses().zip(ssa.uses(func, quad.id)) {
-                let reaching = chains.definitions(quad.id).iter().filter(|each| each.reg == reg).filter(can_run);
+                let reaching =
+                    chains.definitions(quad.id).iter().filter(|each| each.reg == reg).filter(can_run);
                 let expected: BTreeSet<_> = reaching.map(|definition| definition.quad).collect();
                 let (found, is_exact) = origins(&ssa, value);
-                assert!(found == expected || !is_exact && found.is_superset(&expected), "seed {seed}, {}", quad.id);
+                assert!(
+                    found == expected || !is_exact && found.is_superset(&expected),
+                    "seed {seed}, {}",
+                    quad.id
+                );
             }
         }
     });
@@ -74,7 +90,11 @@ fn closure<T: Copy + Ord>(start: impl IntoIterator<Item = T>, next: impl Fn(T) -
 
 /// The blocks that can be reached without going through `cut`.
 fn reached_without(func: &Function, cut: Block) -> BTreeSet<Block> {
-    let mut reached = closure([func.entry()], |block| if block == cut { Vec::new() } else { func.successors(block).to_vec() });
+    let mut reached =
+        closure(
+            [func.entry()],
+            |block| if block == cut { Vec::new() } else { func.successors(block).to_vec() },
+        );
     reached.remove(&cut);
     reached
 }
@@ -86,7 +106,11 @@ fn a_block_dominates_what_cannot_be_reached_without_it() {
         for &cut in cfg.reverse_postorder() {
             let reached = reached_without(func, cut);
             for &block in cfg.reverse_postorder() {
-                assert_eq!(dominators.dominates(cut, block), !reached.contains(&block), "seed {seed}, {cut}, {block}");
+                assert_eq!(
+                    dominators.dominates(cut, block),
+                    !reached.contains(&block),
+                    "seed {seed}, {cut}, {block}"
+                );
             }
         }
     });
@@ -96,7 +120,8 @@ fn a_block_dominates_what_cannot_be_reached_without_it() {
 fn a_loop_is_what_reaches_a_back_edge_without_its_header() {
     for_all(|seed, func, cx| {
         let (cfg, loops) = (cx.analysis::<Cfg>(func), cx.analysis::<Loops>(func));
-        let sources = |block| cfg.predecessors(block).iter().copied().filter(|&source| cfg.is_reachable(source));
+        let sources =
+            |block| cfg.predecessors(block).iter().copied().filter(|&source| cfg.is_reachable(source));
         for &header in cfg.reverse_postorder() {
             let outside = reached_without(func, header);
             let latches = sources(header).filter(|source| !outside.contains(source));

@@ -1,7 +1,7 @@
 // Builds elements. Text from the program only ever becomes text nodes and attribute values.
 
 /** How many facts a set shows until it is opened. */
-const SHOWN_FACTS = 40;
+const SHOWN_FACTS = 24;
 
 /** @param {string} id */
 function byId(id) {
