@@ -54,6 +54,7 @@ pub(super) fn report<A: DataflowReport>(subject: &Subject<'_>) -> Result<Finding
     let analysis = A::new(subject);
     let points = if request.per_quad { func.quad_count() } else { func.blocks().count() };
     subject.limit.allow_states(points, analysis.fact_bytes(subject))?;
+    subject.limit.allow_states(1, analysis.transfer_steps(subject))?;
     let cfg = subject.analysis::<Cfg>();
     let solution = try_solve(analysis, func, &cfg)?;
 

@@ -95,6 +95,12 @@ pub trait DataflowReport: Dataflow + Sized {
     fn fact_bytes(&self, subject: &Subject<'_>) -> usize {
         16 * subject.func.reg_bound()
     }
+
+    /// About how many steps it takes to transfer across every quad once, if that can be far more than there
+    /// are quads. The [`Limit`] counts a step as a byte.
+    fn transfer_steps(&self, _subject: &Subject<'_>) -> usize {
+        0
+    }
 }
 
 /// Reads `gen` and `kill` off a transfer function on bit sets, so that they cannot disagree with it: `gen`

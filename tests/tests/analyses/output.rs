@@ -40,6 +40,11 @@ fn work_that_is_quadratic_is_refused_before_it_starts() {
     let prints = "print 1\n".repeat(300);
     assert!(run("analyze deps --max-facts 1000", &prints).is_err());
     assert!(run("analyze deps --max-facts 10000", &prints).is_ok());
+
+    // Each assignment kills every expression, so few facts would be printed.
+    let kills: String = (0..3000).map(|number| format!("x = x + {number}\n")).collect();
+    assert!(run("analyze redundant --max-facts 1000", &kills).is_err());
+    assert!(run("analyze redundant --max-facts 10000", &kills).is_ok());
 }
 
 #[test]

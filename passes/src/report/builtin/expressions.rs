@@ -35,6 +35,10 @@ macro_rules! report_on_expressions {
             fn fact_bytes(&self, _: &Subject<'_>) -> usize {
                 self.0.members().len() / 8
             }
+
+            fn transfer_steps(&self, subject: &Subject<'_>) -> usize {
+                kill_steps(subject)
+            }
         }
     };
 }
@@ -58,6 +62,19 @@ fn sets(subject: &Subject<'_>) -> ExpressionSets {
         let members = table.iter().collect();
         ExpressionSets::of(subject.func, table, members)
     }
+}
+
+/// An assignment visits its register's readers or every word of the set, and a write visits every word.
+fn kill_steps(subject: &Subject<'_>) -> usize {
+    let table = subject.analysis::<Expressions>();
+    let words = table.count() / 64;
+    let mut readers = vec![0; subject.func.reg_bound()];
+    table.iter().flat_map(|id| table.get(id).regs()).for_each(|reg| readers[reg.index()] += 1);
+    let steps = subject.func.all_quads().map(|quad| {
+        let assignments: usize = quad.defs.iter().map(|reg| words.min(readers[reg.index()])).sum();
+        assignments + table.written_by(quad.id).map_or(0, |_| words)
+    });
+    steps.sum()
 }
 
 fn spell(subject: &Subject<'_>, bits: impl IntoIterator<Item = usize>) -> Facts {
@@ -91,6 +108,7 @@ impl Report for Redundant {
     fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
         let (func, cfg, problem) = (subject.func, subject.analysis::<Cfg>(), AvailableExprs::new(subject));
         subject.limit.allow_states(func.block_bound(), problem.fact_bytes(subject))?;
+        subject.limit.allow_states(1, kill_steps(subject))?;
         let solution = try_solve(problem, func, &cfg)?;
 
         let mut blocks = Table::new("blocks", &["label", "in", "out", "redundant"]);
