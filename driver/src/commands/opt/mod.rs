@@ -60,8 +60,9 @@ pub(crate) struct Args {
 }
 
 fn writable_format() -> impl TypedValueParser<Value = Format> {
-    let formats = Format::value_variants().iter().filter(|format| format.is_writable());
-    PossibleValuesParser::new(formats.filter_map(Format::to_possible_value))
+    // The others are accepted here, so that they can be refused with a reason.
+    let value = |format: &Format| Some(format.to_possible_value()?.hide(!format.is_writable()));
+    PossibleValuesParser::new(Format::value_variants().iter().filter_map(value))
         .try_map(|name| Format::from_str(&name, false))
 }
 

@@ -45,6 +45,9 @@ pub fn lower(module: &Module) -> Result<Cow<'_, Module>, Vec<Diagnostic>> {
     if is_hosted && !needs_runtime(module) {
         return Ok(Cow::Borrowed(module));
     }
+    if module.decls.memories.len() > u8::MAX.into() || module.decls.tables.len() > u16::MAX.into() {
+        return Err(vec![Diagnostic::error("there is no room for the runtime's memory and table")]);
+    }
     let lowering = Lowering {
         module: module.clone(),
         linker: Linker::default(),
