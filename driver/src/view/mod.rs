@@ -38,7 +38,7 @@ const SCRIPT: &str = concat!(
 /// A longer function is only listed, because a browser is slow to build its tables.
 const MOST_QUADS_IN_A_FUNCTION: usize = 5000;
 /// A listed quad takes about this fraction of the room of one in full.
-const LISTED_PER_FULL: usize = 20;
+const LISTED_PER_FULL: usize = 40;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,7 +61,7 @@ pub(crate) struct Args {
     func: Vec<String>,
 
     /// Show functions in full up to this many quads in all, and only list the rest
-    #[arg(long, value_name = "N", default_value_t = 20_000)]
+    #[arg(long, value_name = "N", default_value_t = 10_000)]
     max_quads: usize,
 
     #[command(flatten)]
