@@ -43,15 +43,17 @@ pub fn expand(bytes: &[u8], limit: u64) -> Result<Archive, Diagnostic> {
         }
         classes.push((name.clone(), contents));
     }
-    if classes.is_empty() {
-        return Err(Diagnostic::error("the archive holds no class files"));
-    }
 
-    let nested = names.iter().filter(|name| name.ends_with(".jar")).count();
-    let warning = (nested > 0).then(|| {
-        Diagnostic::warning(format!("archives inside the archive are not read, and it holds {nested}"))
-    });
-    Ok(Archive { classes, warnings: warning.into_iter().collect() })
+    let mut warnings = Vec::new();
+    if classes.is_empty() {
+        warnings.push(Diagnostic::warning("the archive holds no class files"));
+    }
+    if let nested @ 1.. = names.iter().filter(|name| name.ends_with(".jar")).count() {
+        warnings.push(Diagnostic::warning(format!(
+            "archives inside the archive are not read, and it holds {nested}"
+        )));
+    }
+    Ok(Archive { classes, warnings })
 }
 
 fn too_large(entry: &str, limit: u64) -> Diagnostic {

@@ -85,7 +85,7 @@ impl Flow {
             }
             let (catches_all, catches_division) =
                 (matches!(&*class, "any" | "java.lang.Throwable"), catches_division(&class));
-            for index in start..end {
+            for (index, is_caught) in is_caught.iter_mut().enumerate().take(end).skip(start) {
                 // Which handler a division reaches is known exactly.
                 let (may_catch, must_catch) = match &self.instructions[index] {
                     Instruction::Compute(Operator::ThrowingDiv | Operator::ThrowingRem, _) => {
@@ -93,9 +93,9 @@ impl Flow {
                     }
                     other => (may_throw(other, linker), catches_all),
                 };
-                if may_catch && !is_caught[index] {
+                if may_catch && !*is_caught {
                     edges.insert((index, handler));
-                    is_caught[index] = must_catch;
+                    *is_caught = must_catch;
                 }
             }
             self.caught.entry(handler).or_default().insert(class);
