@@ -1,0 +1,62 @@
+//! WebAssembly in and out. Behaviour is checked on `wasmi`, an engine that shares no code with the writer.
+
+mod engine;
+mod modules;
+mod operators;
+mod programs;
+mod scale;
+mod smith;
+mod spec;
+mod writer;
+
+use quad_ir::{Diagnostic, Module, Origin, text};
+use quad_passes::pipeline::{Pipeline, RunOptions};
+use quad_passes::{Registry, Settings};
+use quad_wasm::WriteOptions;
+
+/// A way from a binary to a binary.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Route {
+    /// Through a pipeline.
+    Passes(&'static str),
+    /// Through `.quad` text.
+    Text,
+}
+
+/// A binary that has been along a route.
+struct Trip {
+    binary: Vec<u8>,
+    functions: usize,
+    untranslated: usize,
+}
+
+impl Route {
+    /// Gives the reader's errors. Any later fault panics.
+    fn take(self, binary: &[u8]) -> Result<Trip, Vec<Diagnostic>> {
+        let (mut module, _) = quad_wasm::read(binary)?;
+        quad_ir::verify(&module).expect("the reader's module verifies");
+        let origins = module.decls.functions.values().map(|decl| &decl.origin);
+        let untranslated = origins.filter(|origin| matches!(origin, Origin::Untranslated(_))).count();
+        let functions = untranslated + module.functions().count();
+        match self {
+            Route::Text => module = text::parse(&text::print(&module)).expect("printed text parses"),
+            Route::Passes(passes) => optimise(&mut module, passes),
+        }
+        let options = WriteOptions { small: self == Route::Passes("Os"), strip: false };
+        Ok(Trip { binary: write(&module, options), functions, untranslated })
+    }
+}
+
+fn optimise(module: &mut Module, passes: &str) {
+    let pipeline = Pipeline::parse(passes, &Registry::builtin()).unwrap();
+    let settings = Settings { costs: quad_wasm::costs(module), ..Settings::default() };
+    pipeline.run(module, RunOptions { settings, ..RunOptions::default() }).unwrap();
+}
+
+/// Writes a module, and validates the result.
+fn write(module: &Module, options: WriteOptions) -> Vec<u8> {
+    let binary = quad_wasm::write(module, &options).expect("the module can be written");
+    let mut validator = wasmparser::Validator::new_with_features(wasmparser::WasmFeatures::all());
+    validator.validate_all(&binary).expect("the output is valid");
+    binary
+}

@@ -1,0 +1,198 @@
+//! Random modules from `wasm-smith` behave the same before and after.
+//!
+//! `QUAD_SMITH_CASES` says how many, and `QUAD_SMITH_SEED` where to start. A failing module is left in the
+//! temporary directory.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use arbitrary::Unstructured;
+use wasm_smith::{Config, InstructionKind, InstructionKinds};
+use wasmi::{Extern, F32, F64, Linker, Store, StoreLimits, StoreLimitsBuilder, TrapCode, Val, ValType};
+use wasmparser::{Validator, WasmFeatures};
+
+use crate::{Route, engine};
+
+const ROUTES: [Route; 5] =
+    [Route::Passes("O0"), Route::Passes("O1"), Route::Passes("O2"), Route::Passes("Os"), Route::Text];
+
+fn seeds() -> std::ops::Range<u64> {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let first = setting("QUAD_SMITH_SEED", 0);
+    first..first + setting("QUAD_SMITH_CASES", 300)
+}
+
+#[test]
+fn behaviour_is_kept() {
+    let (mut returns, mut traps) = (0, 0);
+    for seed in seeds() {
+        let original = generate(seed, runnable(seed));
+        let expected = observe(&original, seed);
+        returns += expected.iter().filter(|it| matches!(it, Event::Returned(..))).count();
+        traps += expected.iter().filter(|it| matches!(it, Event::Trapped(_))).count();
+        for route in ROUTES {
+            let blame = Blame { seed, route, original: &original };
+            let result = route.take(&original).unwrap().binary;
+            // Running out of call stack is not kept, so the comparison ends there.
+            let mut pairs = expected.iter().zip(observe(&result, seed));
+            let difference = pairs.find(|(before, after)| *before != after || *after == Event::Exhausted);
+            if let Some((before, after)) = difference {
+                assert!(*before == Event::Exhausted || after == Event::Exhausted, "{before:?} became {after:?}");
+            }
+            assert_uses_no_new_feature(&original, &result);
+            drop(blame);
+        }
+    }
+    println!("{} modules on {} routes: {returns} calls returned, {traps} trapped", seeds().count(), ROUTES.len());
+    assert!(returns > traps / 4, "too few calls get far");
+}
+
+#[test]
+fn modules_with_gc_and_exceptions_stay_valid() {
+    let mut untranslated = 0;
+    for seed in seeds().step_by(3) {
+        let config = Config { max_memories: 3, max_tables: 3, min_funcs: 2, min_types: 2, custom_page_sizes_enabled: true, gc_enabled: seed % 2 == 0, ..Config::default() };
+        let original = generate(seed, config);
+        for route in [Route::Passes("O2"), Route::Text] {
+            let _blame = Blame { seed, route, original: &original };
+            untranslated += route.take(&original).unwrap().untranslated;
+        }
+    }
+    assert!(untranslated > 0);
+}
+
+/// Says which case was running if a panic drops it.
+struct Blame<'a> {
+    seed: u64,
+    route: Route,
+    original: &'a [u8],
+}
+
+impl Drop for Blame<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let path = std::env::temp_dir().join(format!("quad-smith-{}.wasm", self.seed));
+            let saved = std::fs::write(&path, self.original);
+            eprintln!("seed {} failed on {:?}; saving {}: {saved:?}", self.seed, self.route, path.display());
+        }
+    }
+}
+
+/// What the engine can run, in several mixes, since one with everything seldom gets far.
+fn runnable(seed: u64) -> Config {
+    use InstructionKind::*;
+    let mut random = fastrand::Rng::with_seed(seed);
+    let (is_modern, is_plain) = (random.bool(), random.bool());
+    let plain = InstructionKinds::new(&[NumericInt, Variable, Control, MemoryInt, Parametric]);
+    Config {
+        allowed_instructions: if is_plain { plain } else { InstructionKinds::all() },
+        allow_floats: !is_plain,
+        canonicalize_nans: true,
+        disallow_traps: random.bool(),
+        export_everything: true,
+        max_imports: 0,
+        min_types: 2,
+        min_funcs: 2,
+        max_funcs: 8,
+        max_globals: 8,
+        max_instructions: 600,
+        min_memories: 1,
+        max_memories: if is_modern { 2 } else { 1 },
+        max_tables: if is_modern { 2 } else { 1 },
+        max_memory32_bytes: 1 << 17,
+        max_memory64_bytes: 1 << 17,
+        max_table_elements: 100,
+        max_data_segments: 2,
+        max_element_segments: 3,
+        bulk_memory_enabled: is_modern,
+        extended_const_enabled: is_modern && seed.is_multiple_of(4),
+        memory64_enabled: is_modern,
+        multi_value_enabled: is_modern,
+        reference_types_enabled: is_modern,
+        saturating_float_to_int_enabled: is_modern,
+        sign_extension_ops_enabled: is_modern,
+        simd_enabled: is_modern && !is_plain,
+        tail_call_enabled: is_modern,
+        wide_arithmetic_enabled: is_modern,
+        compact_imports_enabled: false,
+        exceptions_enabled: false,
+        gc_enabled: false,
+        relaxed_simd_enabled: false,
+        threads_enabled: false,
+        ..Config::default()
+    }
+}
+
+fn generate(seed: u64, config: Config) -> Vec<u8> {
+    let mut entropy = vec![0; 12_000];
+    fastrand::Rng::with_seed(seed).fill(&mut entropy);
+    let mut module = wasm_smith::Module::new(config, &mut Unstructured::new(&entropy)).unwrap();
+    module.ensure_termination(2_000).unwrap();
+    module.to_bytes()
+}
+
+/// One call, with a hash of the memories, globals and tables after it. Which trap is reported is free.
+#[derive(Debug, PartialEq)]
+enum Event {
+    NotInstantiated,
+    Returned(Vec<u128>, u64),
+    Trapped(u64),
+    Exhausted,
+}
+
+fn observe(binary: &[u8], seed: u64) -> Vec<Event> {
+    let limits = StoreLimitsBuilder::new().memory_size(1 << 18).table_elements(1000).build();
+    let mut store = Store::new(&engine::engine(), limits);
+    store.limiter(|limits| limits);
+    let module = wasmi::Module::new(store.engine(), binary).unwrap();
+    let is_exhausted = |error: &wasmi::Error| error.as_trap_code() == Some(TrapCode::StackOverflow);
+    let instance = match Linker::new(store.engine()).instantiate_and_start(&mut store, &module) {
+        Ok(instance) => instance,
+        Err(error) => return vec![if is_exhausted(&error) { Event::Exhausted } else { Event::NotInstantiated }],
+    };
+    let mut exports: Vec<_> = instance.exports(&store).map(|it| (it.name().to_owned(), it.into_extern())).collect();
+    exports.sort_by(|a, b| a.0.cmp(&b.0));
+
+    let mut random = fastrand::Rng::with_seed(seed);
+    let functions = exports.iter().filter_map(|export| export.1.into_func());
+    let events = functions.clone().chain(functions).map(|func| {
+        let arguments: Vec<_> = func.ty(&store).params().iter().map(|&ty| argument(ty, &mut random)).collect();
+        match engine::call(&mut store, func, &arguments) {
+            Ok(results) => Event::Returned(results.iter().map(engine::bits).collect(), state(&store, &exports)),
+            Err(error) if is_exhausted(&error) => Event::Exhausted,
+            Err(_) => Event::Trapped(state(&store, &exports)),
+        }
+    });
+    events.collect()
+}
+
+fn argument(ty: ValType, random: &mut fastrand::Rng) -> Val {
+    let number = [0, 1, -1, random.i64(0..100), random.i64(..)][random.usize(..5)];
+    match ty {
+        ValType::I32 => Val::I32(number as i32),
+        ValType::I64 => Val::I64(number),
+        ValType::F32 => Val::F32(F32::from_float(number as f32 / 4.0)),
+        ValType::F64 => Val::F64(F64::from_float(number as f64 / 4.0)),
+        ValType::V128 => Val::V128((number as u128).into()),
+        _ => Val::default_for_ty(ty),
+    }
+}
+
+fn state(store: &Store<StoreLimits>, exports: &[(String, Extern)]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for (_, export) in exports {
+        match export {
+            Extern::Memory(memory) => memory.data(store).hash(&mut hasher),
+            Extern::Global(global) => engine::bits(&global.get(store)).hash(&mut hasher),
+            Extern::Table(table) => {
+                (0..table.size(store)).for_each(|at| table.get(store, at).map(|it| it.is_null()).hash(&mut hasher));
+            }
+            Extern::Func(_) => {}
+        }
+    }
+    hasher.finish()
+}
+
+fn assert_uses_no_new_feature(original: &[u8], result: &[u8]) {
+    let is_valid = |binary| Validator::new_with_features(WasmFeatures::WASM1).validate_all(binary).is_ok();
+    assert!(is_valid(result) || !is_valid(original), "the result needs more than WebAssembly 1.0");
+}
