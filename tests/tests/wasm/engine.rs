@@ -1,6 +1,7 @@
 //! Running modules.
 
-use wasmi::{Config, Engine, Error, Func, Instance, Linker, Module, Store, Val};
+use quad_ir::{Const, Type};
+use wasmi::{Config, Engine, Error, F32, F64, Func, Instance, Linker, Module, Store, Val};
 
 /// An engine with every feature that it has.
 pub fn engine() -> Engine {
@@ -33,4 +34,25 @@ pub fn bits(value: &Val) -> u128 {
         Val::FuncRef(it) => (!it.is_null()).into(),
         Val::ExternRef(it) => (!it.is_null()).into(),
     }
+}
+
+/// The engine's value for a constant of the IR.
+pub fn value(constant: Const) -> Val {
+    match (constant.ty(), constant.bits()) {
+        (Type::LONG, bits) => Val::I64(bits as i64),
+        (Type::FLOAT, bits) => Val::F32(F32::from_bits(bits as u32)),
+        (Type::DOUBLE, bits) => Val::F64(F64::from_bits(bits)),
+        (_, bits) => Val::I32(bits as i32),
+    }
+}
+
+/// The constant of type `ty` for one of the engine's values.
+pub fn constant(ty: Type, value: &Val) -> Const {
+    assert!(ty != Type::BOOL || bits(value) < 2, "{value:?} is no `bool`");
+    Const::from_bits(ty, bits(value) as u64)
+}
+
+/// Makes all NaNs equal, since their payloads are free.
+pub fn one_nan(constant: Const) -> Const {
+    if constant.as_floating().is_some_and(f64::is_nan) { Const::double(f64::NAN) } else { constant }
 }

@@ -47,6 +47,13 @@ impl Route {
     }
 }
 
+/// The random cases to run: `QUAD_WASM_CASES` of them, from `QUAD_WASM_SEED` on.
+fn seeds() -> std::ops::Range<u64> {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let first = setting("QUAD_WASM_SEED", 0);
+    first..first + setting("QUAD_WASM_CASES", 300)
+}
+
 fn optimise(module: &mut Module, passes: &str) {
     let pipeline = Pipeline::parse(passes, &Registry::builtin()).unwrap();
     let settings = Settings { costs: quad_wasm::costs(module), ..Settings::default() };

@@ -1,0 +1,203 @@
+//! What happens to the parts of a module around its code.
+
+use quad_ir::{Effects, Module, Origin, text};
+use quad_wasm::WriteOptions;
+
+use crate::Route;
+
+fn read(source: &str) -> (Module, Vec<String>) {
+    let (module, warnings) = quad_wasm::read_text(source).unwrap();
+    (module, warnings.into_iter().map(|warning| warning.message).collect())
+}
+
+fn print(module: &Module) -> String {
+    quad_wasm::write_text(module, &WriteOptions::default()).unwrap()
+}
+
+fn error(result: Result<impl Sized, Vec<quad_ir::Diagnostic>>) -> String {
+    result.map(drop).unwrap_err()[0].to_string()
+}
+
+/// The module comes back byte for byte, directly and through `.quad` text.
+fn assert_unchanged(source: &str) {
+    let original = wat::parse_str(source).unwrap();
+    for route in [Route::Passes("O0"), Route::Text] {
+        let result = route.take(&original).unwrap().binary;
+        assert!(result == original, "{route:?} gave {}", wasmprinter::print_bytes(&result).unwrap());
+    }
+}
+
+#[test]
+fn declarations_names_and_custom_sections_survive() {
+    assert_unchanged(
+        r#"(module $app
+            (@custom "dylink.0" (before first) "")
+            (type $unary (func (param i32) (result i32)))
+            (import "host" "limit" (global $limit i32))
+            (import "host" "log" (func $log (type $unary)))
+            (import "host" "memory" (memory 1 2))
+            (table $slots 2 funcref) (table 1 externref)
+            (global (mut i32) (global.get $limit)) (global $vector v128 (v128.const i32x4 1 2 3 4))
+            (export "run" (func $run)) (export "again" (func $run)) (export "slots" (table $slots))
+            (elem $first (i32.const 0) $log $run) (elem funcref (ref.null func) (ref.func $run))
+            (func $run (type $unary) (param $size i32) (result i32) (local $twice i32)
+                (memory.init $later (i32.const 0) (i32.const 0) (local.get $size))
+                (i32.mul (local.tee $twice (call $log (local.get $size))) (call $log (i32.const 1)))
+                (i32.store (local.get $twice)) (local.get $size))
+            (func (export "unnamed") (type $unary) (local.get 0))
+            (data $now (i32.const 8) "hi\00\ff") (data $later "passive")
+            (@custom "mine" "\01\02") (@custom "quad.features" "not a note"))"#,
+    );
+}
+
+#[test]
+fn functions_get_distinct_names_and_give_back_their_own() {
+    let source = r#"(module (import "m" "tick" (func))
+        (func (@name "same")) (func (@name "same")) (func (export "same")) (func (export "go")) (func))"#;
+    let names: Vec<_> = read(source).0.decls.functions.values().map(|decl| decl.name.clone()).collect();
+    assert_eq!(names, ["tick", "same", "same_2", "same_3", "go", "f5"]);
+    assert_unchanged(source);
+    assert_unchanged(r#"(module (func (export "go")))"#);
+}
+
+#[test]
+fn strip_leaves_out_the_names() {
+    let (module, _) = read("(module $app (func $go (param $x i32)))");
+    let stripped = quad_wasm::write(&module, &WriteOptions { strip: true, small: false }).unwrap();
+    assert_eq!(stripped, wat::parse_str("(module (func (param i32)))").unwrap());
+}
+
+#[test]
+fn sections_with_code_offsets_are_dropped_in_one_line() {
+    let (module, warnings) = read(
+        r#"(module (func) (@custom ".debug_line" "") (@custom "sourceMappingURL" "")
+            (@custom "metadata.code.branch_hint" "\00") (@custom "kept" ""))"#,
+    );
+    let dropped = ".debug_line, sourceMappingURL, metadata.code.branch_hint";
+    assert_eq!(warnings, [format!("dropped sections whose code offsets would be wrong: {dropped}")]);
+    let text = print(&module);
+    assert!(text.contains("kept") && !text.contains("debug"), "{text}");
+}
+
+#[test]
+fn what_cannot_be_optimised_is_refused_by_name() {
+    assert!(error(quad_wasm::read(b"\0asm\x0d\0\x01\0")).contains("component"));
+    assert!(
+        error(quad_wasm::read_text(r#"(module (@custom "linking" "\02"))"#)).contains("relocatable object")
+    );
+    assert!(error(quad_wasm::read(b"\x7fELF")).contains("not a WebAssembly module"));
+    assert_eq!(
+        error(quad_wasm::read_text("(module (func $bad (result i32) i64.const 1))")),
+        "invalid WebAssembly in `bad` at byte 0x1a: type mismatch: expected i32, found i64"
+    );
+    assert!(error(quad_wasm::read_text("(module\n  (func é))")).starts_with("2:9: "));
+}
+
+#[test]
+fn a_damaged_binary_never_panics() {
+    let original = wat::parse_str(
+        r#"(module (memory 1) (table 1 funcref) (global $g (mut i32) (i32.const 1)) (data (i32.const 0) "a")
+            (func $f (export "f") (param $p i32) (result i32)
+                (block (result i32) (loop (br_table 0 0 (i32.load (local.get $p)))) (global.get $g))
+                (if (param i32) (result i32) (local.get $p) (then (call $f)))))"#,
+    )
+    .unwrap();
+    let mut refused = 0;
+    for position in 0..original.len() {
+        refused += usize::from(Route::Passes("O2").take(&original[..position]).is_err());
+        for byte in [0, 1, 0x0b, 0x40, 0x7f, 0xff] {
+            let mut damaged = original.clone();
+            damaged[position] = byte;
+            refused += usize::from(Route::Passes("O2").take(&damaged).is_err());
+        }
+    }
+    assert!(refused > original.len());
+}
+
+const WITH_EXCEPTIONS: &str = r#"(module
+    (type $point (struct (field $x i32)))
+    (tag $oops (export "oops") (param i32))
+    (global $origin (ref $point) (struct.new $point (i32.const 0)))
+    (func $hidden (param i32) (result i32) (i32.add (i32.const 2) (i32.const 3)))
+    (func $throws (export "throws") (param $code i32) (throw $oops (call $hidden (local.get $code))))
+    (func $reads (export "reads") (result i32) (struct.get $point $x (global.get $origin))))"#;
+
+#[test]
+fn functions_with_exceptions_or_gc_pass_through() {
+    let (mut module, warnings) = read(WITH_EXCEPTIONS);
+    assert_eq!(warnings.len(), 1);
+    assert!(warnings[0].starts_with("2 of 3 functions passed through unchanged"), "{warnings:?}");
+    assert!(module.decls.is_sealed);
+    assert!(matches!(module.decls.functions.values().last().unwrap().origin, Origin::Untranslated(_)));
+
+    // Only untranslated code calls `hidden`, which is optimised but keeps its place and its parameter.
+    crate::optimise(&mut module, "O2");
+    let expected = WITH_EXCEPTIONS.replace("(i32.add (i32.const 2) (i32.const 3))", "(i32.const 5)");
+    assert_eq!(print(&module), wasmprinter::print_bytes(wat::parse_str(&expected).unwrap()).unwrap());
+    assert_unchanged(&expected);
+}
+
+#[test]
+fn a_pass_may_add_to_a_sealed_module() {
+    let added = "global extra: long = 7\nfunc more(x: double) -> long { return @extra }";
+    let module = text::parse(&(text::print(&read(WITH_EXCEPTIONS).0) + added)).unwrap();
+    let text = wasmprinter::print_bytes(crate::write(&module, WriteOptions::default())).unwrap();
+    assert!(
+        text.contains("(func $more (;3;) (type 4) (param $x f64) (result i64)\n    global.get $extra"),
+        "{text}"
+    );
+}
+
+#[test]
+fn intrinsics_have_names_immediates_and_effects() {
+    let (module, _) = read(
+        "(module (memory 1) (func (param v128) (result i32)
+            (v128.store8_lane offset=4 3 (i32.const 0) (local.get 0))
+            (drop (memory.grow (i32.atomic.load (i32.const 0))))
+            (i8x16.extract_lane_s 2 (local.get 0))))",
+    );
+    let found: Vec<_> =
+        module.decls.intrinsics.iter().map(|(_, it)| (&*it.name, &*it.immediates, it.effects)).collect();
+    let barrier = Effects::READS | Effects::WRITES;
+    let expected = [
+        ("v128.store8_lane", "offset=4 3", Effects::WRITES_LINEAR | Effects::MAY_TRAP),
+        ("i32.atomic.load", "", barrier | Effects::IO | Effects::MAY_TRAP),
+        ("memory.grow", "", barrier),
+        ("i8x16.extract_lane_s", "2", Effects::empty()),
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn costs_offer_only_the_features_that_the_input_used() {
+    let offers = |body: &str| {
+        let (module, _) = read(&format!("(module (func (param i32) (result i32) local.get 0 {body}))"));
+        quad_wasm::costs(&module).operators.contains(quad_ir::Operator::Extend16)
+    };
+    assert!(offers("i32.extend8_s") && !offers("i32.clz"));
+}
+
+#[test]
+fn the_busiest_functions_get_short_indices() {
+    let idle = "(func)".repeat(200);
+    let (module, _) = read(&format!("(module {idle} (func $busy (call $busy)))"));
+    assert!(print(&module).contains("(func $busy (;127;)"));
+}
+
+#[test]
+fn only_used_types_are_written_and_references_are_declared() {
+    let module =
+        text::parse("func target() {}\nexport func get() -> funcref { p = func target\n return p }").unwrap();
+    crate::write(&module, WriteOptions::default());
+    assert!(print(&module).contains("(elem (;0;) declare func $target)"));
+    assert_eq!(print(&read("(module (type (func (param f32))))").0), "(module)\n");
+}
+
+#[test]
+fn what_webassembly_lacks_is_an_error() {
+    let write = |source| error(quad_wasm::write(&text::parse(source).unwrap(), &WriteOptions::default()));
+    assert!(write("func f() {\n  print 1\n}").starts_with("2:3: in `f`: WebAssembly has no `print`"));
+    assert!(write("func f() { p = alloc(1) }").contains("no object memory"));
+    assert!(write("func f() { intrinsic `i32.fly`() [] }").contains("no instruction `i32.fly`"));
+    assert!(write("x = 1").contains("fragment"));
+}

@@ -1,25 +1,17 @@
 //! Random modules from `wasm-smith` behave the same before and after.
-//!
-//! `QUAD_SMITH_CASES` says how many, and `QUAD_SMITH_SEED` where to start. A failing module is left in the
-//! temporary directory.
+//! A failing one is left in the temporary directory.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
 use arbitrary::Unstructured;
 use wasm_smith::{Config, InstructionKind, InstructionKinds};
 use wasmi::{Extern, F32, F64, Linker, Store, StoreLimits, StoreLimitsBuilder, TrapCode, Val, ValType};
 use wasmparser::{Validator, WasmFeatures};
 
-use crate::{Route, engine};
+use crate::{Route, engine, seeds};
 
 const ROUTES: [Route; 5] =
     [Route::Passes("O0"), Route::Passes("O1"), Route::Passes("O2"), Route::Passes("Os"), Route::Text];
-
-fn seeds() -> std::ops::Range<u64> {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let first = setting("QUAD_SMITH_SEED", 0);
-    first..first + setting("QUAD_SMITH_CASES", 300)
-}
 
 #[test]
 fn behaviour_is_kept() {
@@ -33,16 +25,25 @@ fn behaviour_is_kept() {
             let blame = Blame { seed, route, original: &original };
             let result = route.take(&original).unwrap().binary;
             // Running out of call stack is not kept, so the comparison ends there.
-            let mut pairs = expected.iter().zip(observe(&result, seed));
+            let found = observe(&result, seed);
+            assert_eq!(found.is_empty(), expected.is_empty());
+            let mut pairs = expected.iter().zip(found);
             let difference = pairs.find(|(before, after)| *before != after || *after == Event::Exhausted);
             if let Some((before, after)) = difference {
-                assert!(*before == Event::Exhausted || after == Event::Exhausted, "{before:?} became {after:?}");
+                assert!(
+                    *before == Event::Exhausted || after == Event::Exhausted,
+                    "{before:?} became {after:?}"
+                );
             }
             assert_uses_no_new_feature(&original, &result);
             drop(blame);
         }
     }
-    println!("{} modules on {} routes: {returns} calls returned, {traps} trapped", seeds().count(), ROUTES.len());
+    println!(
+        "{} modules on {} routes: {returns} calls returned, {traps} trapped",
+        seeds().count(),
+        ROUTES.len()
+    );
     assert!(returns > traps / 4, "too few calls get far");
 }
 
@@ -50,7 +51,15 @@ fn behaviour_is_kept() {
 fn modules_with_gc_and_exceptions_stay_valid() {
     let mut untranslated = 0;
     for seed in seeds().step_by(3) {
-        let config = Config { max_memories: 3, max_tables: 3, min_funcs: 2, min_types: 2, custom_page_sizes_enabled: true, gc_enabled: seed % 2 == 0, ..Config::default() };
+        let config = Config {
+            max_memories: 3,
+            max_tables: 3,
+            min_funcs: 2,
+            min_types: 2,
+            custom_page_sizes_enabled: true,
+            gc_enabled: seed % 2 == 0,
+            ..Config::default()
+        };
         let original = generate(seed, config);
         for route in [Route::Passes("O2"), Route::Text] {
             let _blame = Blame { seed, route, original: &original };
@@ -84,6 +93,7 @@ fn runnable(seed: u64) -> Config {
     let (is_modern, is_plain) = (random.bool(), random.bool());
     let plain = InstructionKinds::new(&[NumericInt, Variable, Control, MemoryInt, Parametric]);
     Config {
+        allow_start_export: seed.is_multiple_of(8),
         allowed_instructions: if is_plain { plain } else { InstructionKinds::all() },
         allow_floats: !is_plain,
         canonicalize_nans: true,
@@ -126,7 +136,7 @@ fn generate(seed: u64, config: Config) -> Vec<u8> {
     let mut entropy = vec![0; 12_000];
     fastrand::Rng::with_seed(seed).fill(&mut entropy);
     let mut module = wasm_smith::Module::new(config, &mut Unstructured::new(&entropy)).unwrap();
-    module.ensure_termination(2_000).unwrap();
+    module.ensure_termination(300).unwrap();
     module.to_bytes()
 }
 
@@ -139,30 +149,37 @@ enum Event {
     Exhausted,
 }
 
+/// Calls each function three times, on an instance of its own, since one endless loop uses up all the fuel.
 fn observe(binary: &[u8], seed: u64) -> Vec<Event> {
-    let limits = StoreLimitsBuilder::new().memory_size(1 << 18).table_elements(1000).build();
-    let mut store = Store::new(&engine::engine(), limits);
-    store.limiter(|limits| limits);
-    let module = wasmi::Module::new(store.engine(), binary).unwrap();
+    let module = wasmi::Module::new(&engine::engine(), binary).unwrap();
+    let mut exports: Vec<_> = module.exports().map(|it| (it.name(), it.ty().func().is_some())).collect();
+    exports.sort_unstable();
     let is_exhausted = |error: &wasmi::Error| error.as_trap_code() == Some(TrapCode::StackOverflow);
-    let instance = match Linker::new(store.engine()).instantiate_and_start(&mut store, &module) {
-        Ok(instance) => instance,
-        Err(error) => return vec![if is_exhausted(&error) { Event::Exhausted } else { Event::NotInstantiated }],
-    };
-    let mut exports: Vec<_> = instance.exports(&store).map(|it| (it.name().to_owned(), it.into_extern())).collect();
-    exports.sort_by(|a, b| a.0.cmp(&b.0));
-
-    let mut random = fastrand::Rng::with_seed(seed);
-    let functions = exports.iter().filter_map(|export| export.1.into_func());
-    let events = functions.clone().chain(functions).map(|func| {
-        let arguments: Vec<_> = func.ty(&store).params().iter().map(|&ty| argument(ty, &mut random)).collect();
-        match engine::call(&mut store, func, &arguments) {
-            Ok(results) => Event::Returned(results.iter().map(engine::bits).collect(), state(&store, &exports)),
-            Err(error) if is_exhausted(&error) => Event::Exhausted,
-            Err(_) => Event::Trapped(state(&store, &exports)),
+    let (mut random, mut events) = (fastrand::Rng::with_seed(seed), Vec::new());
+    for &(name, _) in exports.iter().filter(|&&(_, is_function)| is_function) {
+        let limits = StoreLimitsBuilder::new().memory_size(1 << 18).table_elements(1000).build();
+        let mut store = Store::new(module.engine(), limits);
+        store.limiter(|limits| limits);
+        let instance = match Linker::new(module.engine()).instantiate_and_start(&mut store, &module) {
+            Ok(instance) => instance,
+            Err(error) if is_exhausted(&error) => return vec![Event::Exhausted],
+            Err(_) => return vec![Event::NotInstantiated],
+        };
+        let items: Vec<_> = exports.iter().map(|it| instance.get_export(&store, it.0).unwrap()).collect();
+        let func = instance.get_func(&store, name).unwrap();
+        for _ in 0..3 {
+            let arguments: Vec<_> =
+                func.ty(&store).params().iter().map(|&ty| argument(ty, &mut random)).collect();
+            events.push(match engine::call(&mut store, func, &arguments) {
+                Ok(results) => {
+                    Event::Returned(results.iter().map(engine::bits).collect(), state(&store, &items))
+                }
+                Err(error) if is_exhausted(&error) => Event::Exhausted,
+                Err(_) => Event::Trapped(state(&store, &items)),
+            });
         }
-    });
-    events.collect()
+    }
+    events
 }
 
 fn argument(ty: ValType, random: &mut fastrand::Rng) -> Val {
@@ -177,14 +194,15 @@ fn argument(ty: ValType, random: &mut fastrand::Rng) -> Val {
     }
 }
 
-fn state(store: &Store<StoreLimits>, exports: &[(String, Extern)]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for (_, export) in exports {
+fn state(store: &Store<StoreLimits>, exports: &[Extern]) -> u64 {
+    let mut hasher = rustc_hash::FxHasher::default();
+    for export in exports {
         match export {
             Extern::Memory(memory) => memory.data(store).hash(&mut hasher),
             Extern::Global(global) => engine::bits(&global.get(store)).hash(&mut hasher),
             Extern::Table(table) => {
-                (0..table.size(store)).for_each(|at| table.get(store, at).map(|it| it.is_null()).hash(&mut hasher));
+                (0..table.size(store))
+                    .for_each(|at| table.get(store, at).map(|it| it.is_null()).hash(&mut hasher));
             }
             Extern::Func(_) => {}
         }

@@ -36,20 +36,28 @@ fn version_2() {
 
 #[test]
 fn version_3() {
-    let proposals = [Proposal::GC, Proposal::ExceptionHandling, Proposal::TailCall, Proposal::Threads];
+    let proposals = [Proposal::GC, Proposal::ExceptionHandling, Proposal::TailCall];
     let scripts = data::spec(SpecVersion::V3).chain(proposals.into_iter().flat_map(data::proposal));
     let counts = run_scripts(scripts, &ROUTES[2..]);
     assert!(counts.keys().any(|(_, what)| *what == PASSED_THROUGH));
+    assert!(counts.keys().all(|(_, what)| *what != ALLOWED_LATER));
 }
 
 #[test]
-#[ignore = "takes a minute"]
+fn threads() {
+    run_scripts(data::proposal(Proposal::Threads), &ROUTES);
+}
+
+#[test]
+#[ignore = "repeats much of the others"]
 fn every_script_on_every_route() {
     let versions = SpecVersion::all().iter().flat_map(|&version| data::spec(version));
-    run_scripts(versions.chain(Proposal::all().iter().flat_map(|&it| data::proposal(it))), &ROUTES);
+    let proposals = Proposal::all().iter().filter(|it| !matches!(it, Proposal::CustomDescriptors));
+    run_scripts(versions.chain(proposals.flat_map(|&it| data::proposal(it))), &ROUTES);
 }
 
 const BEYOND_ENGINE: &str = "commands beyond the engine";
+const ALLOWED_LATER: &str = "bad modules that later proposals allow";
 const PASSED_THROUGH: &str = "functions passed through";
 
 type Counts = BTreeMap<(String, &'static str), usize>;
@@ -60,7 +68,8 @@ fn run_scripts(scripts: impl Iterator<Item = TestFile<'static>>, routes: &[Route
         let mut lexer = Lexer::new(script.raw());
         lexer.allow_confusing_unicode(true);
         let buffer = ParseBuffer::new_with_lexer(lexer).unwrap();
-        let mut runners: Vec<_> = [None].into_iter().chain(routes.iter().copied().map(Some)).map(Runner::new).collect();
+        let mut runners: Vec<_> =
+            [None].into_iter().chain(routes.iter().copied().map(Some)).map(Runner::new).collect();
         for mut command in wast::parser::parse::<Wast>(&buffer).unwrap().directives {
             let (control, runners) = runners.split_first_mut().unwrap();
             let is_within_engine = control.run(&mut command).is_ok();
@@ -70,7 +79,12 @@ fn run_scripts(scripts: impl Iterator<Item = TestFile<'static>>, routes: &[Route
                     Err(_) if !is_within_engine => runner.count(BEYOND_ENGINE, 1),
                     Err(cause) => {
                         let line = command.span().linecol_in(script.raw()).0 + 1;
-                        failures.push(format!("{}/{}:{line} {:?}: {cause}", script.parent(), script.name(), runner.route));
+                        failures.push(format!(
+                            "{}/{}:{line} {:?}: {cause}",
+                            script.parent(),
+                            script.name(),
+                            runner.route
+                        ));
                     }
                 }
             }
@@ -82,7 +96,12 @@ fn run_scripts(scripts: impl Iterator<Item = TestFile<'static>>, routes: &[Route
         }
     }
     counts.iter().for_each(|((route, what), count)| println!("{route}: {count} {what}"));
-    assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures[..failures.len().min(30)].join("\n"));
+    assert!(
+        failures.is_empty(),
+        "{} failures:\n{}",
+        failures.len(),
+        failures[..failures.len().min(30)].join("\n")
+    );
     counts
 }
 
@@ -137,10 +156,16 @@ impl Runner {
             WastDirective::AssertReturn { exec, results, .. } => {
                 let values = self.execute(exec)?.map_err(|error| error.to_string())?;
                 let is_right = |(value, result): (_, &WastRet<'_>)| matches!(result, WastRet::Core(it) if self.matches(value, it));
-                require(values.len() == results.len() && values.iter().zip(&*results).all(is_right), || format!("got {values:?}"))?;
+                require(values.len() == results.len() && values.iter().zip(&*results).all(is_right), || {
+                    format!("got {values:?}")
+                })?;
             }
-            WastDirective::AssertTrap { exec, .. } => require(self.execute(exec)?.is_err(), || "no trap".into())?,
-            WastDirective::AssertExhaustion { .. } if matches!(self.route, Some(Route::Passes("O2" | "Os"))) => {
+            WastDirective::AssertTrap { exec, .. } => {
+                require(self.execute(exec)?.is_err(), || "no trap".into())?
+            }
+            WastDirective::AssertExhaustion { .. }
+                if matches!(self.route, Some(Route::Passes("O2" | "Os"))) =>
+            {
                 return Ok("exhaustion commands skipped");
             }
             WastDirective::AssertExhaustion { call, .. } => {
@@ -162,7 +187,8 @@ impl Runner {
     fn transform(&mut self, binary: Result<Vec<u8>, wast::Error>) -> Outcome<Vec<u8>> {
         let binary = binary.map_err(|error| error.to_string())?;
         let Some(route) = self.route else { return Ok(binary) };
-        let trip = route.take(&binary).unwrap_or_else(|errors| panic!("a valid module is refused: {errors:?}"));
+        let trip =
+            route.take(&binary).unwrap_or_else(|errors| panic!("a valid module is refused: {errors:?}"));
         self.count("modules", 1);
         self.count("functions", trip.functions);
         self.count(PASSED_THROUGH, trip.untranslated);
@@ -186,8 +212,10 @@ impl Runner {
         }
         // A script may call invalid what a later proposal allows, such as a second memory.
         let mut validator = wasmparser::Validator::new_with_features(wasmparser::WasmFeatures::all());
-        require(binary.is_some_and(|binary| validator.validate_all(&binary).is_ok()), || "it is accepted".into())?;
-        Ok("bad modules that later proposals allow")
+        require(binary.is_some_and(|binary| validator.validate_all(&binary).is_ok()), || {
+            "it is accepted".into()
+        })?;
+        Ok(ALLOWED_LATER)
     }
 
     fn instantiate(&mut self, binary: &[u8]) -> Outcome<Result<Instance, wasmi::Error>> {
@@ -214,7 +242,8 @@ impl Runner {
                 Ok(self.instantiate(&binary)?.map(|_| Vec::new()))
             }
             WastExecute::Get { module, global, .. } => {
-                let global = self.instance(*module)?.get_global(&self.store, global).ok_or("no such global")?;
+                let global =
+                    self.instance(*module)?.get_global(&self.store, global).ok_or("no such global")?;
                 Ok(Ok(vec![global.get(&self.store)]))
             }
         }
@@ -234,7 +263,9 @@ impl Runner {
             WastArgCore::F32(it) => Val::F32(F32::from_bits(it.bits)),
             WastArgCore::F64(it) => Val::F64(F64::from_bits(it.bits)),
             WastArgCore::V128(it) => Val::V128(u128::from_le_bytes(it.to_le_bytes()).into()),
-            WastArgCore::RefNull(HeapType::Abstract { ty: AbstractHeapType::Func, .. }) => Val::FuncRef(Nullable::Null),
+            WastArgCore::RefNull(HeapType::Abstract { ty: AbstractHeapType::Func, .. }) => {
+                Val::FuncRef(Nullable::Null)
+            }
             WastArgCore::RefNull(_) => Val::ExternRef(Nullable::Null),
             WastArgCore::RefExtern(it) => Val::ExternRef(Nullable::Val(ExternRef::new(&mut self.store, *it))),
             WastArgCore::RefHost(_) => return Err("a value of the GC proposal".into()),
@@ -244,8 +275,12 @@ impl Runner {
     fn matches(&self, value: &Val, expected: &WastRetCore<'_>) -> bool {
         let bits = engine::bits(value);
         let lane = |index: usize, width: usize| (bits >> (index * width)) as u64 & u64::MAX >> (64 - width);
-        let single = |index, pattern: &NanPattern<wast::token::F32>| float_matches(lane(index, 32), pattern, |it| it.bits.into(), 0x7fc0_0000);
-        let double = |index, pattern: &NanPattern<wast::token::F64>| float_matches(lane(index, 64), pattern, |it| it.bits, 0x7ff8 << 48);
+        let single = |index, pattern: &NanPattern<wast::token::F32>| {
+            float_matches(lane(index, 32), pattern, |it| it.bits.into(), 0x7fc0_0000)
+        };
+        let double = |index, pattern: &NanPattern<wast::token::F64>| {
+            float_matches(lane(index, 64), pattern, |it| it.bits, 0x7ff8 << 48)
+        };
         match (expected, value) {
             (WastRetCore::I32(it), Val::I32(value)) => it == value,
             (WastRetCore::I64(it), Val::I64(value)) => it == value,

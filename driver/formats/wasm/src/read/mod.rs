@@ -20,14 +20,12 @@ use crate::notes::Features;
 use body::Translation;
 use sections::{Code, Sections};
 
-/// Every finished proposal, and those in progress whose functions can pass through.
+/// WebAssembly 3.0, and the proposals that compilers emit and that only add to it.
 const FEATURES: WasmFeatures = WasmFeatures::WASM3
     .union(WasmFeatures::WIDE_ARITHMETIC)
     .union(WasmFeatures::COMPACT_IMPORTS)
     .union(WasmFeatures::LEGACY_EXCEPTIONS)
-    .union(WasmFeatures::CUSTOM_PAGE_SIZES)
-    .union(WasmFeatures::CUSTOM_DESCRIPTORS)
-    .union(WasmFeatures::STACK_SWITCHING);
+    .union(WasmFeatures::CUSTOM_PAGE_SIZES);
 
 /// Validates a binary module and translates it. The warnings say what was dropped or passed through.
 pub fn read(binary: &[u8]) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
