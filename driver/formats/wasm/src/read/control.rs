@@ -9,7 +9,8 @@ use rustc_hash::FxHashSet;
 use wasmparser::BinaryReader;
 
 use super::assigned::State;
-use super::body::{Operands, Translator, Value};
+use super::body::Translator;
+use super::stack::{Operands, Value};
 use crate::opcodes::*;
 use crate::types;
 

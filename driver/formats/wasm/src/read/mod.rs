@@ -1,14 +1,15 @@
 //! From a binary to a module.
 //!
 //! `sections` reads the declarations in one pass, and `names` names them. Then every body is validated
-//! and translated, in parallel: `body` follows the operand stack, `control` the blocks, and `assigned`
-//! which locals have been set.
+//! and translated, in parallel: `body` takes each instruction, `stack` follows the operands, `control` the
+//! blocks, and `assigned` which locals have been set.
 
 mod assigned;
 mod body;
 mod control;
 mod names;
 mod sections;
+mod stack;
 
 use quad_ir::{Diagnostic, FuncId, Module, Op, Origin};
 use rayon::prelude::*;

@@ -10,7 +10,7 @@ use quad_ir::{
     Init, Item, Memory, Origin, Placement, Table, Type,
 };
 use wasm_encoder::{
-    CustomSection, Encode, EntityType, ExportKind, GlobalType, MemoryType, RawSection, RefType, SectionId,
+    CustomSection, Encode, EntityType, ExportKind, GlobalType, MemoryType, RefType, Section, SectionId, StartSection, DataCountSection,
     TableType, ValType,
 };
 use wasmparser::BinaryReader;
@@ -23,12 +23,17 @@ use crate::{notes, opcodes, types};
 
 type Result<T = ()> = wasmparser::Result<T>;
 
+/// About how many bytes a function or a segment takes besides its contents.
+const ENTRY_OVERHEAD: usize = 16;
 /// Where a function is imported from if its declaration does not say.
 const DEFAULT_IMPORT_MODULE: &str = "env";
 
 pub fn write(plan: &Plan<'_>, bodies: &[Body], names: &Names<'_>) -> Result<Vec<u8>> {
     let decls = &plan.module.decls;
-    let mut writer = Writer { plan, decls, binary: wasm_encoder::Module::new() };
+    let contents = bodies.iter().map(|body| &body.bytes).chain(decls.segments.bytes.iter().map(|it| &it.bytes));
+    let size = contents.map(|bytes| bytes.len() + ENTRY_OVERHEAD).sum::<usize>() * 9 / 8;
+    let mut writer = Writer { plan, decls, binary: Vec::with_capacity(size) };
+writer.binary.extend(wasm_encoder::Module::HEADER);
     // A dynamic loader looks for its section only at the start.
     let (leading, trailing): (Vec<_>, Vec<_>) =
         decls.custom_sections.iter().partition(|section| section.name.starts_with("dylink"));
@@ -44,13 +49,13 @@ pub fn write(plan: &Plan<'_>, bodies: &[Body], names: &Names<'_>) -> Result<Vec<
         }
     }
     name_section.into_iter().for_each(|bytes| writer.custom(NAME, &bytes));
-    Ok(writer.binary.finish())
+    Ok(writer.binary)
 }
 
 struct Writer<'p> {
     plan: &'p Plan<'p>,
     decls: &'p Declarations,
-    binary: wasm_encoder::Module,
+    binary: Vec<u8>,
 }
 
 impl<'p> Writer<'p> {
@@ -127,8 +132,7 @@ impl<'p> Writer<'p> {
     fn contents(&mut self, bodies: &[Body]) -> Result {
         let (decls, plan) = (self.decls, self.plan);
         if let Some(start) = decls.start {
-            self.binary
-                .section(&wasm_encoder::StartSection { function_index: plan.indices.functions.of(start) });
+            StartSection { function_index: plan.indices.functions.of(start) }.append_to(&mut self.binary);
         }
         let undeclared = self.undeclared_references();
         let elements = decls.segments.elements.iter().chain(&undeclared);
@@ -138,7 +142,7 @@ impl<'p> Writer<'p> {
         if plan.survey.intrinsics.iter().filter(|(_, used)| used.is_some()).any(names_a_segment)
             || plan.notes.verbatim(SectionId::DataCount).is_some()
         {
-            self.binary.section(&wasm_encoder::DataCountSection { count: decls.segments.bytes.len() as u32 });
+            DataCountSection { count: decls.segments.bytes.len() as u32 }.append_to(&mut self.binary);
         }
         self.section(SectionId::Code, |_| bodies, |_, body, sink| body.bytes.encode(sink))?;
         self.section(SectionId::Data, |_| &decls.segments.bytes, Writer::data)
@@ -153,23 +157,25 @@ impl<'p> Writer<'p> {
     ) -> Result {
         let mut old = BinaryReader::new(self.plan.notes.verbatim(id).unwrap_or(&[0]), 0);
         let mut count = old.read_var_u32()? as usize;
-        let mut data = old.read_bytes(old.bytes_remaining())?.to_vec();
+        let (start, mut binary) = (self.binary.len(), std::mem::take(&mut self.binary));
+        binary.extend(old.read_bytes(old.bytes_remaining())?);
         for entry in entries(count) {
-            encode(self, entry, &mut data);
+            encode(self, entry, &mut binary);
             count += 1;
         }
         if count > 0 {
-            let mut prefix = Vec::new();
-            count.encode(&mut prefix);
-            data.splice(..0, prefix);
-            self.binary.section(&RawSection { id: id.into(), data: &data });
+            let (mut header, mut counted) = (vec![id.into()], Vec::new());
+            count.encode(&mut counted);
+            (counted.len() + binary.len() - start).encode(&mut header);
+            binary.splice(start..start, header.into_iter().chain(counted));
         }
+        self.binary = binary;
         Ok(())
     }
 
     fn custom(&mut self, name: &str, data: &[u8]) {
         if let Some(name) = notes::unescape(name) {
-            self.binary.section(&CustomSection { name, data: data.into() });
+            CustomSection { name, data: data.into() }.append_to(&mut self.binary);
         }
     }
 

@@ -86,6 +86,17 @@ impl Locals {
         Locals { slot_of, types: slots.types, params: vars.params, indices: Vec::new(), declared: Vec::new() }
     }
 
+    /// Makes a variable with a slot of its own.
+    pub fn add(&mut self, ty: Type) -> Var {
+        self.slot_of.push(self.types.len() as u32);
+        self.types.push(ty);
+        Var::new(self.slot_of.len() - 1)
+    }
+
+    pub fn slot_count(&self) -> usize {
+        self.types.len()
+    }
+
     /// The slot of a variable, if it has one.
     #[inline]
     pub fn slot(&self, var: Var) -> Option<usize> {
@@ -127,7 +138,7 @@ impl Locals {
         let mut taken = rustc_hash::FxHashSet::default();
         let params = (0..).zip(func.params().iter().copied());
         let others =
-            code.insts.iter().filter_map(|inst| inst.var()).map(|var| (self.index(var), code.vars.regs[var]));
+            code.insts.iter().filter_map(|inst| inst.var()).filter_map(|var| Some((self.index(var), *code.vars.regs.get(var)?)));
         for (index, reg) in params.chain(others) {
             let name = &mut names[index as usize];
             if name.is_none() {

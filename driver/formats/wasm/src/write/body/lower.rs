@@ -79,9 +79,9 @@ impl Lowering {
         }
     }
 
-    fn operator(&mut self, webs: &Webs<'_>, operator: Operator, original: Type) {
+    fn operator(&mut self, webs: &Webs<'_>, operator: Operator, ty: Type) {
         use Operator::*;
-        let ty = machine(original);
+        let ty = machine(ty);
         let operator = match operator {
             ToInt | ToFloat | ToDouble | ToLong if operator.result_type(ty) == ty => return,
             Not => return self.insts.push(Inst::IsZero(ty)),
@@ -100,7 +100,7 @@ impl Lowering {
         };
         let is_against_zero = self.arguments.last().is_some_and(|last| last.is_zero());
         match operator {
-            Eq | Ne if is_against_zero && (operator == Eq || ty != Type::INT || original == Type::BOOL) => {
+            Eq | Ne if is_against_zero => {
                 self.arguments.pop();
                 self.insts.push(Inst::IsZero(ty));
                 if operator == Ne {

@@ -14,12 +14,14 @@
 //! | `keep` | Leaves values on the stack across whole statements and blocks |
 //! | `locals` | Shares locals among the variables, and numbers them |
 //! | `tidy` | Drops the writes that are never read |
+//! | `constants` | Shares long constants, when size matters most |
 //! | `encode` | Writes the bytes |
 //!
 //! The first two edit a copy of the function, and most functions need neither. No stage recurses, and each
 //! is linear or has a budget.
 
 mod coalesce;
+mod constants;
 mod encode;
 mod expand;
 mod graph;
@@ -101,7 +103,10 @@ fn compile_reducible(
     keep::keep_on_stack(source, &mut code);
     let mut locals = locals::Locals::share(source, &mut code, &conflicts);
     tidy::tidy(source, &mut code, &locals);
-    locals.number(&code);
+    if source.small {
+ constants::shorten_constants(&mut code, &mut locals);
+}
+locals.number(&code);
     if locals.count() > MAX_LOCALS {
         return Some(Err(format!("{MAX_LOCALS} locals")));
     }

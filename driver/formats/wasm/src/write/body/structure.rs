@@ -15,7 +15,7 @@
 //! | `if` ... `else` ... `end` | 4, and saves a `br` |
 //! | Either, with the condition turned round | Often 1 more or less, for an `eqz` |
 
-use quad_ir::{Block, EntityRef, Op, PrimaryMap, Type};
+use quad_ir::{Block, EntityRef, Op, Operator, PrimaryMap, Type};
 
 use super::graph::Graph;
 use super::inst::{Blocks, Code, Inst, Label, Scope, Source};
@@ -32,6 +32,7 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
         tables: Vec::new(),
         tasks: Vec::new(),
         targets: vec![Target::default(); count],
+open_loops: 0,
     };
     let function = this.scopes.push(Scope::default());
     this.targets[graph.exit.index()] =
@@ -42,7 +43,8 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
     while let Some(task) = this.tasks.pop() {
         match task {
             Task::Tree(block, follow) => this.tree(block, follow),
-            Task::Else(label) => this.insts.push(Inst::Else(label)),
+            Task::Jump(from, to) => this.go(from, to, None),
+Task::Else(label) => this.insts.push(Inst::Else(label)),
             Task::End(label, outer) => this.close(label, outer),
         }
     }
@@ -57,6 +59,8 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
 enum Task {
     /// Write a block and all that it dominates, with this follow.
     Tree(Block, Option<Block>),
+        /// Write the jump for an edge.
+    Jump(Block, Block),
     Else(Label),
     /// Close a scope, and give its target back what it had before.
     End(Label, Target),
@@ -84,6 +88,7 @@ struct Structurer<'a> {
     tables: Vec<Label>,
     tasks: Vec<Task>,
     targets: Vec<Target>,
+open_loops: u32,
 }
 
 impl Structurer<'_> {
@@ -93,6 +98,7 @@ impl Structurer<'_> {
         if graph[block].repeats > 0 {
             let label = self.scopes.push(Scope { target: Some(block), is_loop: true, ..Scope::default() });
             self.insts.push(Inst::Loop(label));
+self.open_loops += 1;
             self.targets[block.index()].repeat = Some(label);
             self.tasks.push(Task::End(label, self.targets[block.index()]));
             // A loop that ends the function must give its results, which takes a feature if there are several.
@@ -145,7 +151,9 @@ impl Structurer<'_> {
     }
 
     fn close(&mut self, label: Label, outer: Target) {
-        self.targets[self.scopes[label].target.unwrap_or(self.graph.exit).index()] = outer;
+        let target = &mut self.targets[self.scopes[label].target.unwrap_or(self.graph.exit).index()];
+        *target = Target { repeats: target.repeats, ..outer };
+        self.open_loops -= u32::from(self.scopes[label].is_loop);
         self.insts.push(Inst::End(label));
     }
 
@@ -176,13 +184,14 @@ impl Structurer<'_> {
     }
 
     fn switch(&mut self, from: Block, targets: &[Block]) {
-        let resolved = |to: &Block| self.graph.resolve(*to);
+        let graph = self.graph;
+let resolved = |to: &Block| graph.resolve(*to);
         let default = targets.last().map(resolved).expect("a switch has a target");
         // Cases at the end that go where the default does need no entry.
         let cases = targets.iter().rposition(|to| resolved(to) != default).map_or(0, |last| last + 1);
-        let start = self.tables.len() as u32;
+        let (start, padding) = (self.tables.len() as u32, self.take_bias());
         let mut repeated = rustc_hash::FxHashSet::default();
-        for to in targets[..cases].iter().map(resolved).chain([default]).collect::<Vec<_>>() {
+        for to in std::iter::repeat_n(default, padding).chain(targets[..cases].iter().map(resolved)).chain([default]) {
             let label = self.label(from, to);
             if self.graph.is_backward(from, to) && !repeated.insert(to) {
                 self.targets[to.index()].repeats -= 1;
@@ -190,6 +199,19 @@ impl Structurer<'_> {
             self.tables.push(label);
         }
         self.insts.push(Inst::BrTable(start, self.tables.len() as u32));
+    }
+
+    /// A switch on `x - 2` is one on `x` with two more entries. Takes such a subtraction out of the code.
+    fn take_bias(&mut self) -> usize {
+        let bias = match self.insts[..] {
+            [.., Inst::Const(value), Inst::Compute(Operator::Sub, _)] => value.as_integer(),
+            [.., Inst::Const(value), Inst::Compute(Operator::Add, _)] => value.as_integer().map(|it| -it),
+            _ => None,
+        };
+        let most = if self.source.small { 3 } else { 16 };
+        let Some(bias) = bias.filter(|bias| (1..=most).contains(bias)) else { return 0 };
+        self.insts.truncate(self.insts.len() - 2);
+        bias as usize
     }
 
     /// Writes a two-way branch, whose condition is on the stack.
@@ -206,6 +228,11 @@ impl Structurer<'_> {
             (false, true) if self.prefers_if(yes, -turning, follow) => {
                 self.turn();
                 self.one_arm(no, yes);
+            }
+            (true, false) if turning > 0 && self.is_hot() => self.arm_or_jump(from, yes, no, follow),
+            (false, true) if turning < 0 && self.is_hot() => {
+                self.turn();
+                self.arm_or_jump(from, no, yes, follow);
             }
             (yes_is_inline, no_is_inline) => {
                 let is_open = |to| !no_is_inline && follow != Some(to);
@@ -240,6 +267,30 @@ impl Structurer<'_> {
         let label = self.open(follow, true);
         self.insts.push(Inst::If(label));
         self.tasks.push(Task::Tree(arm, Some(follow)));
+    }
+
+    /// Whether an instruction less is worth a few bytes more here.
+    fn is_hot(&self) -> bool {
+        !self.source.small && self.open_loops > 0
+    }
+
+    /// Writes `if arm else br other end`, which spares the arm the `eqz` that a `br_if` would need.
+    fn arm_or_jump(&mut self, from: Block, arm: Block, other: Block, follow: Option<Block>) {
+        let label = match follow.filter(|&follow| self.graph.leads_to(arm, follow)) {
+            Some(join) => {
+                let label = self.open(join, true);
+                self.tasks.extend([Task::Jump(from, other), Task::Else(label), Task::Tree(arm, follow)]);
+                label
+            }
+            None => {
+                // The arm never reaches this label, which stands for no block but the one that it is in.
+                self.tasks.push(Task::Jump(from, other));
+                let label = self.open(from, true);
+                self.tasks.push(Task::Tree(arm, None));
+                label
+            }
+        };
+        self.insts.push(Inst::If(label));
     }
 
     fn two_arms(&mut self, [yes, no]: [Block; 2], turning: i32, follow: Option<Block>) {
