@@ -206,4 +206,3 @@ impl Translator<'_, '_> {
         operands
     }
 }
-

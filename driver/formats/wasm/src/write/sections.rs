@@ -10,8 +10,8 @@ use quad_ir::{
     Init, Item, Memory, Origin, Placement, Table, Type,
 };
 use wasm_encoder::{
-    CustomSection, Encode, EntityType, ExportKind, GlobalType, MemoryType, RefType, Section, SectionId, StartSection, DataCountSection,
-    TableType, ValType,
+    CustomSection, DataCountSection, Encode, EntityType, ExportKind, GlobalType, MemoryType, RefType,
+    Section, SectionId, StartSection, TableType, ValType,
 };
 use wasmparser::BinaryReader;
 
@@ -30,10 +30,11 @@ const DEFAULT_IMPORT_MODULE: &str = "env";
 
 pub fn write(plan: &Plan<'_>, bodies: &[Body], names: &Names<'_>) -> Result<Vec<u8>> {
     let decls = &plan.module.decls;
-    let contents = bodies.iter().map(|body| &body.bytes).chain(decls.segments.bytes.iter().map(|it| &it.bytes));
+    let contents =
+        bodies.iter().map(|body| &body.bytes).chain(decls.segments.bytes.iter().map(|it| &it.bytes));
     let size = contents.map(|bytes| bytes.len() + ENTRY_OVERHEAD).sum::<usize>() * 9 / 8;
     let mut writer = Writer { plan, decls, binary: Vec::with_capacity(size) };
-writer.binary.extend(wasm_encoder::Module::HEADER);
+    writer.binary.extend(wasm_encoder::Module::HEADER);
     // A dynamic loader looks for its section only at the start.
     let (leading, trailing): (Vec<_>, Vec<_>) =
         decls.custom_sections.iter().partition(|section| section.name.starts_with("dylink"));

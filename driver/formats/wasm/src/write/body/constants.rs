@@ -72,7 +72,9 @@ fn find_runs(code: &Code) -> Vec<Run> {
                 }
             },
             Inst::If(label) | Inst::Br(label) | Inst::BrIf(label) => branch(label),
-            Inst::BrTable(start, end) => code.tables[start as usize..end as usize].iter().copied().for_each(branch),
+            Inst::BrTable(start, end) => {
+                code.tables[start as usize..end as usize].iter().copied().for_each(branch)
+            }
             Inst::Else(label) | Inst::End(label) if !code.scopes[label].is_loop => {
                 while let Some(run) = open.pop_if(|run| runs[*run].first > first_branch[label.index()]) {
                     by_value.remove(&runs[run].value);
@@ -97,11 +99,13 @@ fn size(value: Const) -> i32 {
 /// A shorter constant, and the conversion that gives a floating `value` from it.
 fn narrowed(value: Const) -> Option<(Const, Operator)> {
     let number = value.as_floating()?;
-    let (conversion, longest) = if value.ty() == Type::FLOAT { (Operator::ToFloat, 2) } else { (Operator::ToDouble, 4) };
+    let (conversion, longest) =
+        if value.ty() == Type::FLOAT { (Operator::ToFloat, 2) } else { (Operator::ToDouble, 4) };
     let is_exact = |narrow: f64| narrow.to_bits() == number.to_bits() && !number.is_nan();
     if is_exact((number as i32).into()) && signed_size((number as i32).into()) <= longest {
         Some((Const::int(number as i32), conversion))
     } else {
-        (value.ty() == Type::DOUBLE && is_exact((number as f32).into())).then_some((Const::float(number as f32), conversion))
+        (value.ty() == Type::DOUBLE && is_exact((number as f32).into()))
+            .then_some((Const::float(number as f32), conversion))
     }
 }

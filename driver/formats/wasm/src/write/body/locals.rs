@@ -137,8 +137,11 @@ impl Locals {
         let mut names = vec![None; self.count()];
         let mut taken = rustc_hash::FxHashSet::default();
         let params = (0..).zip(func.params().iter().copied());
-        let others =
-            code.insts.iter().filter_map(|inst| inst.var()).filter_map(|var| Some((self.index(var), *code.vars.regs.get(var)?)));
+        let others = code
+            .insts
+            .iter()
+            .filter_map(|inst| inst.var())
+            .filter_map(|var| Some((self.index(var), *code.vars.regs.get(var)?)));
         for (index, reg) in params.chain(others) {
             let name = &mut names[index as usize];
             if name.is_none() {

@@ -104,9 +104,9 @@ fn compile_reducible(
     let mut locals = locals::Locals::share(source, &mut code, &conflicts);
     tidy::tidy(source, &mut code, &locals);
     if source.small {
- constants::shorten_constants(&mut code, &mut locals);
-}
-locals.number(&code);
+        constants::shorten_constants(&mut code, &mut locals);
+    }
+    locals.number(&code);
     if locals.count() > MAX_LOCALS {
         return Some(Err(format!("{MAX_LOCALS} locals")));
     }

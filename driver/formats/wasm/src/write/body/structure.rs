@@ -32,7 +32,7 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
         tables: Vec::new(),
         tasks: Vec::new(),
         targets: vec![Target::default(); count],
-open_loops: 0,
+        open_loops: 0,
     };
     let function = this.scopes.push(Scope::default());
     this.targets[graph.exit.index()] =
@@ -44,7 +44,7 @@ open_loops: 0,
         match task {
             Task::Tree(block, follow) => this.tree(block, follow),
             Task::Jump(from, to) => this.go(from, to, None),
-Task::Else(label) => this.insts.push(Inst::Else(label)),
+            Task::Else(label) => this.insts.push(Inst::Else(label)),
             Task::End(label, outer) => this.close(label, outer),
         }
     }
@@ -59,7 +59,7 @@ Task::Else(label) => this.insts.push(Inst::Else(label)),
 enum Task {
     /// Write a block and all that it dominates, with this follow.
     Tree(Block, Option<Block>),
-        /// Write the jump for an edge.
+    /// Write the jump for an edge.
     Jump(Block, Block),
     Else(Label),
     /// Close a scope, and give its target back what it had before.
@@ -88,7 +88,7 @@ struct Structurer<'a> {
     tables: Vec<Label>,
     tasks: Vec<Task>,
     targets: Vec<Target>,
-open_loops: u32,
+    open_loops: u32,
 }
 
 impl Structurer<'_> {
@@ -98,7 +98,7 @@ impl Structurer<'_> {
         if graph[block].repeats > 0 {
             let label = self.scopes.push(Scope { target: Some(block), is_loop: true, ..Scope::default() });
             self.insts.push(Inst::Loop(label));
-self.open_loops += 1;
+            self.open_loops += 1;
             self.targets[block.index()].repeat = Some(label);
             self.tasks.push(Task::End(label, self.targets[block.index()]));
             // A loop that ends the function must give its results, which takes a feature if there are several.
@@ -185,13 +185,16 @@ self.open_loops += 1;
 
     fn switch(&mut self, from: Block, targets: &[Block]) {
         let graph = self.graph;
-let resolved = |to: &Block| graph.resolve(*to);
+        let resolved = |to: &Block| graph.resolve(*to);
         let default = targets.last().map(resolved).expect("a switch has a target");
         // Cases at the end that go where the default does need no entry.
         let cases = targets.iter().rposition(|to| resolved(to) != default).map_or(0, |last| last + 1);
         let (start, padding) = (self.tables.len() as u32, self.take_bias());
         let mut repeated = rustc_hash::FxHashSet::default();
-        for to in std::iter::repeat_n(default, padding).chain(targets[..cases].iter().map(resolved)).chain([default]) {
+        for to in std::iter::repeat_n(default, padding)
+            .chain(targets[..cases].iter().map(resolved))
+            .chain([default])
+        {
             let label = self.label(from, to);
             if self.graph.is_backward(from, to) && !repeated.insert(to) {
                 self.targets[to.index()].repeats -= 1;
