@@ -10,7 +10,7 @@
 //! A module that lists its exports by name hides the rest of its globals altogether.
 
 use quad_ir::{
-    DataId, Declarations, FuncId, GlobalId, GlobalSource, Init, Item, Origin, Placement, Selection,
+    DataId, Declarations, FuncDecl, FuncId, GlobalId, GlobalSource, Init, Item, Origin, Placement, Selection,
 };
 
 /// The declarations that the outside can name.
@@ -33,9 +33,11 @@ impl Exposure {
         if shares_functions {
             named.functions.extend(decls.functions.keys());
         }
-        let mut others = functions().filter(|(_, decl)| decl.name != "main");
-        if shares_functions || others.any(|(_, decl)| decl.exported || decl.origin == Origin::External(None))
-        {
+        let is_foreign = |decl: &FuncDecl| {
+            decl.exported && decl.name != "main" && decls.exports.is_empty()
+                || decl.origin == Origin::External(None)
+        };
+        if shares_functions || decls.functions.values().any(is_foreign) {
             named.globals.extend(decls.globals.keys());
             named.data.extend(decls.data.keys());
         }

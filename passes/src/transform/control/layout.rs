@@ -44,20 +44,11 @@ impl FunctionPass for Layout {
         }
         let (cfg, loops) = (cx.analysis::<Cfg>(func), cx.analysis::<Loops>(func));
         let frequencies = cx.analysis::<Frequencies>(func);
-        let target = |block| {
-            if let Op::Jump(target) = func.terminator(block).op { Some((block, target)) } else { None }
-        };
-        let mut jumps: Vec<_> =
-            func.blocks().filter(|&block| cfg.is_reachable(block)).filter_map(target).collect();
-        // Among equals, one that is a fall-through already stays so.
-        let key = |&(from, to): &(Block, Block)| (frequencies.of(from), func.next_block(from) == Some(to));
-        jumps.sort_by(|a, b| key(b).partial_cmp(&key(a)).expect("frequencies are numbers"));
-
         let keeps_order = cx.costs().is_stack_machine;
         let mut chains = Chains::new(func);
         let mut copies = Vec::new();
         let mut room = func.quad_count() / 4 + 32;
-        for (from, to) in jumps {
+        for (from, to) in jumps(func, &cfg, &frequencies) {
             let budget = (self.budget as f32 * (2.0 * frequencies.of(from)).min(HOTTEST)) as usize;
             let copy = || quads_to_copy(func, &loops, from, to, (budget + 1).min(room), keeps_order);
             if keeps_order && !saves_structured_jump(func, &cfg, &loops, from, to) {
@@ -95,6 +86,19 @@ impl FunctionPass for Layout {
             reorder(func, &chains.order(func, &frequencies), cx);
         }
     }
+}
+
+/// The source and target of each reachable jump, the most frequent first.
+fn jumps(func: &Function, cfg: &Cfg, frequencies: &Frequencies) -> Vec<(Block, Block)> {
+    let target = |block| {
+        if let Op::Jump(target) = func.terminator(block).op { Some((block, target)) } else { None }
+    };
+    let mut jumps: Vec<_> =
+        func.blocks().filter(|&block| cfg.is_reachable(block)).filter_map(target).collect();
+    // Among equals, one that is a fall-through already stays so.
+    let key = |&(from, to): &(Block, Block)| (frequencies.of(from), func.next_block(from) == Some(to));
+    jumps.sort_by(|a, b| key(b).partial_cmp(&key(a)).expect("frequencies are numbers"));
+    jumps
 }
 
 fn reorder(func: &mut Function, order: &[Block], cx: &mut Context<'_>) {

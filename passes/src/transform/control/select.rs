@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::{is_straight, short_block};
 use crate::analysis::{Locals, MaybeUnset, Ssa};
-use crate::{Context, Costs, FunctionPass, Options};
+use crate::{Context, Costs, FunctionPass, Options, Show};
 
 /// The `select` pass.
 #[derive(Clone, Copy, Debug, Default)]
@@ -100,7 +100,7 @@ impl Arm {
         are_operations.then(|| (Arm { work: quads.into_iter().collect(), last, value }, outcome))
     }
 
-    fn show(&self, show: crate::Show<'_>) -> String {
+    fn show(&self, show: Show<'_>) -> String {
         match (self.last, self.work.last()) {
             (None, Some(&id)) => show.expression(id),
             _ => show.operand(self.value),

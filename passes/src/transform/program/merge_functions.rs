@@ -9,7 +9,9 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use quad_ir::{Builder, Callee, FuncId, Function, Module, Op, Operand, Reg, SecondaryMap, SigId};
+use quad_ir::{
+    Builder, Callee, Copier, FuncId, Function, Module, Op, Operand, Reg, SecondaryMap, SigId, Type,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{edit_bodies, name, scan_bodies};
@@ -127,9 +129,9 @@ fn can_forward(func: &Function) -> bool {
         && func.blocks().all(|block| !matches!(func.terminator(block).op, Op::TailCall(_)))
 }
 
-fn forwarder(old: &Function, original: FuncId, results: &[quad_ir::Type]) -> Function {
+fn forwarder(old: &Function, original: FuncId, results: &[Type]) -> Function {
     let mut func = Function::new();
-    let mut copier = quad_ir::Copier::new(old);
+    let mut copier = Copier::new(old);
     let params: Vec<Reg> = old.params().iter().map(|&param| copier.reg(&mut func, param)).collect();
     let results: Vec<Reg> = results.iter().map(|&ty| func.add_reg(ty)).collect();
     let operands = |regs: &[Reg]| regs.iter().map(|&reg| reg.into()).collect::<Vec<Operand>>();

@@ -7,7 +7,8 @@
 //! `return n * f(n - 1)`. Those values are gathered in an accumulator, which every remaining `return` then
 //! combines with what it returns. Integers wrap, so the order makes no difference; floats are left.
 
-use quad_ir::{Block, Callee, Const, Function, Op, Operand, Operator, Place, Quad, QuadId, Reg, Type};
+use quad_ir::{Block, Callee, Cfg, Const, Function, Op, Operand, Operator, Place, Quad, QuadId, Reg, Type};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::analysis::{MaybeUnset, Ssa};
@@ -32,19 +33,22 @@ impl FunctionPass for TailRecursion {
         if calls.is_empty() {
             return;
         }
-        let cfg = cx.analysis::<quad_ir::Cfg>(func);
+        let cfg = cx.analysis::<Cfg>(func);
         // Another function's tail call would come back with the accumulator still to apply.
         let is_other_tail_call = |op: Op| matches!(op, Op::TailCall(_)) && op.callee() != own;
         let can_accumulate = !func.blocks().any(|block| is_other_tail_call(func.terminator(block).op));
         let (mut tails, mut operator) = (Vec::new(), None);
         for call in calls.into_iter().filter(|&call| cfg.is_reachable(func.block_of(call))) {
-            let tail = Tail::after(func, call, cx).and_then(|tail| match tail.operator {
-                Some(_) if !can_accumulate => Err("a tail call elsewhere rules out an accumulator"),
-                Some(own) if own != *operator.get_or_insert(own) => {
-                    Err("the accumulator has another operator")
-                }
-                _ => Ok(tail),
-            });
+            let tail =
+                Tail::after(func, call, cx).ok_or("there is more to do after this call").and_then(|tail| {
+                    match tail.operator {
+                        Some(_) if !can_accumulate => Err("a tail call elsewhere rules out an accumulator"),
+                        Some(own) if own != *operator.get_or_insert(own) => {
+                            Err("the accumulator has another operator")
+                        }
+                        _ => Ok(tail),
+                    }
+                });
             cx.explain(func, call, |_| match &tail {
                 Ok(Tail { operator: None, .. }) => {
                     "the function only returns after this call; made a jump".to_owned()
@@ -88,61 +92,81 @@ enum Step {
     Combine(Operator, Operand),
 }
 
+/// The registers that depend on a call, each with the position of the result that it holds, if it is one.
+struct Dependents(SmallVec<[(Reg, Option<usize>); 4]>);
+
+impl Dependents {
+    fn contains(&self, operand: Operand) -> bool {
+        self.0.iter().any(|&(reg, _)| operand == reg.into())
+    }
+
+    fn result_in(&self, operand: Operand) -> Option<usize> {
+        self.0.iter().find(|&&(reg, _)| operand == reg.into())?.1
+    }
+
+    fn remove(&mut self, reg: Reg) {
+        self.0.retain(|entry| entry.0 != reg);
+    }
+
+    fn set(&mut self, reg: Reg, position: usize) {
+        self.remove(reg);
+        self.0.push((reg, Some(position)));
+    }
+}
+
 impl Tail {
-    fn after(func: &Function, call: QuadId, cx: &mut Context<'_>) -> Result<Tail, &'static str> {
-        const WORK_FOLLOWS: &str = "there is more to do after this call";
+    fn after(func: &Function, call: QuadId, cx: &mut Context<'_>) -> Option<Tail> {
         let mut tail = Tail { call, steps: Vec::new(), operator: None };
-        // The registers that now hold each result, and all that have ever depended on one.
-        let mut holders: SmallVec<[(Reg, usize); 4]> =
-            func.quad(call).defs.iter().copied().zip(0..).collect();
-        let mut dependent: SmallVec<[Reg; 4]> = func.quad(call).defs.into();
-        let Some(mut id) = func.next_quad(call) else { return Ok(tail) };
+        let mut dependents = Dependents(func.quad(call).defs.iter().copied().zip((0..).map(Some)).collect());
+        let Some(mut id) = func.next_quad(call) else { return Some(tail) };
         for _ in 0..REACH {
             let quad = func.quad(id);
-            let held =
-                |operand: Operand| holders.iter().find(|(reg, _)| operand == (*reg).into()).map(|it| it.1);
-            let is_free = |operand: &Operand| operand.reg().is_none_or(|reg| !dependent.contains(&reg));
-            match (quad.op, quad.operands) {
-                (Op::Jump(target), _) => {
-                    id = func.first_quad(target).ok_or(WORK_FOLLOWS)?;
-                    continue;
+            id = match quad.op {
+                Op::Jump(target) => func.first_quad(target)?,
+                Op::Return => {
+                    let is_result = |(at, &value)| dependents.result_in(value) == Some(at);
+                    return (0..).zip(quad.operands).all(is_result).then_some(tail);
                 }
-                (Op::Return, values) if (0..).zip(values).all(|(at, &value)| held(value) == Some(at)) => {
-                    return Ok(tail);
-                }
-                (Op::Copy | Op::Compute(_), operands)
-                    if operands.iter().all(is_free) && can_move(func, quad, cx) =>
-                {
-                    tail.steps.push(Step::Independent(id));
-                    holders.retain(|(reg, _)| *reg != quad.defs[0]);
-                    dependent.retain(|reg| *reg != quad.defs[0]);
-                }
-                (Op::Copy, &[source]) => {
-                    let position = held(source).ok_or(WORK_FOLLOWS)?;
-                    holders.retain(|(reg, _)| *reg != quad.defs[0]);
-                    holders.push((quad.defs[0], position));
-                    dependent.push(quad.defs[0]);
-                }
-                (Op::Compute(operator), &[a, b]) if func.quad(call).defs.len() == 1 => {
-                    let (result, other) =
-                        if is_free(&a) && operator.is_commutative() { (b, a) } else { (a, b) };
-                    let family = if operator == Operator::Sub { Operator::Add } else { operator };
-                    let combines = held(result).is_some() && is_free(&other) && can_move(func, quad, cx);
-                    if !combines
-                        || identity(family, func.type_of(a)).is_none()
-                        || *tail.operator.get_or_insert(family) != family
-                    {
-                        return Err(WORK_FOLLOWS);
-                    }
-                    tail.steps.push(Step::Combine(operator, other));
-                    holders = SmallVec::from_slice(&[(quad.defs[0], 0)]);
-                    dependent.push(quad.defs[0]);
-                }
-                _ => break,
-            }
-            id = func.next_quad(id).ok_or(WORK_FOLLOWS)?;
+                _ => tail.take_in(func, quad, &mut dependents, cx).and(func.next_quad(id))?,
+            };
         }
-        Err(WORK_FOLLOWS)
+        None
+    }
+
+    /// Adds a quad to the tail, if it can be done without or before the call.
+    fn take_in(
+        &mut self,
+        func: &Function,
+        quad: Quad<'_>,
+        dependents: &mut Dependents,
+        cx: &mut Context<'_>,
+    ) -> Option<()> {
+        let is_independent = !quad.operands.iter().any(|&operand| dependents.contains(operand));
+        match (quad.op, quad.operands) {
+            (Op::Copy | Op::Compute(_), _) if is_independent && can_move(func, quad, cx) => {
+                self.steps.push(Step::Independent(quad.id));
+                dependents.remove(quad.defs[0]);
+            }
+            (Op::Copy, &[source]) => dependents.set(quad.defs[0], dependents.result_in(source)?),
+            (Op::Compute(operator), &[a, b]) if func.quad(self.call).defs.len() == 1 => {
+                let (result, other) =
+                    if dependents.contains(b) && operator.is_commutative() { (b, a) } else { (a, b) };
+                let family = if operator == Operator::Sub { Operator::Add } else { operator };
+                dependents.result_in(result).and(identity(family, func.type_of(a)))?;
+                if dependents.contains(other)
+                    || *self.operator.get_or_insert(family) != family
+                    || !can_move(func, quad, cx)
+                {
+                    return None;
+                }
+                self.steps.push(Step::Combine(operator, other));
+                // The result is now what this quad gives, and earlier copies of it are out of date.
+                dependents.0.iter_mut().for_each(|entry| entry.1 = None);
+                dependents.set(quad.defs[0], 0);
+            }
+            _ => return None,
+        }
+        Some(())
     }
 
     /// Makes a block that does the steps, assigns the parameters and goes to `start`.
@@ -158,7 +182,7 @@ impl Tail {
             .steps
             .iter()
             .filter_map(|step| if let &Step::Independent(id) = step { Some(id) } else { None });
-        let mut overwritten: rustc_hash::FxHashSet<Reg> = moved.map(|id| func.quad(id).defs[0]).collect();
+        let mut overwritten: FxHashSet<Reg> = moved.map(|id| func.quad(id).defs[0]).collect();
         for (param, argument) in &mut moves {
             if let Some(reg) = argument.reg().filter(|reg| overwritten.contains(reg)) {
                 let saved = func.add_reg(func.type_of(reg));

@@ -8,6 +8,8 @@
 
 mod knowledge;
 
+use std::rc::Rc;
+
 use quad_ir::{Block, Cfg, EntityRef, Function, Op, QuadId, Reg};
 use smallvec::SmallVec;
 
@@ -62,36 +64,20 @@ impl FunctionPass for JumpThread {
             match thread.best_stop(func, &locals, &order, self.budget.min(room), cx) {
                 Ok((stop, quads)) => {
                     room = room.saturating_sub(quads.len());
-                    cx.explain(func, func.terminator(thread.path[stop.blocks - 1]).id, |show| {
+                    cx.explain(func, thread.branch(func, stop), |show| {
                         let (from, to) = (show.block(thread.source), show.block(stop.target));
                         format!("coming from `{from}`, this always goes to `{to}`; threaded")
                     });
                     plans.push((thread, stop.target, quads));
                 }
-                Err(reason) => {
-                    cx.explain(func, func.terminator(thread.path[thread.stops[0].blocks - 1]).id, |show| {
-                        format!(
-                            "coming from `{}` this is settled, but {reason}; left",
-                            show.block(thread.source)
-                        )
-                    })
-                }
+                Err(reason) => cx.explain(func, thread.branch(func, thread.stops[0]), |show| {
+                    format!("coming from `{}` this is settled, but {reason}; left", show.block(thread.source))
+                }),
             }
         }
         cx.count("edges threaded", plans.len());
-        for (thread, mut target, quads) in plans {
-            if !quads.is_empty() {
-                let copy = func.add_block_after(thread.source);
-                let jump = func.push(copy, Op::Jump(target), &[], &[]);
-                duplicate_before(func, jump, &quads, &locals);
-                cx.count("quads copied", quads.len());
-                target = copy;
-            }
-            let mut position = 0..;
-            func.rewrite_successors(thread.source, |old| {
-                if position.next() == Some(thread.edge) { target } else { old }
-            });
-        }
+        cx.count("quads copied", plans.iter().map(|(.., quads)| quads.len()).sum());
+        plans.iter().for_each(|(thread, target, quads)| thread.redirect(func, *target, quads, &locals));
     }
 }
 
@@ -188,6 +174,26 @@ impl Thread {
         }
     }
 
+    /// The branch that a stop settles.
+    fn branch(&self, func: &Function, stop: Stop) -> QuadId {
+        func.terminator(self.path[stop.blocks - 1]).id
+    }
+
+    /// Leads the edge to `target`, through copies of `quads`.
+    fn redirect(&self, func: &mut Function, mut target: Block, quads: &[QuadId], locals: &Locals) {
+        if !quads.is_empty() {
+            let copy = func.add_block_after(self.source);
+            let jump = func.push(copy, Op::Jump(target), &[], &[]);
+            duplicate_before(func, jump, quads, locals);
+            target = copy;
+        }
+        let mut positions = 0..;
+        func.rewrite_successors(
+            self.source,
+            |old| if positions.next() == Some(self.edge) { target } else { old },
+        );
+    }
+
     /// The furthest stop that is allowed, and the quads to copy for it.
     fn best_stop(
         &self,
@@ -230,7 +236,7 @@ fn needed_quads(func: &Function, path: &[Block], locals: &Locals, cx: &Context<'
 /// An order of the blocks in which only the edges that close a cycle go back.
 struct Order {
     ranks: Vec<usize>,
-    loops: std::rc::Rc<Loops>,
+    loops: Rc<Loops>,
 }
 
 impl Order {

@@ -38,7 +38,7 @@ pub struct Inline {
 
 impl Default for Inline {
     fn default() -> Inline {
-        Inline { budget: 12, growth: 5, slack: 100, recursion: 0, limit: 4000 }
+        Inline { budget: 40, growth: 8, slack: 150, recursion: 1, limit: 4000 }
     }
 }
 

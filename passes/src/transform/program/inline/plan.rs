@@ -209,8 +209,8 @@ impl Plan {
     }
 }
 
-/// How often a function is taken to be entered other than by a direct call. One whose address is taken is
-/// mostly a callback or a method, and so runs more than `main` does.
+/// How often a function is taken to be entered other than by a direct call. A callback, a method or a
+/// library's function mostly runs more than `main` does.
 fn entries(module: &Module, graph: &CallGraph, id: FuncId) -> f32 {
     match name(&module.decls, id) {
         _ if !graph.escapes(id) => 0.0,
