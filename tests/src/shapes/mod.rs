@@ -194,12 +194,12 @@ fn functions(main: &mut Writer, module: &mut Module, quads: usize, is_chain: boo
     let mut previous = None;
     for number in 1..=quads / FUNCTION_QUADS {
         let mut writer = Writer::new(number as u64, 2);
-        if let Some(callee) = previous.filter(|_| is_chain) {
-            call(&mut writer, callee);
-        }
-        while writer.final_size() < FUNCTION_QUADS - 1 {
+        let callee = previous.filter(|_| is_chain);
+        while writer.final_size() + 2 * callee.iter().len() < FUNCTION_QUADS - 1 {
             writer.work(1);
         }
+        // The call comes last, so that no arithmetic can cancel its result and cut the chain.
+        callee.into_iter().for_each(|callee| call(&mut writer, callee));
         let id = module.define(&format!("f{number}"), &[Type::INT], writer.finish(Op::Return));
         module.decls.functions[id].exported = !is_chain;
         previous = Some(id);

@@ -35,6 +35,20 @@ impl FunctionPass for Idle {
     fn run(&self, _: &mut Function, _: &mut Context<'_>) {}
 }
 
+#[derive(Clone)]
+struct Hang;
+
+impl FunctionPass for Hang {
+    const NAME: &'static str = "hang";
+    const SUMMARY: &'static str = "Never returns";
+
+    fn run(&self, _: &mut Function, _: &mut Context<'_>) {
+        loop {
+            std::thread::park();
+        }
+    }
+}
+
 #[derive(Parser)]
 enum Command {
     Fuzz(fuzz::Args),
@@ -43,7 +57,7 @@ enum Command {
 
 /// The exit status and standard output of a command.
 fn quad(words: &[&str]) -> (u8, String) {
-    let registry = Registry::builtin().function_pass(Commute).function_pass(Idle);
+    let registry = Registry::builtin().function_pass(Commute).function_pass(Idle).function_pass(Hang);
     let (mut out, mut err) = (Vec::new(), Vec::new());
     let session = &mut Session::new(&registry, Stream::plain(&mut out), Stream::plain(&mut err));
     let result = match Command::parse_from([&["quad"], words].concat()) {
@@ -73,6 +87,12 @@ fn a_pass_that_never_fires_is_pointed_out() {
     let unfired: Vec<_> = report.lines().filter(|line| line.contains("never fired")).collect();
     assert_eq!(status, 0);
     assert!(matches!(unfired[..], [line] if line.starts_with("idle ")), "{report}");
+}
+
+#[test]
+fn a_pass_that_hangs_is_reported() {
+    let (status, report) = quad(&["fuzz", "-p", "hang", "--timeout", "1"]);
+    assert!(status == 1 && report.contains("still running after 1 s"), "{report}");
 }
 
 #[test]

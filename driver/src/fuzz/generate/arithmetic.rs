@@ -4,6 +4,7 @@ use quad_ir::{Const, Hazard, Op, Operand, Operator, Reg, Type};
 
 use super::body::{Body, Role};
 use super::branches::Condition;
+use super::literals::greatest;
 use super::{Draw, Feature};
 
 use Operator::*;
@@ -245,15 +246,33 @@ impl Body<'_> {
         self.show(result);
     }
 
-    /// A zero, an infinity or a NaN that no pass can foresee, put to a use where integer rules fail.
+    /// A register that holds `edge` on some runs, which no pass can foresee.
+    fn sometimes(&mut self, edge: Const) -> Reg {
+        let (condition, other, edge) = (self.condition(), self.operand(edge.ty()), self.build.literal(edge));
+        let value = self.build.define(self.type_of(edge), Op::Copy, &[edge]);
+        self.when(condition, |body| _ = body.build.copy(value, other));
+        self.declare(value, Role::Free)
+    }
+
+    /// An extreme integer, combined with a literal.
+    pub fn integer_edge(&mut self) {
+        let ty = self.plan.word;
+        let edge = self.rng.pick(&[!greatest(ty), !greatest(ty), greatest(ty), -1]);
+        let (value, other) = (self.sometimes(Const::integer(ty, edge)), self.literal(ty));
+        let operators = if self.rng.bool() { &[Div, Div, Rem, Udiv] } else { ALGEBRA };
+        let operator = self.choose_operator(operators, ty).unwrap_or(Div);
+        if let Some(result) = self.apply(operator, value.into(), other) {
+            self.show(result);
+        }
+    }
+
+    /// A zero, an infinity or a NaN, put to a use where the rules of integers fail.
     pub fn float_edge(&mut self) {
         let ty = Type::DOUBLE;
-        let (condition, first, second) = (self.condition(), self.literal(ty), self.literal(ty));
-        let value = self.build.define(ty, Op::Copy, &[first]);
-        self.when(condition, |body| _ = body.build.copy(value, second));
-        self.declare(value, Role::Free);
+        let edge = self.rng.pick(&[f64::NAN, f64::NAN, -0.0, -0.0, 0.0, f64::INFINITY]);
+        let value = self.sometimes(Const::double(edge));
         let neutral = self.build.literal(Const::double(self.rng.pick(&[0.0, 0.0, -0.0, 1.0, -1.0])));
-        let other = self.rng.pick(&[neutral, neutral, value.into()]);
+        let other = self.rng.pick(&[neutral, value.into()]);
         if self.rng.bool() {
             let test = self.rng.pick(&[Eq, Eq, Eq, Ne, Lt, Le, Gt, Ge]);
             self.when(Condition::new(test, value, other), |body| body.show(value));

@@ -42,6 +42,7 @@ pub(super) const TABLE: &[Statement] = statements! {
     repeat_expression   Simple  10 [];
     division            Simple   4 [];
     near_comparison     Simple   3 [];
+    integer_edge        Simple   3 [];
     float_edge          Simple   6 [Floats];
     possible_trap       Simple   2 [Traps];
     print               Effect   5 [];
