@@ -100,7 +100,12 @@ impl Pipeline {
     /// Whether it holds the level `Os`, by name or pasted, so that a writer too should favour size.
     pub fn aims_at_size(&self) -> bool {
         let is_named = self.text.split(|it: char| !it.is_alphanumeric()).any(|word| word == "Os");
-        is_named || LEVELS.iter().any(|level| level.name == "Os" && self.text == level.pipeline)
+        is_named || self.is_level("Os")
+    }
+
+    /// Whether it is just that level, by name or pasted.
+    pub fn is_level(&self, name: &str) -> bool {
+        LEVELS.iter().any(|level| level.name == name && [name, level.pipeline].contains(&&*self.text))
     }
 
     /// The name of each pass that it may run.

@@ -201,3 +201,23 @@ fn what_webassembly_lacks_is_an_error() {
     assert!(write("func f() { intrinsic `i32.fly`() [] }").contains("no instruction `i32.fly`"));
     assert!(write("x = 1").contains("fragment"));
 }
+
+#[test]
+fn code_that_would_grow_stays_as_it_was() {
+    // The writer never uses a block with several results, which is the shortest way to say this.
+    let source = |name: &str| {
+        let arm = "(i32.const 1) (i64.const 2) (f32.const 3)";
+        format!(
+            "(module (import \"m\" \"f\" (func (param i32 i64 f32))) (import \"m\" \"g\" (func (result i32 i64 f32)))
+                (func {name} (export \"f\") (param i32)
+                    (call 0 (if (type 1) (local.get 0) (then {arm}) (else (call 1))))))"
+        )
+    };
+    let input = wat::parse_str(source("$named")).unwrap();
+    let options = WriteOptions { strip: true, small: true };
+    let output = quad_wasm::write(&quad_wasm::read(&input).unwrap().0, &options).unwrap();
+    let expected = wat::parse_str(source("")).unwrap();
+    assert!(output.len() > expected.len());
+    assert_eq!(quad_wasm::no_larger(&input, output.clone(), &options).unwrap(), expected);
+    assert_eq!(quad_wasm::no_larger(&output, expected.clone(), &options).unwrap(), expected);
+}

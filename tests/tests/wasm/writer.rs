@@ -105,3 +105,26 @@ fn only_an_irreducible_loop_has_a_dispatcher() {
 fn constants_take_their_shortest_form() {
     assert_eq!(code("x = load32(1048576); return x + 64"), "const 0 load offset=1048576 const -64 sub");
 }
+
+#[test]
+fn a_repeated_constant_is_shared_only_for_size() {
+    let body =
+        "store64(a, 0.1); if a goto next; store64(b, 0.1); store64(8, 0.1)\nnext: store64(b, 2.0); return 0";
+    assert_eq!(code(body).matches("f64.const").count(), 1);
+    assert!(code(body).contains("const 2 f64.convert_i32_s"));
+    assert_eq!(code_with(body, WriteOptions::default()).matches("f64.const").count(), 4);
+}
+
+#[test]
+fn a_switch_pads_its_table_rather_than_subtract() {
+    assert_eq!(
+        code("x = a - 2; switch x goto one else other\none: return 1\nother: return b"),
+        "block block get 0 br_table 1 1 0 1 end const 1 return end get 1"
+    );
+}
+
+#[test]
+fn a_branch_in_a_loop_avoids_its_eqz_only_for_speed() {
+    let body = "again: if a == 0 goto again; a = call g(a); if a < b goto again; return a";
+    assert!(code(body).contains("eqz") && !code_with(body, WriteOptions::default()).contains("eqz"));
+}

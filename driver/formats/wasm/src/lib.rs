@@ -24,6 +24,7 @@ mod types;
 mod write;
 
 use quad_ir::{Diagnostic, Module};
+use wasmparser::{Parser, Payload};
 
 pub use costs::costs;
 pub use read::read;
@@ -38,4 +39,20 @@ pub fn read_text(source: &str) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnost
 pub fn write_text(module: &Module, options: &WriteOptions) -> Result<String, Vec<Diagnostic>> {
     wasmprinter::print_bytes(write(module, options)?)
         .map_err(|error| vec![Diagnostic::error(error.to_string())])
+}
+
+/// Gives `output`, unless its code section is larger than that of the `input` which it was made from. Then
+/// gives the input with its code unchanged. This is for a pipeline that only meant to make the code smaller.
+pub fn no_larger(input: &[u8], output: Vec<u8>, options: &WriteOptions) -> Result<Vec<u8>, Vec<Diagnostic>> {
+    let code_size = |binary| {
+        Parser::new(0).parse_all(binary).find_map(|payload| match payload {
+            Ok(Payload::CodeSectionStart { size, .. }) => Some(size),
+            _ => None,
+        })
+    };
+    if code_size(&output) <= code_size(input) {
+        Ok(output)
+    } else {
+        write(&read::read_with(input, false)?.0, options)
+    }
 }

@@ -93,7 +93,12 @@ impl Args {
         if self.writes_program() {
             let written = session.with_progress(|progress| {
                 progress.begin(format!("writing {format}"), 0);
-                format.write(&module, WriteOptions { strip: self.strip, small: pipeline.aims_at_size() })
+                let options = WriteOptions { strip: self.strip, small: pipeline.aims_at_size() };
+                let written = format.write(&module, options)?;
+                if [source.format(), format] == [Format::Wasm; 2] && pipeline.is_level("Os") {
+                    return quad_wasm::no_larger(source.bytes(), written, &options);
+                }
+                Ok(written)
             });
             session.write_output(self.output.as_deref(), &written.map_err(|errors| source.error(errors))?)?;
         }

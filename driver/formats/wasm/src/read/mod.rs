@@ -30,13 +30,25 @@ const FEATURES: WasmFeatures = WasmFeatures::WASM3
 
 /// Validates a binary module and translates it. The warnings say what was dropped or passed through.
 pub fn read(binary: &[u8]) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
+    read_with(binary, true)
+}
+
+/// Reads a module. Unless it `translates`, every function passes through.
+pub(crate) fn read_with(
+    binary: &[u8],
+    translates: bool,
+) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
     let (mut sections, code) = Sections::read(binary).map_err(|error| vec![error])?;
     let names = names::Names::read(&mut sections);
     let bodies: Vec<_> = code
         .into_par_iter()
         .map_init(FuncValidatorAllocations::default, |allocations, Code { id, check, body }| {
             let mut validator = check.into_validator(std::mem::take(allocations));
-            let translation = body::translate(&sections, &mut validator, &body, names.locals(id));
+            let translation = if translates {
+                body::translate(&sections, &mut validator, &body, names.locals(id))
+            } else {
+                validator.validate(&body).map(|()| None)
+            };
             *allocations = validator.into_allocations();
             (id, body, translation)
         })
