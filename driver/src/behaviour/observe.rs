@@ -173,9 +173,10 @@ impl<'a> Entry<'a> {
             && found.len() == values.len()
             && !values.is_empty()
         {
-            let value = |name: &&str| match found.iter().position(|other| other == name) {
-                Some(index) => values[index].clone(),
-                None => self.argument_named(model, Some(name)),
+            // An input that is no longer read stops being one in text, but keeps its value until assigned.
+            let value = |name: &&str| {
+                let assigned = found.iter().position(|other| other == name).and_then(|at| values[at].clone());
+                assigned.or_else(|| self.argument_named(model, Some(name)))
             };
             *values = wanted.iter().map(value).collect();
             return wanted.iter().map(|name| format!("`{name}`")).collect();

@@ -310,7 +310,7 @@ impl Body<'_> {
                 vec![self.build.compute(self.rng.pick(&[ThrowingDiv, ThrowingRem]), &operands)]
             }
         };
-        if !self.is_main() && self.rng.bool() {
+        if self.rng.chance(if self.is_main() { 15 } else { 50 }) {
             return;
         }
         let arms: [Block; 2] = self.new_blocks();
