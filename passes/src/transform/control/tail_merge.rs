@@ -20,6 +20,8 @@ use crate::{Context, FunctionPass, Options};
 /// The most local registers that a stretch may be waiting for at once.
 const OPEN_LIMIT: usize = 32;
 
+type Ordered<K, V> = IndexMap<K, V, FxBuildHasher>;
+
 /// The `tail-merge` pass.
 #[derive(Clone, Copy, Debug)]
 pub struct TailMerge {
@@ -111,7 +113,7 @@ fn stack_size(quad: Quad<'_>) -> usize {
 /// The terminators of blocks that are in the same loop and have the same targets, in sets of two or more.
 fn same_endings(func: &Function, cx: &mut Context<'_>) -> Vec<Vec<QuadId>> {
     let (cfg, loops) = (cx.analysis::<Cfg>(func), cx.analysis::<Loops>(func));
-    let mut sets: IndexMap<_, SmallVec<[QuadId; 2]>, FxBuildHasher> = IndexMap::default();
+    let mut sets: Ordered<_, SmallVec<[QuadId; 2]>> = Ordered::default();
     for block in func.blocks().filter(|&block| cfg.is_reachable(block)) {
         let (last, targets) = (func.terminator(block), func.successors(block));
         let are_joins = || targets.iter().all(|&target| cfg.predecessors(target).len() > 1);
@@ -142,8 +144,7 @@ impl Reader<'_> {
                 Some((start..self.shape.tokens.len(), top, quads))
             })
             .collect();
-        let mut groups: IndexMap<&[Token], (SmallVec<[QuadId; 2]>, usize), FxBuildHasher> =
-            IndexMap::default();
+        let mut groups: Ordered<&[Token], (SmallVec<[QuadId; 2]>, usize)> = Ordered::default();
         for (range, top, quads) in stretches {
             groups.entry(&self.shape.tokens[range]).or_insert((SmallVec::new(), length + quads)).0.push(top);
         }

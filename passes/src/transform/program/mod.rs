@@ -101,7 +101,8 @@ enum Source {
 }
 
 fn sources(func: &Function) -> SecondaryMap<Reg, Source> {
-    let mut sources = SecondaryMap::with_capacity(func.reg_bound());
+    let mut sources = SecondaryMap::new();
+    sources.resize(func.reg_bound());
     for (position, &param) in (0..).zip(func.params()) {
         sources[param] = Source::Param(position);
     }

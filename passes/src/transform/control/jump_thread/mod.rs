@@ -129,10 +129,28 @@ fn leads_to_branch(func: &Function, mut block: Block) -> bool {
     for _ in 0..PATH_BLOCKS {
         match func.terminator(block).op {
             Op::Jump(next) if is_short(func, block) => block = next,
-            op => return matches!(op, Op::Branch { .. } | Op::Switch(_)) && is_short(func, block),
+            Op::Branch { .. } | Op::Switch(_) => {
+                return is_short(func, block) && tests_old_values(func, block);
+            }
+            _ => break,
         }
     }
     false
+}
+
+/// Whether a block's terminator depends on nothing that the block loads or gets from a call.
+fn tests_old_values(func: &Function, block: Block) -> bool {
+    let mut inputs: SmallVec<[Reg; 8]> = func.terminator(block).uses().collect();
+    for quad in func.quads(block).rev() {
+        if quad.defs.iter().any(|def| inputs.contains(def)) {
+            if !matches!(quad.op, Op::Copy | Op::Compute(_)) {
+                return false;
+            }
+            inputs.retain(|reg| *reg != quad.defs[0]);
+            inputs.extend(quad.uses());
+        }
+    }
+    true
 }
 
 /// Learns what the quads that must have run just before the edge from `source` to `join` have done.

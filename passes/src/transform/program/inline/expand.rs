@@ -3,7 +3,6 @@
 use quad_ir::{Block, Copier, FuncId, Function, Module, Op, Operand, Place, QuadId, Reg, SecondaryMap};
 
 use super::plan::Plan;
-use crate::Context;
 
 /// A call in the new body that is still to be inlined.
 struct Pending {
@@ -13,24 +12,25 @@ struct Pending {
     depth: u32,
 }
 
-/// The new body of the function of `cx`, if it gets one.
-pub(super) fn expand(module: &Module, plan: &Plan, cx: &mut Context<'_>) -> Option<Function> {
-    let id = cx.func_id();
-    let calls = plan.chosen(id).filter(|_| plan.needs(id));
+/// Inlines the chosen calls of `func`, the body of `id`, and gives how many that was.
+pub(super) fn expand(func: &mut Function, id: FuncId, module: &Module, plan: &Plan) -> usize {
     let mut work: Vec<_> =
-        calls.map(|call| Pending { quad: call.quad, callee: call.callee, depth: 0 }).collect();
-    let mut func = module.body(id).filter(|_| !work.is_empty())?.clone();
+        plan.chosen(id).map(|call| Pending { quad: call.quad, callee: call.callee, depth: 0 }).collect();
+    let added = plan.work(id).saturating_sub(func.quad_count());
+    func.reserve(added, added);
+    let mut inlined = 0;
     // Taking the last call first moves each quad to a new block at most once.
     while let Some(Pending { quad, callee, depth }) = work.pop() {
         let depth = depth + u32::from(callee == id);
         if depth <= plan.depth(id) {
-            let copies = splice(&mut func, quad, module.body(callee)?);
-            cx.count("calls inlined", 1);
+            let copies =
+                splice(func, quad, module.body(callee).expect("a body that is copied stays in the module"));
+            inlined += 1;
             let inner = plan.chosen(callee).filter_map(|call| Some((copies[call.quad]?, call.callee)));
             work.extend(inner.map(|(quad, callee)| Pending { quad, callee, depth }));
         }
     }
-    Some(func)
+    inlined
 }
 
 /// Where a copy's returns go, unless it replaces a tail call.

@@ -13,11 +13,11 @@
 mod expand;
 mod plan;
 
-use quad_ir::Module;
+use quad_ir::{EntitySet, FuncId, Module};
 use rayon::prelude::*;
 
-use crate::analysis::{CallGraph, Summaries};
-use crate::{Context, ModuleContext, ModulePass, Options};
+use crate::analysis::CallGraph;
+use crate::{ModuleContext, ModulePass, Options};
 use plan::Plan;
 
 /// The `inline` pass. A call whose inlining makes the program no larger is always inlined.
@@ -57,20 +57,22 @@ impl ModulePass for Inline {
     fn run(&self, module: &mut Module, cx: &mut ModuleContext<'_>) -> Result<(), String> {
         let graph = CallGraph::new(module);
         let plan = Plan::new(self, module, &graph, cx.settings);
-        let (settings, summaries) = (cx.settings, Summaries::default());
-        let expanded: Vec<_> = (graph.postorder().par_iter().with_min_len(super::BATCH))
-            .map(|&id| {
-                let mut cx = Context::new(&module.decls, id, &summaries, settings);
-                plan.explain(module, &mut cx);
-                (id, expand::expand(module, &plan, &mut cx), cx.take_record())
-            })
-            .collect();
-        for (id, body, record) in expanded {
-            cx.absorb(record);
-            if body.is_some() {
-                module.bodies[id] = body;
-            }
+        if cx.settings.explain {
+            graph.postorder().iter().for_each(|&id| cx.absorb(plan.explain(module, id, cx.settings)));
         }
+        // A body that is not itself copied from is edited in place, which saves its memory.
+        let mut sources = EntitySet::new();
+        sources.extend(graph.postorder().iter().flat_map(|&id| plan.chosen(id)).map(|call| call.callee));
+        let callers =
+            graph.postorder().iter().filter(|&&id| plan.needs(id) && plan.chosen(id).next().is_some());
+        let body = |&id: &FuncId| {
+            let body = &mut module.bodies[id];
+            Some((id, if sources.contains(id) { body.clone() } else { body.take() }?))
+        };
+        let mut bodies: Vec<_> = callers.filter_map(body).collect();
+        let inlined = bodies.par_iter_mut().map(|(id, func)| expand::expand(func, *id, module, &plan)).sum();
+        cx.count("calls inlined", inlined);
+        bodies.into_iter().for_each(|(id, func)| module.bodies[id] = Some(func));
         Ok(())
     }
 }

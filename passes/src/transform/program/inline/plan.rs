@@ -9,7 +9,7 @@ use quad_ir::{EntitySet, FuncId, Function, Groups, Module, Op, Quad, QuadId, Sec
 use super::super::{is_guarded, name, scan_bodies};
 use super::Inline;
 use crate::analysis::{CallGraph, Frequencies, Summaries};
-use crate::{Context, Costs, Settings};
+use crate::{Context, Costs, Record, Settings};
 
 /// The most times over that a call gets the budget.
 const HOTTEST: f32 = 16.0;
@@ -25,6 +25,7 @@ pub(super) struct Call {
     runs: f32,
     /// The size of what goes when it is inlined.
     overhead: u64,
+    arguments: u64,
     literals: u64,
     is_guarded: bool,
 }
@@ -113,7 +114,7 @@ impl Plan {
             let growth = callee.size.saturating_sub(call.overhead);
             let can_go = !graph.escapes(call.callee);
             // A chain of wrappers adds no size, but copying it is still work.
-            let is_cheap = callee.work <= 8 * (callee.size + 2);
+            let is_cheap = callee.work <= 12 * (callee.size + 2);
             *verdict = match () {
                 () if call.is_guarded => Verdict::Guarded,
                 () if graph.heads_cycle(call.callee) => Verdict::Recursive,
@@ -128,7 +129,7 @@ impl Plan {
             };
             if verdict.inlines() {
                 own.size = (own.size + callee.size).saturating_sub(call.overhead);
-                own.work += callee.work + call.overhead;
+                own.work += callee.work + call.arguments + 2;
             }
         }
         self.facts[id] = own;
@@ -187,10 +188,17 @@ impl Plan {
         self.facts[id].depth
     }
 
-    /// Gives the reason for each call in the function of `cx`.
-    pub(super) fn explain(&self, module: &Module, cx: &mut Context<'_>) {
-        let Some(func) = module.body(cx.func_id()).filter(|_| cx.is_explaining()) else { return };
-        for (call, verdict) in self.verdicts(cx.func_id()) {
+    /// About how many quads a function will have.
+    pub(super) fn work(&self, id: FuncId) -> usize {
+        self.facts[id].work as usize
+    }
+
+    /// The reason for each call in a function.
+    pub(super) fn explain(&self, module: &Module, id: FuncId, settings: &Settings) -> Record {
+        let Some(func) = module.body(id) else { return Record::default() };
+        let summaries = Summaries::default();
+        let mut cx = Context::new(&module.decls, id, &summaries, settings);
+        for (call, verdict) in self.verdicts(id) {
             let callee = name(&module.decls, call.callee);
             let reason = match verdict {
                 Verdict::Tiny => "is no larger than the call".to_owned(),
@@ -206,6 +214,7 @@ impl Plan {
             let outcome = if verdict.inlines() { "inlined" } else { "left" };
             cx.explain(func, call.quad, |_| format!("`{callee}` {reason}; {outcome}"));
         }
+        cx.take_record()
     }
 }
 
@@ -260,6 +269,7 @@ fn calls(
             callee: site.callee,
             runs: frequencies.as_ref().map_or(1.0, |it| it.of(func.block_of(site.quad))),
             overhead: overhead(quad, &settings.costs),
+            arguments: quad.operands.len() as u64,
             literals: quad.operands.iter().filter(|operand| operand.is_literal()).count() as u64,
             is_guarded: is_guarded(func, site.quad),
         };
