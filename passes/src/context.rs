@@ -105,7 +105,7 @@ impl<'m> Context<'m> {
     }
 
     /// What `quad` may do, given what is known of its callee and what the user has promised.
-    #[inline]
+    #[inline(always)]
     pub fn effects(&self, func: &Function, quad: Quad<'_>) -> Effects {
         self.settings.adjust(match quad.op {
             Op::Copy => return Effects::empty(),

@@ -191,6 +191,10 @@ impl Function {
     #[inline]
     fn create(&mut self, op: Op, defs: &[Reg], operands: &[Operand]) -> QuadId {
         let op = self.with_own_table(op);
+        // Most edits add a few quads to a function of just the right size, so doubling would waste half.
+        if self.homes.len() == self.homes.capacity() {
+            self.reserve(self.homes.len() / 4 + 4, 0);
+        }
         self.quad_links.grow();
         self.homes.push(None.into());
         self.quads.push(PackedQuad::new(op, defs, operands, &mut self.pools))

@@ -5,7 +5,7 @@ use crate::{Access, Callee, Declarations, Effects, Hazard, Op, Operand, Operator
 
 impl Function {
     /// What `quad` may do. A call to a function with a body may do anything, as far as this knows.
-    #[inline]
+    #[inline(always)]
     pub fn effects(&self, quad: Quad<'_>, decls: &Declarations) -> Effects {
         match quad.op {
             Op::Compute(operator) => self.operator_effects(operator, quad.operands),

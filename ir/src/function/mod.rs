@@ -63,6 +63,30 @@ struct Targets {
     taken: bool,
 }
 
+/// Written out, because passes spend much of their time here and `flat_map` is slow in a `for` loop.
+#[derive(Clone)]
+struct AllQuads<'f> {
+    func: &'f Function,
+    next: Option<QuadId>,
+    next_block: Option<Block>,
+}
+
+impl<'f> Iterator for AllQuads<'f> {
+    type Item = Quad<'f>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Quad<'f>> {
+        loop {
+            if let Some(id) = self.next {
+                self.next = self.func.next_quad(id);
+                return Some(self.func.quad(id));
+            }
+            let block = self.next_block?;
+            (self.next, self.next_block) = (self.func.first_quad(block), self.func.next_block(block));
+        }
+    }
+}
+
 impl Default for Function {
     fn default() -> Function {
         Function::new()
@@ -178,8 +202,8 @@ impl Function {
 
     /// Every quad, in layout order.
     #[inline]
-    pub fn all_quads(&self) -> impl DoubleEndedIterator<Item = Quad<'_>> + Clone {
-        self.blocks().flat_map(|block| self.quads(block))
+    pub fn all_quads(&self) -> impl Iterator<Item = Quad<'_>> + Clone {
+        AllQuads { func: self, next: None, next_block: self.layout.first() }
     }
 
     /// The identifier of every quad, in layout order: a list to walk while editing.

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Reg};
 
-use super::live_sets::Mentions;
+use super::mentions::Mentions;
 use super::{Dominators, Scoped};
 use crate::{Analysis, Context};
 
@@ -27,26 +27,23 @@ pub struct Joins {
 impl Analysis for Joins {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Joins {
         let (cfg, dominators) = (cx.analysis::<Cfg>(func), cx.analysis::<Dominators>(func));
-        let Mentions { assigned_in, exposed_in } = Mentions::new(func, &cfg);
+        let mentions = Mentions::new(func, &cfg);
         let mut is_param = vec![false; func.reg_bound()];
         func.params().iter().for_each(|param| is_param[param.index()] = true);
+        let is_assigned_once = |(blocks, &is_param)| blocks + u32::from(is_param) <= 1;
+        let mut tracked: Vec<bool> =
+            mentions.assigning_blocks().zip(&is_param).map(is_assigned_once).collect();
 
-        let (mut tracked, mut entry_regs) = (vec![false; func.reg_bound()], Vec::new());
-        let mut need_joins = Vec::new();
-        for reg in func.regs() {
-            let (assigned, exposed) = (&assigned_in[reg], &exposed_in[reg]);
-            let has_one_meaning = match *assigned {
-                [] => true,
-                [home] if !is_param[reg.index()] => {
-                    exposed.iter().all(|&reader| reader != home && dominators.dominates(home, reader))
-                }
-                _ => false,
-            };
-            tracked[reg.index()] = has_one_meaning;
-            if !has_one_meaning && !exposed.is_empty() {
-                need_joins.push(reg);
+        let (mut entry_regs, mut need_joins) = (func.params().to_vec(), Vec::new());
+        for (reg, exposed, assigned) in mentions.iter() {
+            if let [home] = *assigned {
+                tracked[reg.index()] &=
+                    exposed.iter().all(|&reader| reader != home && dominators.dominates(home, reader));
             }
-            if is_param[reg.index()] || !exposed.is_empty() && (assigned.is_empty() || !has_one_meaning) {
+            if !tracked[reg.index()] {
+                need_joins.push((reg, assigned));
+            }
+            if !is_param[reg.index()] && (assigned.is_empty() || !tracked[reg.index()]) {
                 entry_regs.push(reg);
             }
         }
@@ -56,12 +53,9 @@ impl Analysis for Joins {
             let frontiers = cx.analysis::<Frontiers>(func);
             let mut budget = budget(func);
             let mut has_join = vec![None; func.block_bound()];
-            for reg in need_joins {
+            for (reg, assigned) in need_joins {
                 let placed = joined.len();
-                if frontiers
-                    .iterate(&cfg, reg, &assigned_in[reg], &mut has_join, &mut joined, &mut budget)
-                    .is_some()
-                {
+                if frontiers.iterate(&cfg, reg, assigned, &mut has_join, &mut joined, &mut budget).is_some() {
                     tracked[reg.index()] = true;
                 } else {
                     joined.truncate(placed);
@@ -78,7 +72,7 @@ impl Analysis for Joins {
 }
 
 fn budget(func: &Function) -> usize {
-    16 * func.quad_count() + 200_000
+    6 * func.quad_count() + 300_000
 }
 
 impl Joins {

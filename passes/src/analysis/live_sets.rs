@@ -5,6 +5,8 @@
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Reg};
 
+use super::mentions::Mentions;
+
 /// The registers that are live into each reachable block.
 #[derive(Clone, Debug)]
 pub struct LiveSets {
@@ -24,14 +26,14 @@ impl LiveSets {
         budget: usize,
         wanted: impl Fn(Reg) -> bool,
     ) -> Option<LiveSets> {
-        let Mentions { assigned_in, exposed_in } = Mentions::new(func, cfg);
+        let mentions = Mentions::new(func, cfg);
         let mut entries = Vec::new();
         let mut assigns = vec![None; func.block_bound()];
         let mut is_live_in = vec![None; func.block_bound()];
-        for reg in func.regs().filter(|&reg| !exposed_in[reg].is_empty() && wanted(reg)) {
-            assigned_in[reg].iter().for_each(|block| assigns[block.index()] = Some(reg));
+        for (reg, exposed_in, assigned_in) in mentions.iter().filter(|&(reg, ..)| wanted(reg)) {
+            assigned_in.iter().for_each(|block| assigns[block.index()] = Some(reg));
             let mut next = entries.len();
-            for &block in &exposed_in[reg] {
+            for &block in exposed_in {
                 is_live_in[block.index()] = Some(reg);
                 entries.push((block, reg));
             }
@@ -64,38 +66,5 @@ impl LiveSets {
     #[inline]
     pub fn is_live_in(&self, block: Block, reg: Reg) -> bool {
         self.live_in(block).binary_search(&reg).is_ok()
-    }
-}
-
-/// For each register, the reachable blocks that assign it, and those that read it before they assign it.
-/// Both lists are in reverse postorder.
-pub(super) struct Mentions {
-    pub(super) assigned_in: Groups<Reg, Block>,
-    pub(super) exposed_in: Groups<Reg, Block>,
-}
-
-impl Mentions {
-    pub(super) fn new(func: &Function, cfg: &Cfg) -> Mentions {
-        let (mut assigned, mut exposed) = (Vec::with_capacity(func.quad_count()), Vec::new());
-        // Blocks are stamped from 1, in order.
-        let mut last_assigned = vec![0u32; func.reg_bound()];
-        let mut last_mentioned = vec![0u32; func.reg_bound()];
-        for (stamp, &block) in (1..).zip(cfg.reverse_postorder()) {
-            for quad in func.quads(block) {
-                for reg in quad.uses() {
-                    if std::mem::replace(&mut last_mentioned[reg.index()], stamp) != stamp {
-                        exposed.push((reg, block));
-                    }
-                }
-                for &reg in quad.defs {
-                    last_mentioned[reg.index()] = stamp;
-                    if std::mem::replace(&mut last_assigned[reg.index()], stamp) != stamp {
-                        assigned.push((reg, block));
-                    }
-                }
-            }
-        }
-        let count = func.reg_bound();
-        Mentions { assigned_in: Groups::new(count, &assigned), exposed_in: Groups::new(count, &exposed) }
     }
 }

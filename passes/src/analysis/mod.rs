@@ -22,6 +22,7 @@ mod liveness;
 mod locals;
 mod loops;
 mod memory_facts;
+mod mentions;
 mod range;
 mod reaching_defs;
 mod regions;

@@ -74,7 +74,7 @@ impl Analysis for SafeQuads {
                 let may_overflow =
                     matches!(quad.op, Op::Compute(it) if it.info().hazard == Hazard::ZeroOrOverflow);
                 let range_suffices = |range: Range| match first_memory {
-                    _ if divides => !range.contains(0) && !(may_overflow && range.contains(-1)),
+                    _ if divides => !(range.contains(0) || may_overflow && range.contains(-1)),
                     memory => {
                         range.lo >= 0
                             && memory.is_some_and(|it| range.hi as u64 + u64::from(bytes) <= it.least_bytes())

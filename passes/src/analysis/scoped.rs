@@ -15,7 +15,12 @@ pub struct Scoped<K, V> {
 impl<K: EntityRef, V: Copy> Scoped<K, V> {
     /// A table in which every key has the value `default`, with room for `capacity` keys.
     pub fn new(capacity: usize, default: V) -> Self {
-        Scoped { values: vec![default; capacity], default, overwritten: Vec::new(), marks: Vec::new() }
+        Scoped {
+            values: vec![default; capacity],
+            default,
+            overwritten: Vec::with_capacity(capacity.min(1024) / 2),
+            marks: Vec::new(),
+        }
     }
 
     /// Moves to the next node, which has `depth` ancestors.

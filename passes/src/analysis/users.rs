@@ -22,8 +22,10 @@ impl Analysis for Users {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Users {
         let (cfg, ssa) = (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func));
         let mut pairs = Vec::with_capacity(func.quad_count() * 2);
-        for quad in cfg.reverse_postorder().iter().flat_map(|&block| func.quads(block)) {
-            pairs.extend(ssa.uses(func, quad.id).map(|value| (value, User::Quad(quad.id))));
+        for &block in cfg.reverse_postorder() {
+            for quad in func.quads(block) {
+                ssa.uses(func, quad.id).for_each(|value| pairs.push((value, User::Quad(quad.id))));
+            }
         }
         let mut is_read = vec![false; ssa.value_count()];
         let mut next = 0;

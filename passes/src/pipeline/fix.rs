@@ -1,5 +1,6 @@
-//! When a `fix` goes round again, and when it has to give up.
+//! When a `fix` goes round again and when it has to give up, and when a `tidy` is skipped.
 
+use super::manager::Settled;
 use super::{Cause, Failure, Step};
 
 /// Rounds in a row that may leave the code no smaller than it has been. Rounds that shrink it are free,
@@ -11,6 +12,8 @@ pub(super) struct Fix {
     pub(super) body: Vec<Step>,
     /// From `fix<max=N>`: a budget, which it is no error to reach.
     pub(super) max_rounds: usize,
+    /// For a `tidy`, its number among the pipeline's distinct ones.
+    pub(super) tidy: Option<usize>,
     pub(super) text: String,
 }
 
@@ -20,6 +23,9 @@ pub(super) trait Subject {
     fn run_steps(&mut self, steps: &[Step]) -> Result<Option<usize>, Stop>;
 
     fn quad_count(&self) -> usize;
+
+    /// What is done with it, as it is now.
+    fn settled(&mut self) -> &mut Settled;
 
     /// The text of a pass.
     fn pass_text(&self, pass: usize) -> &str;
@@ -38,6 +44,9 @@ pub(super) enum Stop {
 impl Fix {
     /// Repeats the body until it changes nothing, and gives the last pass that changed something.
     pub(super) fn run(&self, subject: &mut impl Subject) -> Result<Option<usize>, Stop> {
+        if self.tidy.is_some_and(|tidy| subject.settled().is_tidy(tidy)) {
+            return Ok(None);
+        }
         let mut smallest = subject.quad_count();
         let runaway_size = smallest * 16 + 100_000;
         let (mut last_changer, mut idle_rounds) = (None, 0);
@@ -53,6 +62,9 @@ impl Fix {
                 let failure = Failure { pass: Some(self.text.clone()), function: subject.function(), cause };
                 return Err(Stop::Failed(failure));
             }
+        }
+        if let Some(tidy) = self.tidy {
+            subject.settled().mark_tidy(tidy);
         }
         Ok(last_changer)
     }

@@ -11,6 +11,13 @@ pub struct Level {
     pub pipeline: &'static str,
 }
 
+/// The clean-up that other passes rely on. It is skipped for a function that has not changed since the last.
+macro_rules! tidy {
+    () => {
+        "tidy(split-regs,values,simplify-cfg,dse),"
+    };
+}
+
 /// The optimisation levels.
 pub const LEVELS: &[Level] = &[
     Level { name: "O0", summary: "No passes", pipeline: "" },
@@ -19,27 +26,31 @@ pub const LEVELS: &[Level] = &[
         name: "O2",
         summary: "Fastest code (the default)",
         pipeline: concat!(
-            // Clean each function, so that its size is known.
-            "split-regs,values,simplify-cfg,dse,tail-recursion,",
-            // Work across functions.
-            "globals,direct-calls,const-args,dead-args,inline,dead-decls,",
-            "simplify-cfg,split-regs,values,simplify-cfg,dse,promote,jump-thread,",
-            // Work on loops.
-            "rotate,split-regs,sccp,values,simplify-cfg,dse,licm,pre<split=2>,cse,values,simplify-cfg,dse,",
-            "unroll,split-regs,promote,values,simplify-cfg,dse,sink-stores,delete-loops,",
-            "coalesce,induction,values,simplify-cfg,dse,",
-            // Shape the result.
-            "select,sink,coalesce,simplify-cfg,layout,merge-functions,dead-decls,trim-data",
+            // Across functions, once their real sizes are known.
+            tidy!(),
+            "tail-recursion,globals,direct-calls,const-args,dead-args,inline,dead-decls,",
+            // Control flow, with loops in the form that the next passes want.
+            "simplify-cfg,promote,jump-thread,rotate,sccp,",
+            tidy!(),
+            // Loops and memory. `induction` looks for `i = i + 1`, which `coalesce` restores.
+            "licm<speculate=false>,pre<split=2>,cse,unroll,sink-stores,coalesce,induction,",
+            tidy!(),
+            "promote,delete-loops,",
+            tidy!(),
+            // The final shape.
+            "select,sink,coalesce,layout,merge-functions,dead-decls,trim-data,hoist-literals",
         ),
     },
     Level {
         name: "Os",
         summary: "Smallest code",
         pipeline: concat!(
-            "split-regs,values,simplify-cfg,dse,",
+            tidy!(),
             "globals,direct-calls,const-args,dead-args,inline<budget=0,recursion=0>,dead-decls,",
-            "simplify-cfg,promote,sccp,cse,values,simplify-cfg,dse,delete-loops,",
-            "select,coalesce,head-merge,tail-merge,simplify-cfg,merge-functions,dead-decls,trim-data",
+            "simplify-cfg,promote,jump-thread<budget=0>,sccp,cse,delete-loops,",
+            tidy!(),
+            "select,coalesce,head-merge,fix<max=3>(tail-merge,simplify-cfg),",
+            "merge-functions<forward>,dead-decls,trim-data",
         ),
     },
 ];

@@ -99,22 +99,36 @@ impl Plan<'_> {
     }
 }
 
-/// The passes that have run on some code, as it is now, without changing it. Only a pipeline's first 64
-/// distinct passes are remembered; later ones always run.
+/// The passes that have run on some code, as it is now, without changing it, and the `tidy` groups that
+/// left it so. Only a pipeline's first 64 of each are remembered; later ones always run.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Settled(u64);
+pub(super) struct Settled {
+    passes: u64,
+    tidies: u64,
+}
 
 impl Settled {
-    fn bit(pass: usize) -> u64 {
-        1u64.unbounded_shl(pass as u32)
+    fn bit(index: usize) -> u64 {
+        1u64.unbounded_shl(index as u32)
     }
 
     pub(super) fn contains(self, pass: usize) -> bool {
-        self.0 & Settled::bit(pass) != 0
+        self.passes & Settled::bit(pass) != 0
     }
 
     pub(super) fn update(&mut self, pass: usize, changed: bool) {
-        self.0 = if changed { 0 } else { self.0 | Settled::bit(pass) };
+        self.passes |= Settled::bit(pass);
+        if changed {
+            *self = Settled::default();
+        }
+    }
+
+    pub(super) fn is_tidy(self, tidy: usize) -> bool {
+        self.tidies & Settled::bit(tidy) != 0
+    }
+
+    pub(super) fn mark_tidy(&mut self, tidy: usize) {
+        self.tidies |= Settled::bit(tidy);
     }
 }
 
@@ -240,6 +254,10 @@ impl Subject for Manager<'_, '_> {
 
     fn quad_count(&self) -> usize {
         self.module.quad_count()
+    }
+
+    fn settled(&mut self) -> &mut Settled {
+        &mut self.settled
     }
 
     fn pass_text(&self, pass: usize) -> &str {

@@ -3,6 +3,7 @@
 //! ```text
 //! pipeline = [step {"," step}]
 //! step     = "fix" ["<max=" N ">"] "(" pipeline ")"     repeat until nothing changes
+//!          | "tidy" ["<max=" N ">"] "(" pipeline ")"    run once, on what has changed since it last ran
 //!          | level                                      as in `O2`; see `LEVELS`
 //!          | pass ["<" option {"," option} ">"] ["(" argument ")"]
 //! option   = name ["=" value]

@@ -16,7 +16,8 @@ type Parsed<T> = Result<T, Diagnostic>;
 
 pub(super) fn parse(text: &str, registry: &Registry) -> Parsed<Pipeline> {
     let mut passes = Vec::new();
-    let steps = Parser { text, at: 0, depth: 0, registry, passes: &mut passes }.whole()?;
+    let steps =
+        Parser { text, at: 0, depth: 0, registry, passes: &mut passes, tidies: &mut Vec::new() }.whole()?;
     Ok(Pipeline { text: text.to_owned(), steps, passes })
 }
 
@@ -26,6 +27,8 @@ struct Parser<'a> {
     depth: usize,
     registry: &'a Registry,
     passes: &'a mut Vec<Instance>,
+    /// The text of each distinct `tidy`.
+    tidies: &'a mut Vec<String>,
 }
 
 impl<'a> Parser<'a> {
@@ -53,25 +56,31 @@ impl<'a> Parser<'a> {
             Some(level) => {
                 self.all_read(&Options::new(options), name, start)?;
                 let (text, depth, registry) = (level.pipeline, self.depth, self.registry);
-                let expanded = Parser { text, at: 0, depth, registry, passes: self.passes }.whole();
+                let expanded =
+                    Parser { text, at: 0, depth, registry, passes: self.passes, tidies: self.tidies }.whole();
                 let blame = |inner: Diagnostic| format!("in `{name}`: {}", inner.message);
                 steps.extend(expanded.map_err(|inner| self.error(start..self.at, blame(inner)))?);
             }
-            None if name == "fix" => steps.push(self.fix(options, start)?),
+            None if name == "fix" || name == "tidy" => steps.push(self.group(name, options, start)?),
             None => steps.push(self.pass(name, options, start)?),
         }
         Ok(())
     }
 
-    fn fix(&mut self, options: Vec<(String, String)>, start: usize) -> Parsed<Step> {
-        let (mut options, mut max_rounds) = (Options::new(options), usize::MAX);
+    fn group(&mut self, name: &str, options: Vec<(String, String)>, start: usize) -> Parsed<Step> {
+        let (mut options, mut max_rounds) =
+            (Options::new(options), if name == "fix" { usize::MAX } else { 1 });
         options.read("max", &mut max_rounds).map_err(|cause| self.error(start..self.at, cause))?;
-        self.all_read(&options, "fix", start)?;
+        self.all_read(&options, name, start)?;
         if !self.eat('(') {
-            return Err(self.expected("`(`").with_hint("write the passes to repeat, as in `fix(cse,dse)`"));
+            return Err(self
+                .expected("`(`")
+                .with_hint(format!("write the passes to repeat, as in `{name}(cse,dse)`")));
         }
         if self.depth == MAX_NESTING {
-            return Err(self.error(start..self.at, format!("`fix` is nested more than {MAX_NESTING} deep")));
+            return Err(
+                self.error(start..self.at, format!("`{name}` is nested more than {MAX_NESTING} deep"))
+            );
         }
         self.depth += 1;
         let body = self.list()?;
@@ -79,7 +88,14 @@ impl<'a> Parser<'a> {
         if !self.eat(')') {
             return Err(self.expected("`,` or `)`"));
         }
-        Ok(Step::Fix(Fix { body, max_rounds, text: self.text[start..self.at].to_owned() }))
+        let text = self.text[start..self.at].to_owned();
+        let tidy = (name == "tidy").then(|| {
+            self.tidies.iter().position(|known| *known == text).unwrap_or_else(|| {
+                self.tidies.push(text.clone());
+                self.tidies.len() - 1
+            })
+        });
+        Ok(Step::Fix(Fix { body, max_rounds, tidy, text }))
     }
 
     fn pass(&mut self, name: &str, mut options: Vec<(String, String)>, start: usize) -> Parsed<Step> {
@@ -160,7 +176,7 @@ impl<'a> Parser<'a> {
         let passes = self.registry.passes().map(|entry| entry.name);
         self.error(start..start + name.len(), format!("unknown pass `{name}`"))
             .with_hint("`quad passes` lists them all")
-            .suggesting(name, passes.chain(LEVELS.iter().map(|level| level.name)).chain(["fix"]))
+            .suggesting(name, passes.chain(LEVELS.iter().map(|level| level.name)).chain(["fix", "tidy"]))
     }
 
     /// What is left, after any white space.

@@ -110,7 +110,13 @@ impl Stretch<'_> {
                 watcher: watcher.as_deref_mut(),
                 snapshot: None,
             };
-            match subject.run_steps(self.steps) {
+            let outcome = subject.run_steps(self.steps);
+            drop(subject);
+            // The function now waits for all the others, and should take little room meanwhile.
+            if outcome.is_ok() && has_holes(func) {
+                _ = catch_panic(|| func.compact());
+            }
+            match outcome {
                 Ok(changer) => share.last_changer = share.last_changer.max(changer),
                 Err(stop) => share.stop = Some((id, stop)),
             }
@@ -137,6 +143,10 @@ pub(super) fn direct_callees(func: &Function) -> impl Iterator<Item = FuncId> {
 /// Whether tables that are indexed by quad would be mostly holes.
 fn is_sparse(func: &Function) -> bool {
     func.quad_bound() > 2 * func.quad_count() + 16
+}
+
+fn has_holes(func: &Function) -> bool {
+    func.quad_bound() > func.quad_count() + func.quad_count() / 6 + 8
 }
 
 /// One function on its way through a stretch.
@@ -213,6 +223,10 @@ impl Subject for FunctionRun<'_, '_> {
 
     fn quad_count(&self) -> usize {
         self.func.quad_count()
+    }
+
+    fn settled(&mut self) -> &mut Settled {
+        self.settled
     }
 
     fn pass_text(&self, pass: usize) -> &str {

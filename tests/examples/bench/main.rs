@@ -8,6 +8,7 @@ mod generated;
 mod measure;
 mod table;
 mod wasm;
+mod worth;
 
 use std::error::Error;
 use std::io::Write;
@@ -33,7 +34,7 @@ struct Cli {
 enum Job {
     /// Measure, and print tables
     Run {
-        /// What to measure [default: every section whose inputs are given]
+        /// What to measure [default: every section but `worth` whose inputs are given]
         sections: Vec<Section>,
         #[command(flatten)]
         options: Options,
@@ -72,6 +73,8 @@ enum Section {
     Interpreter,
     /// Every other command, on a small and a large input
     Commands,
+    /// What each pass is worth when it is left out; needs --corpus, --measure, --bril and --referee
+    Worth,
 }
 
 #[derive(clap::Args)]
@@ -156,6 +159,7 @@ impl Bench {
         let has_inputs = |section: &Section| match section {
             Section::WasmSpeed | Section::WasmQuality => options.corpus.is_some(),
             Section::Interpreter => options.bril.is_some() && options.referee.is_some(),
+            Section::Worth => false,
             _ => true,
         };
         let all: Vec<Section> = Section::value_variants().iter().copied().filter(has_inputs).collect();
@@ -168,6 +172,7 @@ impl Bench {
                 Section::WasmQuality => wasm::quality(self),
                 Section::Interpreter => commands::interpreter(self),
                 Section::Commands => commands::every_command(self),
+                Section::Worth => worth::leave_each_out(self),
             }?;
         }
         Ok(())

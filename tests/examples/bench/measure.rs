@@ -56,9 +56,14 @@ impl Process {
 
     /// What it prints. It is an error if it fails, or takes more than `seconds`.
     pub fn output(&self, seconds: u32) -> Result<Vec<u8>> {
+        Ok(self.outputs(seconds)?.stdout)
+    }
+
+    /// The same, with its standard error.
+    pub fn outputs(&self, seconds: u32) -> Result<std::process::Output> {
         let output = self.command(&process!["timeout", seconds.to_string()].words)?.output()?;
         if output.status.success() {
-            Ok(output.stdout)
+            Ok(output)
         } else {
             Err(self.failure(output.status, &output.stderr).into())
         }

@@ -82,19 +82,19 @@ pub fn speed(bench: &Bench) -> Result<()> {
 }
 
 /// The figures of one optimised module.
-struct Output {
-    code: f64,
+pub struct Output {
+    pub code: f64,
     file: f64,
     gzipped: f64,
-    run: Option<Run>,
+    pub run: Option<Run>,
 }
 
-struct Run {
-    fuel: f64,
+pub struct Run {
+    pub fuel: f64,
     output: serde_json::Value,
 }
 
-fn examine(bench: &Bench, module: &Path, is_runnable: bool) -> Result<Output> {
+pub fn examine(bench: &Bench, module: &Path, is_runnable: bool) -> Result<Output> {
     let bytes = fs::read(module)?;
     Validator::new_with_features(WasmFeatures::all()).validate_all(&bytes)?;
     let mut code = 0.0;

@@ -34,14 +34,14 @@ impl FunctionPass for Dse {
 
         let mut marks = Marks::new(func, &ssa);
         let mut candidates = Vec::with_capacity(func.quad_count());
-        for quad in reachable().filter(|quad| !overwritten.contains_key(&quad.id)) {
+        reachable().filter(|quad| !overwritten.contains_key(&quad.id)).for_each(|quad| {
             let is_effect = quad.op.is_terminator() || !safe.effects(func, quad, cx).is_removable();
             if is_effect && !private.defer(quad) {
                 marks.mark(func, quad.id);
             } else {
                 candidates.push(quad.id);
             }
-        }
+        });
         while let Some(needed) = marks.next_definition() {
             marks.mark(func, needed);
             private.writes_needed_by(func.quad(needed), |write| marks.mark(func, write));

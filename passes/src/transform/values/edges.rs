@@ -74,8 +74,9 @@ impl Edges {
                 }
                 _ => walk.assign_unknown(reg),
             };
-            if is_complete && walk.jobs.ranges {
-                walk.knowledge.narrow(&walk.numbers, number, self.arrived[join].1);
+            let bounds = if is_complete { Some(self.arrived[join].1) } else { walk.census.of(reg).range() };
+            if let Some(bounds) = bounds.filter(|_| walk.jobs.ranges) {
+                walk.knowledge.narrow(&walk.numbers, number, bounds);
             }
         }
         if is_complete {

@@ -38,9 +38,9 @@ pub(super) struct Knowledge {
 }
 
 impl Knowledge {
-    pub(super) fn new() -> Knowledge {
+    pub(super) fn new(numbers: usize) -> Knowledge {
         Knowledge {
-            ranges: Scoped::new(0, None),
+            ranges: Scoped::new(numbers, None),
             pairs: FxHashMap::default(),
             orders: Scoped::new(0, ANY_ORDER),
         }

@@ -29,6 +29,39 @@ impl Walk<'_, '_> {
             .filter(|_| self.jobs.gvn)
     }
 
+    /// Moves a literal that is added to a linear address into the access's offset, if the sum cannot wrap:
+    /// the address is not negative, or an access has already reached that far from it. Gives the new address.
+    #[inline]
+    pub(super) fn fold_offset(&mut self, id: QuadId, mut address: Number) -> Number {
+        let op = self.func.op(id);
+        let (Op::LinearLoad(mut access) | Op::LinearStore(mut access)) = op else { return address };
+        if let Some((Operator::Add, &[base, step])) = self.numbers.computation(address)
+            && let Some(step) =
+                self.numbers.constant(step).and_then(|step| u32::try_from(step.as_integer()?).ok())
+            && let Some(offset) = access.offset.checked_add(step)
+            && (self.knowledge.range(&self.numbers, base).lo >= 0 || self.reached.get(base) > step)
+            && self.jobs.ranges
+            && self.is_at_hand(base)
+            && (self.numbers.nodes[address].readers <= 1
+                || self.numbers.nodes[base].readers > 1 && !self.is_reassigned(base))
+        {
+            self.cx.explain(self.func, id, |show| {
+                format!("adding {step} to the address of `{}` cannot wrap; made an offset", show.quad(id))
+            });
+            self.cx.count("offsets folded", 1);
+            (address, access.offset) = (base, offset);
+            let is_load = matches!(op, Op::LinearLoad(_));
+            self.func.set_op(id, if is_load { Op::LinearLoad(access) } else { Op::LinearStore(access) });
+            let operand = self.operand(base);
+            self.func.set_operand(id, 0, operand);
+        }
+        let end = access.offset.saturating_add(access.width.bytes());
+        if end > self.reached.get(address) {
+            self.reached.set(address, end);
+        }
+        address
+    }
+
     pub(super) fn visit_load(&mut self, id: QuadId, target: Reg, args: &[Number], effects: Effects) {
         let Some(location) = self.location(id, args) else { return self.visit_effect(id, args, effects) };
         let ty = self.func.type_of(target);

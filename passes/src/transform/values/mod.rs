@@ -13,6 +13,7 @@
 //! They leave dead quads for `dse`, and dead blocks for `simplify-cfg`.
 
 mod branches;
+mod census;
 mod edges;
 mod knowledge;
 mod memory;

@@ -151,14 +151,11 @@ impl Walk<'_, '_> {
         let leaves = || rule.leaves.iter().filter_map(|variable| found.bindings[variable.slot()]);
         // Reaching past a value that stays would keep its operand alive beside it. That costs a stack machine
         // an instruction, and anywhere costs a copy if the operand is about to be assigned again.
-        let is_reassigned = |leaf| {
-            self.holder(leaf)
-                .and_then(|reg| self.mentions.get(reg.as_u32() as usize))
-                .is_some_and(|it| it.assignments > 1)
-        };
         let pays = match rule.new_operations {
             0 => true,
-            1 => !found.is_shared || !costs.is_stack_machine && !leaves().any(is_reassigned),
+            1 => {
+                !found.is_shared || !costs.is_stack_machine && !leaves().any(|leaf| self.is_reassigned(leaf))
+            }
             _ => !found.is_distant,
         };
         pays && stays_a_test

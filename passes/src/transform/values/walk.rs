@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use quad_ir::{Block, Const, Effects, EntityRef, Function, Op, Operand, Operator, QuadId, Reg};
+use quad_ir::{Block, Const, Effects, Function, Op, Operand, Operator, QuadId, Reg};
 use smallvec::SmallVec;
 
 use super::Values;
+use super::census::Census;
 use super::edges::Edges;
 use super::knowledge::Knowledge;
 use super::numbers::{Number, Numbers, Operation};
@@ -20,39 +21,29 @@ pub(super) struct Walk<'a, 'm> {
     pub(super) numbers: Numbers,
     pub(super) knowledge: Knowledge,
     pub(super) memory: MemoryFacts<Number>,
+    /// For each linear address, how many bytes from it an access has shown to exist.
+    pub(super) reached: Scoped<Number, u32>,
     pub(super) regions: Rc<Regions>,
     pub(super) contents: Contents<Number>,
     /// For each number, the register to read it from, if that still holds it.
     holders: Scoped<Number, Option<Reg>>,
-    pub(super) mentions: Vec<Mentions>,
+    pub(super) census: Census,
     pub(super) block: Block,
 }
 
-/// How often the function reads and assigns a register.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Mentions {
-    reads: u32,
-    pub(super) assignments: u32,
-}
-
 pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
-    let mut mentions = vec![Mentions::default(); func.reg_bound()];
-    func.params().iter().for_each(|param| mentions[param.index()].assignments += 1);
-    for quad in func.all_quads() {
-        quad.uses().for_each(|reg| mentions[reg.index()].reads += 1);
-        quad.defs.iter().for_each(|reg| mentions[reg.index()].assignments += 1);
-    }
     let (dominators, joins) = (cx.analysis::<Dominators>(func), cx.analysis::<Joins>(func));
     let mut edges = Edges::new(func, cx);
     let mut walk = Walk {
         jobs,
         numbers: Numbers::new(func),
-        knowledge: Knowledge::new(),
+        knowledge: Knowledge::new(func.quad_count()),
         memory: MemoryFacts::default(),
+        reached: Scoped::new(0, 0),
         regions: cx.analysis(func),
         contents: Contents::new(func, cx),
         holders: Scoped::new(func.quad_count() * 2, None),
-        mentions,
+        census: Census::new(func),
         block: func.entry(),
         func,
         cx,
@@ -63,6 +54,7 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
         walk.block = block;
         walk.contents.enter(block);
         walk.holders.enter(dominators.depth(block));
+        walk.reached.enter(dominators.depth(block));
         walk.knowledge.enter(dominators.depth(block));
         if !edges.arrive(&mut walk) {
             continue;
@@ -93,6 +85,11 @@ impl Walk<'_, '_> {
         self.numbers.constant(number).is_some() || self.holder(number).is_some()
     }
 
+    /// Whether the register that holds `number` is assigned more than once.
+    pub(super) fn is_reassigned(&self, number: Number) -> bool {
+        self.holder(number).is_some_and(|reg| self.census.of(reg).assignments > 1)
+    }
+
     /// The operand for a number that [is at hand](Walk::is_at_hand).
     #[inline]
     pub(super) fn operand(&mut self, number: Number) -> Operand {
@@ -111,7 +108,7 @@ impl Walk<'_, '_> {
     pub(super) fn assign(&mut self, reg: Reg, number: Number) {
         self.contents.set(reg, number);
         let readers = &mut self.numbers.nodes[number].readers;
-        *readers = readers.saturating_add(self.mentions.get(reg.index()).map_or(1, |it| it.reads));
+        *readers = readers.saturating_add(self.census.of(reg).reads);
         if self.holder(number).is_none() {
             self.holders.set(number, Some(reg));
         }
@@ -122,7 +119,7 @@ impl Walk<'_, '_> {
         let number = self.numbers.unknown(self.func.type_of(reg));
         self.contents.set(reg, number);
         self.holders.set(number, Some(reg));
-        self.numbers.nodes[number].readers = self.mentions[reg.index()].reads;
+        self.numbers.nodes[number].readers = self.census.of(reg).reads;
         number
     }
 
@@ -153,7 +150,10 @@ impl Walk<'_, '_> {
     }
 
     fn visit(&mut self, id: QuadId) {
-        let args = self.read_operands(id);
+        let mut args = self.read_operands(id);
+        if let Some(address) = args.first_mut() {
+            *address = self.fold_offset(id, *address);
+        }
         let quad = self.func.quad(id);
         let (op, target, effects) = (quad.op, quad.def(), self.cx.effects(self.func, quad));
         let has_undef =
