@@ -1,8 +1,7 @@
-//! Which variables conflict, and merging those that copies connect.
+//! Merging the variables that copies connect.
 //!
-//! Two variables conflict if one is written while the other is live, unless the write copies that other
-//! (Chaitin's rule). Copies are then taken from the deepest loops outwards, and the two sides of each are
-//! merged unless they conflict, which deletes the copy.
+//! Copies are taken from the deepest loops outwards, and the two sides of each are merged unless they
+//! conflict, which deletes the copy.
 //!
 //! With thousands of variables live at once there are too many conflicts to list. Then each variable is
 //! taken to be live from its first mention to its last, and all through any loop that those are in, and
@@ -14,167 +13,53 @@ use std::collections::BinaryHeap;
 use quad_ir::{Block, Cfg, EntityRef, Groups};
 use quad_passes::analysis::UnionFind;
 
-use super::inst::{Blocks, Inst, Source, Var};
+use super::conflicts::{Conflicts, Move, loop_depths};
+use super::inst::{Blocks, Inst, Source, Var, Variables};
 use crate::types;
 
-/// For each variable, those that cannot share a local with it; `None` if that is all others.
-pub type Conflicts = Option<Groups<Var, Var>>;
-
-pub fn coalesce(source: Source<'_>, blocks: &mut Blocks, cfg: &Cfg) -> Conflicts {
+/// Merges variables. Gives their groups and conflicts, unless every group must be taken to conflict with
+/// every other.
+pub fn coalesce(source: Source<'_>, blocks: &mut Blocks, cfg: &Cfg) -> Option<Conflicts> {
     let mut merged = UnionFind::new(blocks.vars.regs.len());
-    let found = Found::new(blocks, cfg);
-    match &found {
-        Some(found) => merge_copies(found, blocks.vars.params, &mut merged),
-        None => merge_by_stretch(source, blocks, cfg, &mut merged),
+    let mut found = Conflicts::find(blocks, cfg);
+    match &mut found {
+        Some((conflicts, moves)) => merge_copies(conflicts, moves, &blocks.vars, &mut merged),
+        None => {
+            blocks.vars.live_in = None;
+            merge_by_stretch(source, blocks, cfg, &mut merged);
+        }
     }
     let names: Vec<Var> = blocks.vars.regs.keys().map(|var| merged.find(var)).collect();
-    rename(blocks, cfg, &names);
-    for (var, &name) in blocks.vars.regs.keys().zip(&names) {
-        if source.func.reg_name(blocks.vars.regs[name]).is_none() && types_agree(source, blocks, var, name) {
-            blocks.vars.regs[name] = blocks.vars.regs[var];
-        }
-    }
-    let Some(Found { mut pairs, .. }) = found else {
-        blocks.vars.live_in = None;
-        return None;
-    };
-    if let Some(live_in) = &mut blocks.vars.live_in {
-        live_in.values_mut().iter_mut().for_each(|var| *var = names[var.index()]);
-    }
-    pairs.iter_mut().for_each(|pair| *pair = (names[pair.0.index()], names[pair.1.index()]));
-    Some(Groups::new(names.len(), &pairs))
-}
-
-fn types_agree(source: Source<'_>, blocks: &Blocks, a: Var, b: Var) -> bool {
-    source.func.type_of(blocks.vars.regs[a]) == source.func.type_of(blocks.vars.regs[b])
-}
-
-/// The conflicts and the copies.
-struct Found {
-    /// Each conflict, both ways round.
-    pairs: Vec<(Var, Var)>,
-    /// The depth in loops, the target and the source; deepest first.
-    copies: Vec<(u32, Var, Var)>,
-    count: usize,
-}
-
-impl Found {
-    /// Gives `None` if the budget runs out.
-    fn new(blocks: &Blocks, cfg: &Cfg) -> Option<Found> {
-        let live_in = blocks.vars.live_in.as_ref()?;
-        let budget = 2_000_000 + 8 * blocks.insts.len();
-        let mut found = Found { pairs: Vec::new(), copies: Vec::new(), count: blocks.vars.regs.len() };
-        let mut live = LiveSet { members: Vec::new(), places: vec![0; found.count] };
-        for (&block, depth) in cfg.reverse_postorder().iter().zip(loop_depths(cfg)) {
-            let insts = &blocks.insts[blocks.spans[block].range()];
-            let is_write = |inst: &Inst| matches!(inst, Inst::Set(_) | Inst::Tee(_));
-            let Some(first_write) = insts.iter().position(is_write) else { continue };
-            live.members.clear();
-            cfg.successors(block).iter().flat_map(|&next| &live_in[next]).for_each(|&var| live.insert(var));
-            for position in (first_write..insts.len()).rev() {
-                match insts[position] {
-                    Inst::Get(var) => live.insert(var),
-                    Inst::Set(var) | Inst::Tee(var) => {
-                        live.remove(var);
-                        found.write(var, &insts[..position], &live.members, depth);
-                        (found.pairs.len() < budget).then_some(())?;
-                    }
-                    _ => {}
-                }
+    if found.as_ref().is_none_or(|(_, moves)| !moves.is_empty()) {
+        rename(blocks, cfg, &names);
+        let Variables { regs, live_in, .. } = &mut blocks.vars;
+        live_in.iter_mut().flat_map(Groups::values_mut).for_each(|var| *var = names[var.index()]);
+        // A group stands for a register that has a name, if any of its members does.
+        for (var, &name) in regs.keys().zip(&names) {
+            if var != name && source.func.reg_name(regs[name]).is_none() {
+                regs[name] = regs[var];
             }
         }
-        // The call writes the parameters.
-        for param in blocks.vars.regs.keys().take(blocks.vars.params) {
-            let others = live_in[cfg.reverse_postorder()[0]].iter().filter(|&&other| other != param);
-            found.pairs.extend(others.flat_map(|&other| [(param, other), (other, param)]));
-        }
-        found.copies.sort_by_key(|&(depth, ..)| Reverse(depth));
-        Some(found)
     }
-
-    #[inline]
-    fn write(&mut self, var: Var, before: &[Inst], live: &[Var], depth: u32) {
-        // `local.get a; local.tee b` is a copy of both.
-        let source = |back: usize| match before.len().checked_sub(back).map(|position| before[position]) {
-            Some(Inst::Get(source) | Inst::Tee(source)) => Some(source),
-            _ => None,
-        };
-        let sources = [source(1), source(2).filter(|_| matches!(before.last(), Some(Inst::Tee(_))))];
-        self.copies.extend(sources.into_iter().flatten().map(|source| (depth, var, source)));
-        for &other in live.iter().filter(|&&other| !sources.contains(&Some(other))) {
-            self.pairs.extend([(var, other), (other, var)]);
-        }
-    }
+    found.map(|(conflicts, _)| conflicts)
 }
 
-/// A set that is emptied in constant time.
-struct LiveSet {
-    members: Vec<Var>,
-    places: Vec<u32>,
-}
-
-impl LiveSet {
-    #[inline]
-    fn contains(&self, var: Var) -> bool {
-        self.members.get(self.places[var.index()] as usize) == Some(&var)
-    }
-
-    #[inline]
-    fn insert(&mut self, var: Var) {
-        if !self.contains(var) {
-            self.places[var.index()] = self.members.len() as u32;
-            self.members.push(var);
-        }
-    }
-
-    #[inline]
-    fn remove(&mut self, var: Var) {
-        if self.contains(var) {
-            let place = self.places[var.index()];
-            self.members.swap_remove(place as usize);
-            self.members.get(place as usize).into_iter().for_each(|moved| self.places[moved.index()] = place);
-        }
-    }
-}
-
-/// For each block in reverse postorder, how many loops start at or before it and end at or after it.
-fn loop_depths(cfg: &Cfg) -> impl Iterator<Item = u32> {
-    let mut changes = vec![0i32; cfg.reverse_postorder().len() + 1];
-    for (rank, &block) in cfg.reverse_postorder().iter().enumerate() {
-        let sources = cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source));
-        if let Some(last) = sources.map(|&source| cfg.rank(source)).max().filter(|&last| last >= rank) {
-            changes[rank] += 1;
-            changes[last + 1] -= 1;
-        }
-    }
-    changes.into_iter().scan(0, |depth, change| {
-        *depth += change;
-        Some(*depth as u32)
-    })
-}
-
-fn merge_copies(found: &Found, params: usize, merged: &mut UnionFind<Var>) {
-    if found.copies.is_empty() {
-        return;
-    }
-    let conflicts = Groups::new(found.count, &found.pairs);
-    // The members of each group form a ring, and its name knows how many conflicts they have.
-    let mut next: Vec<Var> = (0..found.count).map(Var::new).collect();
-    let mut weight: Vec<usize> = next.iter().map(|&var| 1 + conflicts[var].len()).collect();
-    let mut budget = 1_000_000 + 16 * found.pairs.len();
-    for &(_, target, source) in &found.copies {
-        let (a, b) = (merged.find(target), merged.find(source));
+fn merge_copies(conflicts: &mut Conflicts, moves: &[Move], vars: &Variables, merged: &mut UnionFind<Var>) {
+    // What it costs to look through the rivals of each group.
+    let mut weight: Vec<usize> = vars.regs.keys().map(|var| 1 + conflicts.of(var).len()).collect();
+    let mut budget = 1_000_000 + 16 * weight.iter().sum::<usize>();
+    for copy in moves {
+        let (a, b) = (merged.find(copy.target), merged.find(copy.source));
         let (small, large) = if weight[a.index()] < weight[b.index()] { (a, b) } else { (b, a) };
-        if a == b || a.max(b).index() < params || weight[small.index()] > budget {
+        if a == b || a.max(b).index() < vars.params || weight[small.index()] > budget {
             continue;
         }
         budget -= weight[small.index()];
-        let members =
-            std::iter::successors(Some(small), |it| Some(next[it.index()]).filter(|&it| it != small));
-        if members.flat_map(|member| &conflicts[member]).all(|&rival| merged.find(rival) != large) {
+        if conflicts.group(small).all(|it| conflicts.of(it).iter().all(|&rival| merged.find(rival) != large))
+        {
             // A parameter stays the name of its group.
             merged.union(a.max(b), a.min(b));
-            next.swap(a.index(), b.index());
+            conflicts.join(a, b);
             weight[a.min(b).index()] += weight[a.max(b).index()];
         }
     }

@@ -159,8 +159,8 @@ pub struct Scope {
     /// The basic block that a branch to it goes to; `None` for the way out of the function.
     pub target: Option<Block>,
     pub is_loop: bool,
-    /// Whether it was a `block` that nothing branched to.
-    pub is_gone: bool,
+    /// False for a `block` that nothing branches to.
+    pub is_needed: bool,
     /// The value that it leaves on the stack.
     pub result: Option<Type>,
 }
@@ -178,16 +178,6 @@ impl Code {
     #[inline]
     pub fn carries(&self, label: Label) -> bool {
         self.scopes[label].result.is_some() && !self.scopes[label].is_loop
-    }
-
-    /// Calls `visit` with the label of every branch.
-    pub fn for_each_branch(&self, mut visit: impl FnMut(Label)) {
-        self.tables.iter().copied().for_each(&mut visit);
-        for inst in &self.insts {
-            if let Inst::Br(label) | Inst::BrIf(label) = *inst {
-                visit(label);
-            }
-        }
     }
 
     /// Puts each new instruction before the old one at its position. Those with one position keep their order.

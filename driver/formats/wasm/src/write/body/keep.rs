@@ -33,48 +33,39 @@ enum Kind {
 }
 
 pub fn keep_on_stack(source: Source<'_>, code: &mut Code) {
-    let mut this = Keeper { stack: Vec::new(), written_at: vec![0; code.vars.regs.len()], moved: Vec::new() };
-    let mut is_branched_to = vec![false; code.scopes.len()];
-    code.for_each_branch(|label| is_branched_to[label.index()] = true);
+    let mut this = Keeper {
+        stack: Vec::with_capacity(32),
+        written_at: vec![0; code.vars.regs.len()],
+        moved: Vec::new(),
+    };
     for position in 0..code.insts.len() as u32 {
         let inst = code.insts[position as usize];
-        let mut push = |start, kind| this.stack.push(Entry { start, kind });
         match inst {
-            Inst::Nothing => {}
-            Inst::Const(_) => push(position, Kind::Leaf(position)),
+            Inst::Const(_) => this.stack.push(Entry { start: position, kind: Kind::Leaf(position) }),
             Inst::Get(var) => this.get(var, position, &mut code.insts),
             Inst::Set(var) | Inst::Tee(var) => {
-                let start = this.pop(1, position);
-                let kind = if inst == Inst::Set(var) { Kind::Ghost(position) } else { Kind::Computed };
-                this.stack.push(Entry { start, kind });
+                let kind = if matches!(inst, Inst::Set(_)) { Kind::Ghost(position) } else { Kind::Computed };
+                this.replace(1, position, kind);
                 this.written_at[var.index()] = position;
             }
-            Inst::Block(label) if !is_branched_to[label.index()] => {
+            Inst::Block(label) | Inst::End(label) if !code.scopes[label].is_needed => {
                 code.insts[position as usize] = Inst::Nothing;
-                code.scopes[label].is_gone = true;
             }
-            Inst::End(label) if code.scopes[label].is_gone => code.insts[position as usize] = Inst::Nothing,
-            Inst::Block(_) | Inst::Loop(_) => push(position, Kind::Floor),
-            Inst::If(_) => {
-                let start = this.pop(1, position);
+            Inst::Block(_) | Inst::Loop(_) => this.replace(0, position, Kind::Floor),
+            Inst::If(_) => this.replace(1, position, Kind::Floor),
+            Inst::Else(_) => {
+                let start = this.close();
                 this.stack.push(Entry { start, kind: Kind::Floor });
             }
-            Inst::Else(label) | Inst::End(label) => {
-                let floor =
-                    this.stack.iter().rposition(|entry| entry.kind == Kind::Floor).expect("a scope is open");
-                this.stack.truncate(floor + 1);
-                match code.scopes[label].result {
-                    _ if inst == Inst::Else(label) => {}
-                    Some(_) => this.stack[floor].kind = Kind::Computed,
-                    None => drop(this.stack.pop()),
-                }
+            Inst::End(label) => {
+                let start = this.close();
+                this.stack.extend(code.scopes[label].result.map(|_| Entry { start, kind: Kind::Computed }));
             }
+            Inst::BrIf(label) if code.carries(label) => this.replace(2, position, Kind::Computed),
             _ => {
                 let (pops, pushes) = inst.arity(source);
-                let carried = usize::from(matches!(inst, Inst::BrIf(label) if code.carries(label)));
-                let start = this.pop(pops + carried, position);
-                this.stack
-                    .extend(std::iter::repeat_n(Entry { start, kind: Kind::Computed }, pushes + carried));
+                let start = this.pop(pops, position);
+                (0..pushes).for_each(|_| this.stack.push(Entry { start, kind: Kind::Computed }));
             }
         }
     }
@@ -103,6 +94,19 @@ impl Keeper {
             }
         }
         start
+    }
+
+    /// Pops values, and pushes one entry that is made from them.
+    #[inline]
+    fn replace(&mut self, count: usize, position: u32, kind: Kind) {
+        let start = self.pop(count, position);
+        self.stack.push(Entry { start, kind });
+    }
+
+    /// Pops all of the innermost scope, and gives where its code starts.
+    fn close(&mut self) -> u32 {
+        let floor = std::iter::from_fn(|| self.stack.pop()).find(|entry| entry.kind == Kind::Floor);
+        floor.expect("a scope is open").start
     }
 
     #[inline]

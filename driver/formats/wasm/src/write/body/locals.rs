@@ -11,12 +11,14 @@ use std::cmp::Reverse;
 
 use quad_ir::{EntityRef, Function, Type, is_temporary_name};
 
-use super::coalesce::Conflicts;
+use super::conflicts::Conflicts;
 use super::inst::{Code, Inst, Source, Var};
 use crate::types::{self, machine};
 
 /// How many locals have an index of one byte.
 pub const SHORT_INDICES: usize = 128;
+/// Past this many slots, a variable that starts as zero no longer gets one of its own.
+const MOST_ZEROED: usize = 1000;
 const UNPLACED: u32 = u32::MAX;
 
 pub struct Locals {
@@ -32,15 +34,12 @@ pub struct Locals {
 
 impl Locals {
     /// Gives each variable that is read a slot, and deletes the writes that zero one or are to any other.
-    pub fn share(source: Source<'_>, code: &mut Code, conflicts: &Conflicts) -> Locals {
+    pub fn share(source: Source<'_>, code: &mut Code, conflicts: Option<Conflicts>) -> Locals {
         let Code { insts, vars, scopes, .. } = code;
         let type_of = |var: Var| machine(source.func.type_of(vars.regs[var]));
-        let mut slot_of = vec![UNPLACED; vars.regs.len()];
-        let mut slots = Slots::default();
-        for param in vars.regs.keys().take(vars.params) {
-            slot_of[param.index()] = slots.add(type_of(param));
-        }
-        let mut is_read = vec![false; slot_of.len()];
+        let mut slots = Slots { conflicts, slot_of: vec![UNPLACED; vars.regs.len()], ..Slots::default() };
+        vars.regs.keys().take(vars.params).for_each(|param| slots.place(param, type_of(param), true));
+        let mut is_read = vec![false; vars.regs.len()];
         for inst in insts.iter() {
             if let Inst::Get(var) = inst {
                 is_read[var.index()] = true;
@@ -51,39 +50,33 @@ impl Locals {
         for position in 0..insts.len() {
             let inst = insts[position];
             match inst {
-                Inst::Nothing => continue,
                 Inst::Loop(_) => open_loops += 1,
                 Inst::End(label) if scopes[label].is_loop => open_loops -= 1,
                 Inst::Set(var) if !is_read[var.index()] => insts[position] = Inst::Drop,
-                Inst::Tee(var) if !is_read[var.index()] => {
-                    insts[position] = Inst::Nothing;
-                    continue;
-                }
-                Inst::Get(var) | Inst::Set(var) | Inst::Tee(var) if slot_of[var.index()] == UNPLACED => {
-                    let is_zero = matches!(insts[previous], Inst::Const(value) if value.bits() == 0);
-                    let is_zeroed =
-                        is_zero && open_loops == 0 && inst != Inst::Get(var) && slots.types.len() < 1000;
-                    slot_of[var.index()] = match conflicts {
-                        Some(conflicts) if !is_zeroed => slots.first_free(
-                            var,
-                            type_of(var),
-                            conflicts[var].iter().map(|it| slot_of[it.index()]),
-                        ),
-                        _ => slots.add(type_of(var)),
-                    };
+                Inst::Tee(var) if !is_read[var.index()] => insts[position] = Inst::Nothing,
+                Inst::Get(var) | Inst::Set(var) | Inst::Tee(var)
+                    if slots.slot_of[var.index()] == UNPLACED =>
+                {
+                    let is_zeroed = !matches!(inst, Inst::Get(_))
+                        && matches!(insts[previous], Inst::Const(value) if value.bits() == 0)
+                        && open_loops == 0
+                        && slots.types.len() < MOST_ZEROED;
+                    slots.place(var, type_of(var), is_zeroed);
                     if is_zeroed {
                         insts[position] = Inst::Nothing;
-                        if inst == Inst::Set(var) {
-                            insts[previous] = Inst::Nothing;
-                        }
-                        continue;
+                    }
+                    if is_zeroed && matches!(inst, Inst::Set(_)) {
+                        insts[previous] = Inst::Nothing;
                     }
                 }
                 _ => {}
             }
-            previous = position;
+            if !matches!(insts[position], Inst::Nothing) {
+                previous = position;
+            }
         }
-        Locals { slot_of, types: slots.types, params: vars.params, indices: Vec::new(), declared: Vec::new() }
+        let Slots { slot_of, types, .. } = slots;
+        Locals { slot_of, types, params: vars.params, indices: Vec::new(), declared: Vec::new() }
     }
 
     /// Makes a variable with a slot of its own.
@@ -154,6 +147,8 @@ impl Locals {
 
 #[derive(Default)]
 struct Slots {
+    conflicts: Option<Conflicts>,
+    slot_of: Vec<u32>,
     types: Vec<Type>,
     by_type: [Vec<u32>; types::COUNT],
     /// The last variable that each slot was ruled out for.
@@ -161,17 +156,28 @@ struct Slots {
 }
 
 impl Slots {
-    fn add(&mut self, ty: Type) -> u32 {
-        let slot = self.types.len() as u32;
-        self.types.push(ty);
-        self.closed_to.push(None);
-        self.by_type[types::index(ty)].push(slot);
-        slot
-    }
-
-    fn first_free(&mut self, var: Var, ty: Type, taken: impl Iterator<Item = u32>) -> u32 {
-        taken.filter(|&slot| slot != UNPLACED).for_each(|slot| self.closed_to[slot as usize] = Some(var));
-        let mut candidates = self.by_type[types::index(ty)].iter().copied();
-        candidates.find(|&slot| self.closed_to[slot as usize] != Some(var)).unwrap_or_else(|| self.add(ty))
+    /// Gives a variable's group a new slot if it needs one, and else the first that is open to it.
+    fn place(&mut self, var: Var, ty: Type, needs_new: bool) {
+        let candidates = &mut self.by_type[types::index(ty)];
+        let open = self.conflicts.as_ref().filter(|_| !needs_new).and_then(|conflicts| {
+            for member in conflicts.group(var) {
+                for rival in conflicts.of(member) {
+                    if let Some(closed_to) = self.closed_to.get_mut(self.slot_of[rival.index()] as usize) {
+                        *closed_to = Some(var);
+                    }
+                }
+            }
+            candidates.iter().copied().find(|&slot| self.closed_to[slot as usize] != Some(var))
+        });
+        let slot = open.unwrap_or(self.types.len() as u32);
+        if open.is_none() {
+            candidates.push(slot);
+            self.types.push(ty);
+            self.closed_to.push(None);
+        }
+        match &self.conflicts {
+            Some(conflicts) => conflicts.group(var).for_each(|member| self.slot_of[member.index()] = slot),
+            None => self.slot_of[var.index()] = slot,
+        }
     }
 }

@@ -8,7 +8,7 @@
 //! | `irreducible` | Gives a loop with several entries a single one |
 //! | `webs` | Splits registers into webs of the definitions and uses that belong together |
 //! | `stackify`, `lower` | Turn each block into stack code, with a variable for each web that needs one |
-//! | `coalesce` | Merges the variables that copies connect |
+//! | `conflicts`, `coalesce` | Merge the variables that copies connect |
 //! | `graph`, `structure` | Order the blocks, and nest them in `block`, `loop` and `if` |
 //! | `results` | Lets a block give a value where each way out of it would set a variable |
 //! | `keep` | Leaves values on the stack across whole statements and blocks |
@@ -21,6 +21,7 @@
 //! is linear or has a budget.
 
 mod coalesce;
+mod conflicts;
 mod constants;
 mod encode;
 mod expand;
@@ -97,11 +98,13 @@ fn compile_reducible(
     let cfg = Cfg::new(source.func);
     let mut blocks = stackify::stackify(source, &cfg, webs::Webs::new(source.func, &cfg));
     let conflicts = coalesce::coalesce(source, &mut blocks, &cfg);
+    drop(cfg);
     let graph = graph::Graph::new(source.func, &blocks)?;
     let mut code = structure::structure(source, &graph, blocks);
+    drop(graph);
     results::lift_results(source, &mut code);
     keep::keep_on_stack(source, &mut code);
-    let mut locals = locals::Locals::share(source, &mut code, &conflicts);
+    let mut locals = locals::Locals::share(source, &mut code, conflicts);
     tidy::tidy(source, &mut code, &locals);
     if source.small {
         constants::shorten_constants(&mut code, &mut locals);

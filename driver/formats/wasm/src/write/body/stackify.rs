@@ -30,7 +30,7 @@ pub fn stackify<'a>(source: Source<'a>, cfg: &Cfg, webs: Webs<'a>) -> Blocks {
         last: (count as u32).wrapping_sub(1),
         tasks: Vec::new(),
         lowering: Lowering::default(),
-        reversed: Vec::with_capacity(3 * count),
+        reversed: Vec::with_capacity(5 * count / 2),
         var_of: vec![None; webs.values.len()],
         regs: PrimaryMap::new(),
         webs,

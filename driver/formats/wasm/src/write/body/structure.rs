@@ -34,9 +34,8 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
         targets: vec![Target::default(); count],
         open_loops: 0,
     };
-    let function = this.scopes.push(Scope::default());
-    this.targets[graph.exit.index()] =
-        Target { label: Some(function), is_written: true, ..Target::default() };
+    let function = this.scopes.push(Scope { is_needed: true, ..Scope::default() });
+    this.targets[graph.exit.index()] = Target { label: Some(function), ..Target::default() };
     if graph.entry != graph.exit {
         this.tasks.push(Task::Tree(graph.entry, Some(graph.exit)));
     }
@@ -71,8 +70,7 @@ enum Task {
 struct Target {
     /// The innermost open scope that ends where the block starts.
     label: Option<Label>,
-    /// Whether that scope will be written even with no more branches to it.
-    is_written: bool,
+
     /// The loop that it is the header of.
     repeat: Option<Label>,
     /// How many blocks have gone back to it.
@@ -96,7 +94,8 @@ impl Structurer<'_> {
         let (graph, func) = (self.graph, self.source.func);
         self.close_finished_loops();
         if graph[block].repeats > 0 {
-            let label = self.scopes.push(Scope { target: Some(block), is_loop: true, ..Scope::default() });
+            let label =
+                self.scopes.push(Scope { target: Some(block), is_loop: true, is_needed: true, result: None });
             self.insts.push(Inst::Loop(label));
             self.open_loops += 1;
             self.targets[block.index()].repeat = Some(label);
@@ -142,10 +141,11 @@ impl Structurer<'_> {
     }
 
     /// Opens a scope that ends where `target` starts.
-    fn open(&mut self, target: Block, is_written: bool) -> Label {
-        let scope = Scope { target: Some(target).filter(|&it| it != self.graph.exit), ..Scope::default() };
+    fn open(&mut self, target: Block, is_needed: bool) -> Label {
+        let scope =
+            Scope { target: Some(target).filter(|&it| it != self.graph.exit), is_needed, ..Scope::default() };
         let (label, outer) = (self.scopes.push(scope), self.targets[target.index()]);
-        self.targets[target.index()] = Target { label: Some(label), is_written, ..outer };
+        self.targets[target.index()] = Target { label: Some(label), ..outer };
         self.tasks.push(Task::End(label, outer));
         label
     }
@@ -168,10 +168,11 @@ impl Structurer<'_> {
             target.repeats += 1;
             target.repeat
         } else {
-            target.is_written = true;
             target.label
         };
-        label.expect("a dominator opened a scope for it")
+        let label = label.expect("a dominator opened a scope for it");
+        self.scopes[label].is_needed = true;
+        label
     }
 
     fn go(&mut self, from: Block, to: Block, follow: Option<Block>) {
@@ -258,11 +259,12 @@ impl Structurer<'_> {
 
     /// Whether an `if` around the other arm beats a `br_if` to `skip`, whose test costs `extra` more.
     fn prefers_if(&self, skip: Block, extra: i32, follow: Option<Block>) -> bool {
+        let has_label = self.targets[skip.index()].label.is_some_and(|label| self.scopes[label].is_needed);
         follow == Some(skip)
             && match extra {
                 1.. => true,
-                0 => !self.targets[skip.index()].is_written,
-                _ => self.source.small && !self.targets[skip.index()].is_written,
+                0 => !has_label,
+                _ => self.source.small && !has_label,
             }
     }
 

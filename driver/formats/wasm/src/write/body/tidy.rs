@@ -8,8 +8,37 @@
 
 use quad_ir::EntityRef;
 
-use super::inst::{Code, Inst, Label, Source, Var};
+use super::inst::{Code, Inst, Label, Source};
 use super::locals::Locals;
+
+pub fn tidy(source: Source<'_>, code: &mut Code, locals: &Locals) {
+    let bit = |var| locals.slot(var).and_then(|slot| 1u128.checked_shl(slot as u32)).unwrap_or(0);
+    let now = Ahead { live: 0, returns: true };
+    let mut this = Tidier {
+        source,
+        bits: code.vars.regs.keys().map(bit).collect(),
+        now,
+        labels: vec![Seen { at_label: now, ..Seen::default() }; code.scopes.len()],
+        code,
+    };
+    // The position of the instruction that comes next.
+    let mut next = this.code.insts.len();
+    for position in (0..next).rev() {
+        let inst = match this.code.insts[position] {
+            Inst::Nothing => continue,
+            inst @ (Inst::Get(_) | Inst::Const(_) | Inst::Set(_) | Inst::Tee(_)) => this.access(inst, next),
+            inst if inst.is_control() => this.control(inst, position),
+            inst => {
+                this.now.returns = false;
+                inst
+            }
+        };
+        this.code.insts[position] = inst;
+        if !matches!(inst, Inst::Nothing) {
+            next = position;
+        }
+    }
+}
 
 /// What happens from some place on.
 #[derive(Clone, Copy, Default)]
@@ -19,84 +48,100 @@ struct Ahead {
     returns: bool,
 }
 
-pub fn tidy(source: Source<'_>, code: &mut Code, locals: &Locals) {
-    let bit = |var: Var| locals.slot(var).and_then(|slot| 1u128.checked_shl(slot as u32)).unwrap_or(0);
-    let mut now = Ahead { live: 0, returns: true };
-    // At each label, and where the `else` of each `if` starts.
-    let mut at_label = vec![now; code.scopes.len()];
-    let mut at_else = vec![0u128; code.scopes.len()];
-    let mut is_branched_to = vec![false; code.scopes.len()];
-    let mut ends = vec![0; code.scopes.len()];
-    // The `drop` that comes next, if one does.
-    let mut next_drop = None;
-    for position in (0..code.insts.len()).rev() {
-        let inst = match code.insts[position] {
-            Inst::Nothing => continue,
-            Inst::Set(var) if !now.live & bit(var) != 0 => Inst::Drop,
-            Inst::Tee(var) if !now.live & bit(var) != 0 => Inst::Nothing,
-            Inst::Br(label) if at_label[label.index()].returns && returns_as_is(source, code, label) => {
-                Inst::Return
+/// What has been seen of a scope.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    at_label: Ahead,
+    /// What is live if the condition of an `if` fails.
+    at_else: u128,
+    end: usize,
+    is_branched_to: bool,
+}
+
+struct Tidier<'a> {
+    source: Source<'a>,
+    code: &'a mut Code,
+    /// The bit of each variable's slot; zero for one that is not followed.
+    bits: Vec<u128>,
+    now: Ahead,
+    labels: Vec<Seen>,
+}
+
+impl Tidier<'_> {
+    /// Steps over a constant or an access to a variable, and gives what it should be.
+    #[inline]
+    fn access(&mut self, inst: Inst, next: usize) -> Inst {
+        let bit = inst.var().map_or(0, |var| self.bits[var.index()]);
+        let is_dead = bit & !self.now.live != 0;
+        let is_dropped = matches!(self.code.insts.get(next), Some(Inst::Drop));
+        let better = match inst {
+            Inst::Tee(_) if is_dead => return Inst::Nothing,
+            Inst::Set(_) if is_dead => Inst::Drop,
+            Inst::Set(_) => inst,
+            _ if !is_dropped => inst,
+            _ => {
+                self.code.insts[next] = Inst::Nothing;
+                if let Inst::Tee(var) = inst { Inst::Set(var) } else { Inst::Nothing }
             }
-            inst => inst,
         };
-        code.insts[position] = match (inst, next_drop) {
-            (Inst::Get(_) | Inst::Const(_), Some(drop)) => {
-                code.insts[drop] = Inst::Nothing;
-                next_drop = None;
-                Inst::Nothing
-            }
-            (Inst::Tee(var), Some(drop)) => {
-                code.insts[drop] = Inst::Nothing;
-                Inst::Set(var)
-            }
+        match better {
+            Inst::Get(_) => self.now.live |= bit,
+            Inst::Set(_) | Inst::Tee(_) => self.now.live &= !bit,
+            _ => {}
+        }
+        self.now.returns = false;
+        better
+    }
+
+    /// Steps over a control instruction, and gives what it should be.
+    fn control(&mut self, inst: Inst, position: usize) -> Inst {
+        let Tidier { code, labels, now, bits, source } = self;
+        // Whether the values that a scope gives are all that the function does.
+        let gives_results =
+            |label: Label| usize::from(code.scopes[label].result.is_some()) == source.results.len();
+        let inst = match inst {
+            Inst::Br(label) if labels[label.index()].at_label.returns && gives_results(label) => Inst::Return,
             _ => inst,
         };
         let mut branch = |label: Label| {
-            is_branched_to[label.index()] = true;
-            at_label[label.index()].live
+            labels[label.index()].is_branched_to = true;
+            labels[label.index()].at_label.live
         };
-        let inst = code.insts[position];
         match inst {
-            Inst::Nothing => continue,
-            Inst::Get(var) => now.live |= bit(var),
-            Inst::Set(var) | Inst::Tee(var) => now.live &= !bit(var),
-            Inst::Return | Inst::TailCall(_) | Inst::Unreachable => now.live = 0,
             Inst::Br(label) => now.live = branch(label),
             Inst::BrIf(label) => now.live |= branch(label),
             Inst::BrTable(start, end) => {
-                now.live = code.tables[start as usize..end as usize]
-                    .iter()
-                    .fold(0, |live, &label| live | branch(label));
+                let table = &code.tables[start as usize..end as usize];
+                now.live = table.iter().fold(0, |live, &label| live | branch(label));
             }
             Inst::End(label) if code.scopes[label].is_loop => {
                 let live = match (&code.vars.live_in, code.scopes[label].target) {
                     (Some(live_in), Some(header)) => {
-                        live_in[header].iter().fold(0, |live, &var| live | bit(var))
+                        live_in[header].iter().fold(0, |live, var| live | bits[var.index()])
                     }
                     _ => u128::MAX,
                 };
-                at_label[label.index()] = Ahead { live, returns: false };
+                labels[label.index()].at_label = Ahead { live, returns: false };
             }
             Inst::End(label) => {
-                (at_label[label.index()], at_else[label.index()], ends[label.index()]) =
-                    (now, now.live, position)
+                labels[label.index()] =
+                    Seen { at_label: *now, at_else: now.live, end: position, is_branched_to: false };
             }
-            Inst::Else(label) => (at_else[label.index()], now) = (now.live, at_label[label.index()]),
-            Inst::If(label) => now.live |= at_else[label.index()],
-            Inst::Block(label) if !is_branched_to[label.index()] => {
-                (code.insts[position], code.insts[ends[label.index()]]) = (Inst::Nothing, Inst::Nothing);
+            Inst::Else(label) => {
+                (labels[label.index()].at_else, *now) = (now.live, labels[label.index()].at_label)
             }
-            _ => {}
+            Inst::If(label) => now.live |= labels[label.index()].at_else,
+            Inst::Block(label) if !labels[label.index()].is_branched_to => {
+                code.insts[labels[label.index()].end] = Inst::Nothing;
+                return Inst::Nothing;
+            }
+            Inst::Block(_) | Inst::Loop(_) => {}
+            _ => now.live = 0,
         }
-        next_drop = (inst == Inst::Drop).then_some(position);
         now.returns = match inst {
-            Inst::End(label) | Inst::Else(label) => now.returns && returns_as_is(source, code, label),
-            _ => inst == Inst::Return,
+            Inst::End(label) | Inst::Else(label) => now.returns && gives_results(label),
+            _ => matches!(inst, Inst::Return),
         };
+        inst
     }
-}
-
-/// Whether the values that a scope gives are all that the function does.
-fn returns_as_is(source: Source<'_>, code: &Code, label: Label) -> bool {
-    usize::from(code.scopes[label].result.is_some()) == source.results.len()
 }
