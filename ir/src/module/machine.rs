@@ -140,7 +140,8 @@ pub struct ElementSegment {
     pub items: Vec<Init>,
 }
 
-/// A named section that is carried along unread.
+/// A named section that is carried along unread. A reader may leave notes for its writer in one, so passes
+/// keep them all.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CustomSection {
     /// Its name.

@@ -10,7 +10,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use quad_ir::{Block, Cfg, EntityRef, Groups};
+use quad_ir::{Cfg, EntityRef, Groups};
 use quad_passes::analysis::UnionFind;
 
 use super::conflicts::{Conflicts, Move, loop_depths};
@@ -66,38 +66,7 @@ fn merge_copies(conflicts: &mut Conflicts, moves: &[Move], vars: &Variables, mer
 }
 
 fn merge_by_stretch(source: Source<'_>, blocks: &Blocks, cfg: &Cfg, merged: &mut UnionFind<Var>) {
-    let order = cfg.reverse_postorder();
-    // Each block's stretch of the code, widened to all of the loops that it is in.
-    let mut widened: Vec<_> = order.iter().map(|&block| blocks.spans[block]).collect();
-    let in_loop: Vec<bool> = loop_depths(cfg).map(|depth| depth > 0).collect();
-    let joined = (1..order.len()).filter(|&rank| in_loop[rank - 1] && in_loop[rank]);
-    joined.clone().for_each(|rank| widened[rank].start = widened[rank - 1].start);
-    joined.rev().for_each(|rank| widened[rank - 1].end = widened[rank].end);
-
-    let mut stretches = vec![(u32::MAX, 0); blocks.vars.regs.len()];
-    let mut written_in: Vec<Option<Block>> = vec![None; stretches.len()];
-    let mut crosses = vec![false; stretches.len()];
-    stretches[..blocks.vars.params].fill((0, 0));
-    for pass in [Pass::FindCrossing, Pass::Measure] {
-        for (&block, wide) in order.iter().zip(&widened) {
-            for position in blocks.spans[block].range() {
-                let Some(var) = blocks.insts[position].var().map(Var::index) else { continue };
-                match (pass, blocks.insts[position]) {
-                    (Pass::FindCrossing, Inst::Get(_)) => crosses[var] |= written_in[var] != Some(block),
-                    (Pass::FindCrossing, _) => written_in[var] = Some(block),
-                    (Pass::Measure, _) => {
-                        let here = if crosses[var] {
-                            (wide.start, wide.end)
-                        } else {
-                            (position as u32, position as u32)
-                        };
-                        stretches[var] = (stretches[var].0.min(here.0), stretches[var].1.max(here.1));
-                    }
-                }
-            }
-        }
-    }
-
+    let stretches = stretches(blocks, cfg);
     let mut by_start: Vec<Var> = blocks.vars.regs.keys().collect();
     by_start.sort_by_key(|var| stretches[var.index()].0);
     let mut by_end: [BinaryHeap<Reverse<(u32, Var)>>; types::COUNT] = Default::default();
@@ -113,10 +82,36 @@ fn merge_by_stretch(source: Source<'_>, blocks: &Blocks, cfg: &Cfg, merged: &mut
     }
 }
 
-#[derive(Clone, Copy)]
-enum Pass {
-    FindCrossing,
-    Measure,
+/// For each variable, the first and last position of the code at which it may be live.
+fn stretches(blocks: &Blocks, cfg: &Cfg) -> Vec<(u32, u32)> {
+    let order = cfg.reverse_postorder();
+    // Each block's stretch of the code, widened to all of the loops that it is in.
+    let mut widened: Vec<_> = order.iter().map(|&block| blocks.spans[block]).collect();
+    let in_loop: Vec<bool> = loop_depths(cfg).map(|depth| depth > 0).collect();
+    let joined = (1..order.len()).filter(|&rank| in_loop[rank - 1] && in_loop[rank]);
+    joined.clone().for_each(|rank| widened[rank].start = widened[rank - 1].start);
+    joined.rev().for_each(|rank| widened[rank - 1].end = widened[rank].end);
+
+    let mentions = order.iter().enumerate().flat_map(|(rank, &block)| {
+        let mention = move |position: usize| Some((rank, position, blocks.insts[position].var()?.index()));
+        blocks.spans[block].range().filter_map(mention)
+    });
+    let mut written_in = vec![None; blocks.vars.regs.len()];
+    let mut crosses_blocks = vec![false; written_in.len()];
+    for (rank, position, var) in mentions.clone() {
+        match blocks.insts[position] {
+            Inst::Get(_) => crosses_blocks[var] |= written_in[var] != Some(rank),
+            _ => written_in[var] = Some(rank),
+        }
+    }
+    let mut stretches = vec![(u32::MAX, 0); written_in.len()];
+    stretches[..blocks.vars.params].fill((0, 0));
+    for (rank, position, var) in mentions {
+        let (wide, position) = (widened[rank], position as u32);
+        let (start, end) = if crosses_blocks[var] { (wide.start, wide.end) } else { (position, position) };
+        stretches[var] = (stretches[var].0.min(start), stretches[var].1.max(end));
+    }
+    stretches
 }
 
 /// Gives every variable its group's name, and deletes the copies that then do nothing.
