@@ -149,6 +149,9 @@ macro_rules! floating_evaluator {
                 Le => return Ok((a <= b).into()),
                 Gt => return Ok((a > b).into()),
                 Ge => return Ok((a >= b).into()),
+                ToFloat | ToDouble if a.is_nan() => {
+                    return Ok(convert_nan(operator, a.to_bits().into(), <$signed>::BITS));
+                }
                 _ => return convert_floating(operator, a.into()),
             };
             // One NaN for every result keeps the output the same on every machine.
@@ -159,6 +162,15 @@ macro_rules! floating_evaluator {
 
 floating_evaluator!(on_float, f32, i32, 0x7fc0_0000);
 floating_evaluator!(on_double, f64, i64, 0x7ff8_0000_0000_0000);
+
+/// Keeps the sign and the top of the payload, as processors do, so that folding changes no bit.
+fn convert_nan(operator: Operator, bits: u64, width: u32) -> u64 {
+    let (sign, payload) = (bits >> (width - 1), if width == 32 { bits << 41 } else { bits << 12 });
+    match operator {
+        Operator::ToFloat => sign << 31 | 0x7fc0_0000 | payload >> 41,
+        _ => sign << 63 | 0x7ff8_0000_0000_0000 | payload >> 12,
+    }
+}
 
 #[inline(always)]
 fn convert_floating(operator: Operator, a: f64) -> Result<u64, EvalError> {
@@ -178,8 +190,7 @@ fn convert_floating(operator: Operator, a: f64) -> Result<u64, EvalError> {
         ToUint | ToUintSat => a as u32 as i32 as u64,
         ToLong | ToLongSat => a as i64 as u64,
         ToUlong | ToUlongSat => a as u64,
-        ToFloat if a.is_nan() => 0x7fc0_0000,
-        ToDouble if a.is_nan() => 0x7ff8_0000_0000_0000,
+
         ToFloat => (a as f32).to_bits().into(),
         ToDouble => a.to_bits(),
         _ => unreachable!("{operator:?} does not work on floating numbers"),
@@ -218,6 +229,8 @@ mod tests {
     fn zeros_and_nans_follow_ieee() {
         let double = |operator, a, b| fold(operator, &[Const::double(a), Const::double(b)]);
         assert_eq!(double(Min, 0.0, -0.0), Some(Const::double(-0.0)));
+        let nan = Const::from_bits(Type::DOUBLE, 0xfff4_0000_2000_0001);
+        assert_eq!(fold(ToFloat, &[nan]), Some(Const::from_bits(Type::FLOAT, 0xffe0_0001)));
         assert_eq!(double(Eq, 0.0, -0.0), Some(Const::bool(true)));
         assert_eq!(double(Ne, f64::NAN, f64::NAN), Some(Const::bool(true)));
     }

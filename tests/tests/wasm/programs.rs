@@ -12,13 +12,13 @@ const DIGEST: &str = "digest of the output";
 
 #[test]
 fn random_programs_do_what_the_interpreter_does() {
-    let features: Features =
-        "int,long,floats,chars,operators,loops,irreducible,switches,calls,tail-calls,results,globals,linear,traps,unset"
-            .parse()
-            .unwrap();
+    let common =
+        "int,long,chars,operators,loops,irreducible,switches,calls,tail-calls,results,globals,traps,unset";
+    // Not both at once: memory would show the payload of a NaN, which is free.
+    let features = ["floats", "linear"].map(|extra| format!("{common},{extra}").parse::<Features>().unwrap());
     let mut compared = 0;
     for seed in crate::seeds() {
-        let mut module = fuzz::generate(seed, features);
+        let mut module = fuzz::generate(seed, features[seed as usize / 2 % 2]);
         digest_output(&mut module);
         for passes in ["O0", ["O2", "Os"][seed as usize % 2]] {
             crate::optimise(&mut module, passes);
