@@ -14,18 +14,9 @@ pub struct LiveSets {
 }
 
 impl LiveSets {
-    /// The live sets of `func`, unless they would hold more than `budget` entries in all.
-    pub fn within(func: &Function, cfg: &Cfg, budget: usize) -> Option<LiveSets> {
-        LiveSets::of_some(func, cfg, budget, |_| true)
-    }
-
-    /// The same for only the registers that are `wanted`.
-    pub fn of_some(
-        func: &Function,
-        cfg: &Cfg,
-        budget: usize,
-        wanted: impl Fn(Reg) -> bool,
-    ) -> Option<LiveSets> {
+    /// The live sets of the registers that are `wanted`, unless they would be far larger than the function.
+    pub fn new(func: &Function, cfg: &Cfg, wanted: impl Fn(Reg) -> bool) -> Option<LiveSets> {
+        let budget = 4 * func.quad_count() + 400_000;
         let mentions = Mentions::new(func, cfg);
         let mut entries = Vec::new();
         let mut assigns = vec![None; func.block_bound()];

@@ -130,8 +130,8 @@ impl Interference {
         wishes.iter().for_each(|&(_, [a, b])| sets.union(a, b));
         let mut families = vec![None; func.reg_bound()];
         wishes.iter().flat_map(|wish| wish.1).for_each(|reg| families[reg.index()] = Some(sets.find(reg)));
-        let budget = 12 * func.quad_count() + 200_000;
-        let live_sets = LiveSets::of_some(func, cfg, budget, |reg| families[reg.index()].is_some())?;
+        let budget = 4 * func.quad_count() + 400_000;
+        let live_sets = LiveSets::new(func, cfg, |reg| families[reg.index()].is_some())?;
         let lists = || vec![SmallVec::new(); func.reg_bound()];
         let places = vec![None; func.reg_bound()];
         let mut walk =

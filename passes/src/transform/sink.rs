@@ -42,12 +42,15 @@ impl FunctionPass for Sink {
                 }
             }
         }
-        let mut budget = 12 * func.quad_count() + 200_000;
-        let live =
-            has_candidates.then(|| LiveSets::of_some(func, &cfg, budget, |reg| is_candidate[reg.index()]));
-        let Some(live) = live else { return };
-        let Some(live) = live else { return cx.explain_budget("nothing is sunk") };
+        if !has_candidates {
+            return;
+        }
+        let Some(live) = LiveSets::new(func, &cfg, |reg| is_candidate[reg.index()]) else {
+            return cx.explain_budget("nothing is sunk");
+        };
 
+        // A quad is looked at again in each block that it sinks through.
+        let mut budget = 4 * func.quad_count() + 10_000;
         // The operands of sunk quads are live where they went.
         let mut newly_live = FxHashSet::<(Block, Reg)>::default();
         for &block in cfg.reverse_postorder().iter().filter(forks) {

@@ -14,8 +14,7 @@ use crate::random::for_all;
 fn live_sets_are_liveness() {
     for_all(|seed, func, cx| {
         let cfg = cx.analysis::<Cfg>(func);
-        let (sparse, dense) =
-            (LiveSets::within(func, &cfg, usize::MAX).unwrap(), solve(Liveness, func, &cfg));
+        let (sparse, dense) = (LiveSets::new(func, &cfg, |_| true).unwrap(), solve(Liveness, func, &cfg));
         for &block in cfg.reverse_postorder() {
             let live = sparse.live_in(block).iter().map(|reg| reg.index());
             assert!(live.eq(dense.block_in(func, block).iter()), "seed {seed}, {block}");

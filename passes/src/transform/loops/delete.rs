@@ -30,8 +30,7 @@ impl FunctionPass for DeleteLoops {
         for quad in idle.iter().flat_map(|&id| shapes.quads(func, id)) {
             is_assigned.extend(quad.defs.iter().copied());
         }
-        let budget = 12 * func.quad_count() + 200_000;
-        let Some(live) = LiveSets::of_some(func, &shapes.cfg, budget, |reg| is_assigned.contains(reg)) else {
+        let Some(live) = LiveSets::new(func, &shapes.cfg, |reg| is_assigned.contains(reg)) else {
             return cx.explain_budget("no loop is deleted");
         };
 

@@ -1,8 +1,10 @@
 //! Value numbers: one for each literal, each distinct operation on numbers, and each value of unknown origin.
 
 use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
 use cranelift_entity::entity_impl;
+use hashbrown::HashTable;
 use quad_ir::{Block, Const, Function, Op, Operand, Operator, PrimaryMap, Type};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -53,6 +55,13 @@ impl Operation {
         if let Op::Compute(operator) = self.op { Some(operator) } else { None }
     }
 
+    /// The same operation with the lesser number first, where the order can be chosen.
+    #[inline]
+    fn canonical(self) -> Operation {
+        let is_descending = self.arity == 2 && self.slots[0] > self.slots[1];
+        is_descending.then(|| self.swapped()).flatten().unwrap_or(self)
+    }
+
     /// The same operation with its two operands exchanged, if there is one.
     #[inline]
     pub(super) fn swapped(&self) -> Option<Operation> {
@@ -76,10 +85,18 @@ pub(super) struct Node {
     pub(super) readers: u32,
 }
 
+impl Node {
+    #[inline]
+    fn key(&self) -> Option<Operation> {
+        if let Origin::Computed(operation, _) = self.origin { Some(operation.canonical()) } else { None }
+    }
+}
+
 pub(super) struct Numbers {
     pub(super) nodes: PrimaryMap<Number, Node>,
     literals: FxHashMap<Operand, Number>,
-    operations: FxHashMap<Operation, Number>,
+    /// The numbers of operations. The keys are in `nodes`, which keeps this small enough to stay in the cache.
+    operations: HashTable<Number>,
 }
 
 impl Numbers {
@@ -87,7 +104,7 @@ impl Numbers {
         Numbers {
             nodes: PrimaryMap::with_capacity(func.quad_count() * 2),
             literals: FxHashMap::with_capacity_and_hasher((func.quad_count() / 8).min(256), FxBuildHasher),
-            operations: FxHashMap::with_capacity_and_hasher(func.quad_count() / 2, FxBuildHasher),
+            operations: HashTable::with_capacity(func.quad_count()),
         }
     }
 
@@ -116,20 +133,21 @@ impl Numbers {
     #[inline]
     pub(super) fn result(&mut self, operation: Operation, ty: Type, block: Block) -> Number {
         let node = Node { origin: Origin::Computed(operation, block), ty, readers: 0 };
-        let number = *self.operations.entry(Numbers::key(operation)).or_insert_with(|| self.nodes.push(node));
-        self.nodes[number].origin = node.origin;
+        if let Some(number) = self.find(operation) {
+            self.nodes[number].origin = node.origin;
+            return number;
+        }
+        let number = self.nodes.push(node);
+        let hash = |&number: &Number| FxBuildHasher.hash_one(self.nodes[number].key());
+        self.operations.insert_unique(hash(&number), number, hash);
         number
     }
 
     /// The number of the result of `operation`, if it has one.
-    pub(super) fn find(&self, operation: Operation) -> Option<Number> {
-        self.operations.get(&Numbers::key(operation)).copied()
-    }
-
     #[inline]
-    fn key(operation: Operation) -> Operation {
-        let is_descending = operation.arity == 2 && operation.slots[0] > operation.slots[1];
-        is_descending.then(|| operation.swapped()).flatten().unwrap_or(operation)
+    pub(super) fn find(&self, operation: Operation) -> Option<Number> {
+        let key = Some(operation.canonical());
+        self.operations.find(FxBuildHasher.hash_one(key), |&number| self.nodes[number].key() == key).copied()
     }
 
     #[inline]
