@@ -9,11 +9,11 @@ use quad_ir::Operator::{self, Add, Ge, Gt, Le, Lt, Mul, Sub};
 use quad_ir::{Block, Const, Function, Op, Operand, Place, Quad, QuadId, SecondaryMap, Type};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::frequency::Flow;
+use super::flow::Flow;
 use super::legalise::variable_operands;
 
 /// Estimates that differ by less than this factor are equal.
-const TOLERANCE: f64 = 1.0 + 1e-9;
+const TOLERANCE: f64 = 1.0 + 1e-4;
 
 /// Rewrites quads such as `x + -1` and `x < 2` to use a literal that more of the function can share.
 pub fn prefer_common(func: &mut Function, flow: &Flow) {
@@ -25,7 +25,7 @@ pub fn prefer_common(func: &mut Function, flow: &Flow) {
         {
             func.replace(id, Op::Compute(Add), &[def], &[x, x]);
         }
-        let (quad, frequency) = (func.quad(id), flow.frequency[func.block_of(id)]);
+        let (quad, frequency) = (func.quad(id), flow.frequency(func.block_of(id)));
         let choice = alternative(func, quad);
         let literals = quad.operands.iter().filter_map(|&operand| func.integer(operand));
         for value in literals.chain(choice.map(|choice| choice.other)) {
@@ -142,7 +142,7 @@ impl<'a> Tree<'a> {
         for &block in flow.dominators.preorder() {
             let Some(parent) = flow.dominators.immediate(block) else { continue };
             // At equal cost the outer one is better, because it covers more.
-            let is_colder = flow.frequency[block] * TOLERANCE < flow.frequency[coldest[parent]];
+            let is_colder = flow.frequency(block) * TOLERANCE < flow.frequency(coldest[parent]);
             coldest[block] = if is_colder { block } else { coldest[parent] };
             let (far, farther) = (skip[parent], skip[skip[parent]]);
             skip[block] =
@@ -193,11 +193,11 @@ impl<'a> Tree<'a> {
     /// Settles the blocks for one part, and gives their cost.
     fn close(&self, part: &Part, chosen: &mut Vec<Block>) -> f64 {
         let coldest = self.coldest[part.root];
-        if self.flow.frequency[coldest] > part.cost * TOLERANCE {
+        if self.flow.frequency(coldest) > part.cost * TOLERANCE {
             return part.cost;
         }
         chosen.truncate(part.start);
         chosen.push(coldest);
-        self.flow.frequency[coldest]
+        self.flow.frequency(coldest)
     }
 }

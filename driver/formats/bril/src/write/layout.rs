@@ -6,7 +6,7 @@
 
 use quad_ir::{Block, Cfg, EntitySet, Function, Op, Place, SecondaryMap};
 
-use super::frequency::Flow;
+use super::flow::Flow;
 
 /// How many quads may be copied to save a jump: in a loop, and outside one.
 const COPIED_IN_LOOP: usize = 12;
@@ -20,22 +20,13 @@ pub fn arrange(func: &mut Function, is_cautious: bool) {
     let mut jumps: Vec<(Block, Block)> =
         func.blocks().filter_map(|from| Some((from, jump_target(func, from)?))).collect();
     let priority =
-        |from: Block| (is_cautious && was_free.contains(from), flow.frequency[from], was_free.contains(from));
+        |from: Block| (is_cautious && was_free.contains(from), flow.frequency(from), was_free.contains(from));
     jumps.sort_by(|a, b| priority(b.0).partial_cmp(&priority(a.0)).unwrap_or(std::cmp::Ordering::Equal));
     chain(func, &jumps, end);
     for &(from, _) in &jumps {
         let in_loop = flow.loops.of(from).is_some();
-        copy_target(
-            func,
-            from,
-            if is_cautious {
-                1
-            } else if in_loop {
-                COPIED_IN_LOOP
-            } else {
-                COPIED_ELSEWHERE
-            },
-        );
+        let limit = if in_loop { COPIED_IN_LOOP } else { COPIED_ELSEWHERE };
+        copy_target(func, from, if is_cautious { 1 } else { limit });
     }
 }
 

@@ -9,12 +9,12 @@
 //! 4. `emit` lists the instructions, which `syntax` spells as text or as JSON.
 //!
 //! A function that is Bril already, with nothing to expand, never executes more than it did. Any other
-//! is arranged by the estimates of `frequency`.
+//! is arranged by the estimated frequencies of its blocks.
 
 mod constants;
 mod emit;
 mod expand;
-mod frequency;
+mod flow;
 mod layout;
 mod legalise;
 mod share;
@@ -24,7 +24,7 @@ mod target;
 
 use quad_ir::{Diagnostic, FuncId, Function, Module};
 
-use frequency::Flow;
+use flow::Flow;
 use syntax::{Json, Syntax, Text};
 use target::Target;
 

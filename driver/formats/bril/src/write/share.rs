@@ -8,7 +8,7 @@
 use quad_ir::{Block, Function, Op, Operand, Operator, QuadId, Reg, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::frequency::Flow;
+use super::flow::Flow;
 use super::legalise::variable_operands;
 
 /// An operator and its operands, or a literal twice.
