@@ -1,7 +1,5 @@
 //! A dataflow analysis and a pass that uses it: the range of each `int`, and the branches that it decides.
-//!
-//!     cargo run --example intervals -- analyze intervals examples/intro.quad
-//!     cargo run --example intervals -- fuzz -p fold-branches
+//! Try `cargo run --example intervals -- analyze intervals examples/intro.quad`, or `fuzz -p fold-branches`.
 
 #[cfg(test)]
 mod tests;
@@ -14,54 +12,46 @@ use quad_passes::{Context, FunctionPass, Registry};
 /// The least and the greatest value. They are wider than an `int`, so that wrapping can be seen.
 type Range = (i64, i64);
 const ANY: Range = (i32::MIN as i64, i32::MAX as i64);
-
-struct Intervals;
+/// A range for each register, or `None` where control never comes.
+type Fact = Option<Vec<Range>>;
 
 fn range_of(func: &Function, ranges: &[Range], operand: Operand) -> Range {
-    match operand.reg() {
-        Some(reg) => ranges[reg.index()],
-        None => func.integer(operand).map_or(ANY, |value| (value, value)),
-    }
+    let literal = func.integer(operand).map_or(ANY, |value| (value, value));
+    operand.reg().map_or(literal, |reg| ranges[reg.index()])
 }
 
 /// Combines two facts range by range, and says whether `fact` changed.
-fn merge(
-    fact: &mut Option<Vec<Range>>,
-    other: &Option<Vec<Range>>,
-    combine: fn(Range, Range) -> Range,
-) -> bool {
-    let merged = match (&*fact, other) {
-        (Some(old), Some(new)) => Some(old.iter().zip(new).map(|(&old, &new)| combine(old, new)).collect()),
-        (old, new) => old.as_ref().or(new.as_ref()).cloned(),
-    };
+fn merge(fact: &mut Fact, other: &Fact, combine: impl Fn((&Range, &Range)) -> Range) -> bool {
+    let both = fact.as_ref().zip(other.as_ref()).map(|(old, new)| old.iter().zip(new).map(combine).collect());
+    let merged = both.or_else(|| fact.clone()).or_else(|| other.clone());
     std::mem::replace(fact, merged) != *fact
 }
 
+struct Intervals;
+
 impl Dataflow for Intervals {
-    /// A range for each register, or `None` where control never comes.
-    type Fact = Option<Vec<Range>>;
+    type Fact = Fact;
     const DIRECTION: Direction = Direction::Forward;
 
-    fn bottom(&self, _: &Function) -> Self::Fact {
+    fn bottom(&self, _: &Function) -> Fact {
         None
     }
 
-    fn boundary(&self, func: &Function) -> Self::Fact {
+    fn boundary(&self, func: &Function) -> Fact {
         Some(vec![ANY; func.reg_bound()])
     }
 
-    fn join(&self, fact: &mut Self::Fact, other: &Self::Fact) -> bool {
-        merge(fact, other, |old, new| (old.0.min(new.0), old.1.max(new.1)))
+    fn join(&self, fact: &mut Fact, other: &Fact) -> bool {
+        merge(fact, other, |(old, new)| (old.0.min(new.0), old.1.max(new.1)))
     }
 
     /// A bound that moves around a loop goes all the way, or a counter would take four billion rounds.
-    fn widen(&self, fact: &mut Self::Fact, other: &Self::Fact) -> bool {
-        merge(fact, other, |old, new| {
-            (if new.0 < old.0 { ANY.0 } else { old.0 }, if new.1 > old.1 { ANY.1 } else { old.1 })
-        })
+    fn widen(&self, fact: &mut Fact, other: &Fact) -> bool {
+        let jump = |has_moved, far, old| if has_moved { far } else { old };
+        merge(fact, other, |(a, b)| (jump(b.0 < a.0, ANY.0, a.0), jump(b.1 > a.1, ANY.1, a.1)))
     }
 
-    fn transfer(&self, func: &Function, quad: Quad<'_>, fact: &mut Self::Fact) {
+    fn transfer(&self, func: &Function, quad: Quad<'_>, fact: &mut Fact) {
         let Some(ranges) = fact else { return };
         let of = |index: usize| range_of(func, ranges, quad.operands[index]);
         let (low, high) = match quad.op {
@@ -77,18 +67,9 @@ impl Dataflow for Intervals {
     }
 
     /// Each edge of a branch knows that `small + gap <= big`.
-    fn transfer_edge(
-        &self,
-        func: &Function,
-        source: Block,
-        target: Block,
-        fact: &Self::Fact,
-    ) -> Option<Self::Fact> {
-        let Quad { op: Op::Branch { test, targets: [yes, no] }, operands: &[a, b], .. } =
-            func.terminator(source)
-        else {
-            return None;
-        };
+    fn transfer_edge(&self, func: &Function, source: Block, target: Block, fact: &Fact) -> Option<Fact> {
+        let end = func.terminator(source);
+        let (Op::Branch { test, targets: [yes, no] }, &[a, b]) = (end.op, end.operands) else { return None };
         let (small, gap, big) = match if target == yes { test } else { test.negated(Type::INT)? } {
             _ if yes == no || func.type_of(a) != Type::INT => return None,
             Operator::Lt => (a, 1, b),
@@ -113,13 +94,10 @@ impl DataflowReport for Intervals {
         Intervals
     }
 
-    fn show(&self, fact: &Self::Fact, subject: &Subject<'_>) -> Facts {
+    fn show(&self, fact: &Fact, subject: &Subject<'_>) -> Facts {
         let Some(ranges) = fact else { return ["unreachable"].into_iter().collect() };
-        let known = subject
-            .regs()
-            .map(|reg| (subject.reg(reg), ranges[reg.index()]))
-            .filter(|&(_, range)| range != ANY);
-        known.map(|(name, (low, high))| format!("{name} in {low}..={high}")).collect()
+        let known = subject.regs().map(|reg| (reg, ranges[reg.index()])).filter(|&(_, range)| range != ANY);
+        known.map(|(reg, (low, high))| format!("{} in {low}..={high}", subject.reg(reg))).collect()
     }
 }
 
@@ -129,23 +107,17 @@ struct FoldBranches;
 impl FunctionPass for FoldBranches {
     const NAME: &'static str = "fold-branches";
     const SUMMARY: &'static str = "Turns a branch that the ranges decide into a jump";
-    const MAY_ADD_EFFECTS: bool = false;
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
         let cfg = cx.analysis::<Cfg>(func);
         let solution = solve(Intervals, func, &cfg);
         for &block in cfg.reverse_postorder() {
-            let Quad { id, op: Op::Branch { targets: [yes, no], .. }, .. } = func.terminator(block) else {
-                continue;
-            };
+            let Op::Branch { targets, .. } = func.terminator(block).op else { continue };
             let out = solution.block_out(func, block);
             let is_never_taken = |target| Intervals.transfer_edge(func, block, target, &out) == Some(None);
-            if let Some((dead, taken)) =
-                [(yes, no), (no, yes)].into_iter().find(|&(dead, _)| is_never_taken(dead))
-            {
-                cx.explain(func, id, |show| format!("no values in range lead to {}", show.block(dead)));
-                cx.count("branches folded", 1);
-                func.replace_with_jump(block, taken);
+            if let Some(dead) = targets.into_iter().position(is_never_taken) {
+                cx.explain(func, func.terminator(block).id, |_| "the ranges decide this branch".to_owned());
+                func.replace_with_jump(block, targets[1 - dead]);
             }
         }
     }
