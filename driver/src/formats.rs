@@ -1,4 +1,4 @@
-//! The table of file formats. Nothing else in the driver knows one from another.
+//! The table of file formats: how each is read and written, and what is cheap in it.
 
 use std::path::Path;
 
@@ -78,6 +78,20 @@ impl Format {
                 quad_wasm::write_text(&*quad_wasm::command::lower(module)?, &options).map(String::into_bytes)
             }
             Format::Class | Format::Jar => Err(vec![Diagnostic::error(format!("{self} cannot be written"))]),
+        }
+    }
+
+    /// `written`, which was made from `source`, or the code of `source` if that is smaller. Only WebAssembly
+    /// is held to this.
+    pub(crate) fn no_larger(
+        self,
+        source: &Source,
+        written: Vec<u8>,
+        options: WriteOptions,
+    ) -> Diagnosed<Vec<u8>> {
+        match (source.format(), self) {
+            (Format::Wasm, Format::Wasm) => quad_wasm::no_larger(source.bytes(), written, &options),
+            _ => Ok(written),
         }
     }
 

@@ -7,7 +7,7 @@ use super::{Cause, Failure, Step};
 /// since they cannot go on for ever.
 const PATIENCE: usize = 100;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Fix {
     pub(super) body: Vec<Step>,
     /// From `fix<max=N>`: a budget, which it is no error to reach.

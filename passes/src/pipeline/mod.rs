@@ -47,9 +47,11 @@ pub struct Pipeline {
     steps: Vec<Step>,
     /// Each distinct pass, in order of first appearance.
     passes: Vec<Instance>,
+    aims_at_size: bool,
+    only_shrinks: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 enum Step {
     /// An index into the pipeline's passes.
     Pass(usize),
@@ -100,13 +102,12 @@ impl Pipeline {
 
     /// Whether it holds the level `Os`, by name or pasted, so that a writer too should favour size.
     pub fn aims_at_size(&self) -> bool {
-        let is_named = self.text.split(|it: char| !it.is_alphanumeric()).any(|word| word == "Os");
-        is_named || self.is_level("Os")
+        self.aims_at_size
     }
 
-    /// Whether it is just that level, by name or pasted.
-    pub fn is_level(&self, name: &str) -> bool {
-        LEVELS.iter().any(|level| level.name == name && [name, level.pipeline].contains(&&*self.text))
+    /// Whether it is the level `Os` and nothing else, so that its input would serve if that were smaller.
+    pub fn only_shrinks(&self) -> bool {
+        self.only_shrinks
     }
 
     /// The name of each pass that it may run.

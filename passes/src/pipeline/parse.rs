@@ -15,10 +15,22 @@ const MAX_NESTING: usize = 32;
 type Parsed<T> = Result<T, Diagnostic>;
 
 pub(super) fn parse(text: &str, registry: &Registry) -> Parsed<Pipeline> {
-    let mut passes = Vec::new();
-    let steps =
-        Parser { text, at: 0, depth: 0, registry, passes: &mut passes, tidies: &mut Vec::new() }.whole()?;
-    Ok(Pipeline { text: text.to_owned(), steps, passes })
+    let (mut passes, mut tidies) = (Vec::new(), Vec::new());
+    let mut read = |text, passes: &mut _| {
+        Parser { text, at: 0, depth: 0, registry, passes, tidies: &mut tidies }.whole()
+    };
+    let steps = read(text, &mut passes)?;
+    // Read against the same tables, a level gives the very steps that its name or its text gave.
+    let smallest = read("Os", &mut passes.clone()).ok();
+    let aims_at_size = smallest.as_ref().is_some_and(|level| holds(&steps, level));
+    let only_shrinks = smallest.as_ref() == Some(&steps);
+    Ok(Pipeline { text: text.to_owned(), steps, passes, aims_at_size, only_shrinks })
+}
+
+/// Whether `part` is a run of `steps`, or of a group in them.
+fn holds(steps: &[Step], part: &[Step]) -> bool {
+    steps.windows(part.len()).any(|run| run == part)
+        || steps.iter().any(|step| matches!(step, Step::Fix(group) if holds(&group.body, part)))
 }
 
 struct Parser<'a> {

@@ -87,6 +87,17 @@ fn a_pass_runs_again_only_after_a_change() {
 }
 
 #[test]
+fn a_tidy_runs_once_and_again_only_after_another_change() {
+    let source = "func f() {\nprint 1\nprint 2\nprint 3\nprint 4\nprint 5\n}";
+    let left = |pipeline| run(pipeline, source).unwrap().0.matches("print").count();
+    assert_eq!(left("nibbles,nibbles"), 3);
+    assert_eq!(left("tidy(nibbles),idle,tidy(nibbles)"), 4);
+    assert_eq!(left("tidy(nibbles),nibbles,tidy(nibbles)"), 2);
+    assert_eq!(left("tidy(nibbles),tidy(idle,nibbles)"), 3);
+    assert_eq!(left("tidy<max=3>(nibbles),tidy<max=3>(nibbles)"), 2);
+}
+
+#[test]
 fn callers_see_the_effects_that_a_pass_adds_or_takes_away() {
     let source = |body| format!("func f() {{\n{body}\n}}\nfunc main() {{\ncall f()\n}}");
     let keeps_call = |pipeline, body| run(pipeline, &source(body)).unwrap().0.contains("call f");

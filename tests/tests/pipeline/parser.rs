@@ -18,6 +18,24 @@ fn reads_every_form() {
 }
 
 #[test]
+fn the_level_for_size_is_known_by_its_steps() {
+    let aims = |text: &str| {
+        let pipeline = Pipeline::parse(text, &registry()).unwrap();
+        (pipeline.aims_at_size(), pipeline.only_shrinks())
+    };
+    let pasted = LEVELS.iter().find(|level| level.name == "Os").unwrap().pipeline;
+    for text in ["Os", " Os, ", "O0,Os", pasted, &format!("{pasted}\n")] {
+        assert_eq!(aims(text), (true, true), "{text}");
+    }
+    for text in ["trace,Os", "fix<max=2>(Os)", &format!("O1,{pasted},trace")] {
+        assert_eq!(aims(text), (true, false), "{text}");
+    }
+    for text in ["", "O2", "exec(wasm-opt -Os)", "rename<to=Os>"] {
+        assert_eq!(aims(text), (false, false), "{text}");
+    }
+}
+
+#[test]
 fn errors_have_a_position_and_a_cause() {
     let cases = [
         ("cse,copyprop", "1:5: unknown pass `copyprop` (did you mean `copy-prop`?)"),

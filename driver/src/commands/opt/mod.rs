@@ -5,9 +5,8 @@ mod reports;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::ValueEnum;
-use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ValueEnum, ValueHint};
 use quad_ir::{Module, text};
 use quad_passes::Settings;
 use quad_passes::pipeline::{Change, Failure, Outcome, Pipeline, RunOptions};
@@ -95,10 +94,11 @@ impl Args {
                 progress.begin(format!("writing {format}"), 0);
                 let options = WriteOptions { strip: self.strip, small: pipeline.aims_at_size() };
                 let written = format.write(&module, options)?;
-                if [source.format(), format] == [Format::Wasm; 2] && pipeline.is_level("Os") {
-                    return quad_wasm::no_larger(source.bytes(), written, &options);
+                if pipeline.only_shrinks() {
+                    format.no_larger(&source, written, options)
+                } else {
+                    Ok(written)
                 }
-                Ok(written)
             });
             session.write_output(self.output.as_deref(), &written.map_err(|errors| source.error(errors))?)?;
         }
