@@ -115,9 +115,13 @@ impl Inputs {
     }
 }
 
-/// A literal of the language, or a character without its quotes.
+/// A literal of the language, or a floating number as `print` and Java spell it, such as `NaN` or `-Infinity`.
 fn literal(text: &str, ty: Type) -> Option<Const> {
-    text.parse().ok().filter(|_| ty == Type::CHAR).map(Const::char).or_else(|| parse_literal(text, ty))
+    parse_literal(text, ty).or_else(|| match ty {
+        Type::FLOAT => text.parse().ok().map(Const::float),
+        Type::DOUBLE => text.parse().ok().map(Const::double),
+        _ => None,
+    })
 }
 
 /// What `quad run` prints once a function has returned: its results on one line, or a line for each of a

@@ -1,12 +1,13 @@
 //! The command line, and the list of commands.
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use quad_passes::Registry;
 
 use crate::commands::{check, fmt, opt, passes, run};
-use crate::{Exec, Result, Session, analyze, test, view, wasm_opt};
+use crate::{Error, Exec, Result, Session, analyze, fuzz, reduce, test, view, wasm_opt};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,12 +19,12 @@ Examples:
 
 Exit status: 0 success, 1 bad input or a failed check, 2 bad usage, 3 the program trapped or faulted.";
 
-/// Optimises, analyses and runs three-address code, Bril and WebAssembly
+/// Optimises, analyses and runs three-address code, Bril and WebAssembly, and reads Java classes
 #[derive(Parser)]
 #[command(name = "quad", version, after_help = EXAMPLES)]
-pub(crate) struct Cli {
+struct Cli {
     #[command(subcommand)]
-    pub(crate) command: Command,
+    command: Command,
 }
 
 #[derive(Subcommand)]
@@ -43,9 +44,9 @@ pub(crate) enum Command {
     /// Compare `# RUN:` lines with their snapshots, or grade a pipeline by behaviour
     Test(test::Args),
     /// Compare random programs before and after a pipeline, and shrink a failure
-    Fuzz(crate::fuzz::Args),
+    Fuzz(fuzz::Args),
     /// Shrink a file on which a pipeline crashes or changes behaviour
-    Reduce(crate::reduce::Args),
+    Reduce(reduce::Args),
     /// List the passes, analyses and levels
     Passes,
     /// Print a completion script for a shell
@@ -57,6 +58,18 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// Reads the words that follow the program's name.
+    pub(crate) fn parse(
+        words: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> clap::error::Result<Command> {
+        let mut words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+        if words.first().is_some_and(|name| name == "run") {
+            words.iter_mut().for_each(run::shield_negative_number);
+        }
+        let name = Some(program_name()).filter(|name| name != wasm_opt::NAME).unwrap_or("quad".to_owned());
+        Ok(Cli::try_parse_from([name.into()].into_iter().chain(words))?.command)
+    }
+
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
         match self {
             Command::Opt(args) => args.run(session),
@@ -82,18 +95,20 @@ impl Command {
 pub fn main(registry: Registry) -> ExitCode {
     let registry = registry.module_pass(Exec::default());
     ExitCode::from(Session::run_standard(&registry, |session| {
-        let cli = match program_name().as_str() {
-            "wasm-opt" => Cli::parse_from(wasm_opt::translate(std::env::args_os().skip(1))?),
-            _ => Cli::parse(),
-        };
-        cli.command.run(session)
+        let mut words: Vec<_> = std::env::args_os().skip(1).collect();
+        if program_name() == wasm_opt::NAME {
+            if words.iter().any(|word| word == "-h" || word == "--help") {
+                return session.write_output(None, wasm_opt::HELP.as_bytes());
+            }
+            words = wasm_opt::translate(words.into_iter())?;
+        }
+        Command::parse(words).unwrap_or_else(|error| error.exit()).run(session)
     }))
 }
 
 /// Runs one command in `session`, such as `["analyze", "liveness", "a.quad"]`.
 pub fn run(session: &mut Session<'_>, arguments: &[&str]) -> Result<()> {
-    let cli = Cli::try_parse_from(["quad"].iter().chain(arguments));
-    cli.map_err(|error| crate::Error::usage(error.to_string()))?.command.run(session)
+    Command::parse(arguments).map_err(|error| Error::usage(error.to_string()))?.run(session)
 }
 
 /// The name that the process was started under.

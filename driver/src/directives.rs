@@ -9,7 +9,11 @@
 //!
 //! Each may be repeated. `INPUT` and `OUTPUT` belong to the `ARGS` above them.
 
-use quad_ir::Diagnostic;
+use quad_ir::interp::Limits;
+use quad_ir::{Diagnostic, FuncId, Module};
+
+use crate::arguments;
+use crate::behaviour::Invocation;
 
 /// What a file's comments ask for.
 #[derive(Clone, Debug, Default)]
@@ -64,6 +68,15 @@ impl Call {
         let flag = words.iter().position(|word| word == "--func").filter(|&at| at + 1 < words.len());
         let function = flag.and_then(|at| words.drain(at..at + 2).next_back());
         Ok((function, words))
+    }
+
+    /// The function of `module` that it calls, and how.
+    pub fn invocation(&self, module: &Module, limits: Limits) -> Result<(FuncId, Invocation), Diagnostic> {
+        let (function, words) = self.split()?;
+        let id = arguments::entry(module, function.as_deref())?;
+        let inputs = arguments::parse(module, id, &words)?;
+        let plain = Invocation::new(&module.decls.functions[id].name, inputs.values);
+        Ok((id, Invocation { arrays: inputs.arrays, input: self.input.clone().into(), limits, ..plain }))
     }
 }
 

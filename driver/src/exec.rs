@@ -4,6 +4,7 @@
 //! assumed of the result: it is parsed and verified like any file. All three streams are anonymous files,
 //! so a command can neither block on a full pipe nor keep us waiting by leaving a child behind.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::process::{Child, Command, ExitStatus};
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use quad_ir::text::ParseOptions;
-use quad_ir::{Module, Names};
+use quad_ir::{Module, Names, Reg};
 use quad_passes::pipeline::{ARGUMENT, Cause, Failure};
 use quad_passes::{ModuleContext, ModulePass, Options};
 
@@ -86,9 +87,9 @@ impl ModulePass for Exec {
         if output.trim_ascii().is_empty() && !module.decls.is_fragment {
             return Err("the command printed no program".to_owned());
         }
-        let options = ParseOptions { live_out: live_out(module) };
         let source = Source::new("<its output>", output, Some(self.format));
-        let read = source.and_then(|source| source.read_with(&options));
+        let read = source
+            .and_then(|source| source.read_with(&ParseOptions { live_out: live_out(module, &source)? }));
         let (mut result, _) =
             read.map_err(|error| format!("the command printed an invalid program\n{error}"))?;
         // A `fix` has to see when nothing has changed.
@@ -105,11 +106,22 @@ impl ModulePass for Exec {
     }
 }
 
-/// What is live at the end of a fragment, which its text does not say.
-fn live_out(module: &Module) -> Option<Vec<String>> {
-    let (_, func) = module.functions().next().filter(|_| module.decls.is_fragment)?;
-    let names = Names::new(func, true);
-    Some(func.live_out().iter().filter_map(|operand| Some(names.reg(operand.reg()?).to_owned())).collect())
+/// What is live at the end of the fragment `original`, which the text of its `result` does not say.
+fn live_out(original: &Module, result: &Source) -> crate::Result<Option<Vec<String>>> {
+    let Some((_, func)) = original.functions().next().filter(|_| original.decls.is_fragment) else {
+        return Ok(None);
+    };
+    let result = result.read()?;
+    let mut mentioned = HashSet::new();
+    for (_, func) in result.functions() {
+        let regs = func.all_quads().flat_map(|quad| quad.uses().chain(quad.defs.iter().copied()));
+        mentioned.extend(regs.filter_map(|reg| func.reg_name(reg)));
+    }
+    // An input that the result never mentions keeps its value, and is no register there.
+    let (names, inputs) = (Names::new(func, true), HashSet::<&Reg>::from_iter(func.params()));
+    let live = func.live_out().iter().filter_map(|operand| operand.reg());
+    let kept = live.filter(|reg| !inputs.contains(reg) || mentioned.contains(names.reg(*reg)));
+    Ok(Some(kept.map(|reg| names.reg(reg).to_owned()).collect()))
 }
 
 impl Exec {

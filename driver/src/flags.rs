@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::ValueHint;
 use quad_ir::Module;
@@ -173,4 +174,17 @@ fn parse_size(text: &str) -> std::result::Result<u64, String> {
 /// Readers keep offsets into their input in 32 bits.
 fn parse_input_size(text: &str) -> std::result::Result<u64, String> {
     Ok(parse_size(text)?.min(u32::MAX.into()))
+}
+
+/// A time limit. A longer one is cut to a century, so that adding it to the clock cannot overflow.
+pub(crate) fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let seconds = text.strip_suffix('s').unwrap_or(text).parse::<f64>().ok().filter(|&seconds| seconds > 0.0);
+    seconds
+        .map(|seconds| Duration::from_secs_f64(seconds.min(3.2e9)))
+        .ok_or("expected a number of seconds above 0")
+}
+
+/// What `-j` asked for, or else one per core.
+pub(crate) fn thread_count(jobs: Option<NonZeroUsize>) -> usize {
+    jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
 }

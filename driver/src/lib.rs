@@ -23,7 +23,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! `cli` lists the commands. `shell` is all that touches the terminal, files and signals.
+//! To read the source, start at `cli`, which lists the commands, and `commands/opt`. `source` and `formats` read
+//! and write programs, and `shell` is all that touches the terminal and signals. `test`, `fuzz` and `reduce` share
+//! `behaviour`, which compares two runs.
 
 mod analyze;
 pub mod arguments;

@@ -101,6 +101,17 @@ impl Source {
         self.format.read(self, options).map_err(|errors| self.error(errors))
     }
 
+    /// Says where something is: by its line in a text, and else by its function too.
+    pub(crate) fn place(&self, function: Option<&str>, position: Option<Position>) -> String {
+        let name = &self.name;
+        match (position, function) {
+            (Some(position), _) if self.text().is_some() => format!("{name}:{}", position.line),
+            (Some(position), Some(function)) => format!("{name}: in `{function}`, line {}", position.line),
+            (None, Some(function)) => format!("{name}: in `{function}`"),
+            (_, None) => name.clone(),
+        }
+    }
+
     /// An error that shows `diagnostics` with their lines of this file.
     pub fn error(&self, diagnostics: Vec<Diagnostic>) -> Error {
         Error::in_file(&self.name, self.text(), diagnostics)
@@ -114,8 +125,13 @@ fn read_within(input: impl Read, size: u64, limit: u64) -> io::Result<Option<Vec
     }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(size as usize)?;
-    input.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
-    Ok((bytes.len() as u64 <= limit).then_some(bytes))
+    let mut input = input.take(limit.saturating_add(1));
+    let read = input.read_to_end(&mut bytes);
+    if read.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::OutOfMemory) {
+        // A stream that is over the limit anyway is refused for that.
+        io::copy(&mut input, &mut io::sink())?;
+    }
+    if input.limit() == 0 { Ok(None) } else { read.map(|_| Some(bytes)) }
 }
 
 fn decode(name: &str, bytes: &[u8]) -> Result<String> {

@@ -1,4 +1,4 @@
-//! The small commands, a file each.
+//! `opt`, `run`, `check`, `fmt` and `passes`. Each other command has a folder beside this one.
 
 pub(crate) mod check;
 pub(crate) mod fmt;

@@ -1,9 +1,12 @@
 //! `quad run`: the interpreter.
 
+use std::convert::Infallible;
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 
-use quad_ir::interp::{Interpreter, Limit, Limits, Outcome};
-use quad_ir::{Diagnostic, FuncId, Module};
+use quad_ir::interp::{Interpreter, Limit, Limits, Outcome, Site};
+use quad_ir::text::Printer;
+use quad_ir::{Diagnostic, FuncId, Module, Names};
 
 use crate::arguments::{self, Inputs};
 use crate::shell::Kind;
@@ -33,8 +36,25 @@ pub(crate) struct Args {
     input: InputArgs,
 
     /// A value for each parameter, or name=value for each input of a fragment; an array is [1,2,3]
-    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    #[arg(value_name = "ARG", value_parser = unshield)]
     arguments: Vec<String>,
+}
+
+fn is_negative_number(word: &str) -> bool {
+    let is_number =
+        |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit()) || rest.parse::<f64>().is_ok();
+    word.strip_prefix('-').is_some_and(is_number)
+}
+
+/// Puts a space before a negative number, or clap would take `-1e-3`, `-5L` and `-inf` for flags.
+pub(crate) fn shield_negative_number(word: &mut OsString) {
+    if let Some(number) = word.to_str().filter(|word| is_negative_number(word)) {
+        *word = format!(" {number}").into();
+    }
+}
+
+fn unshield(word: &str) -> std::result::Result<String, Infallible> {
+    Ok(word.strip_prefix(' ').filter(|rest| is_negative_number(rest)).unwrap_or(word).to_owned())
 }
 
 impl Args {
@@ -55,8 +75,9 @@ impl Args {
         if self.count {
             writeln!(session.err, "{executed}")?;
         }
+        let conclusion = conclude(&outcome, limits, &module, &source);
         session.discard(module);
-        conclude(&outcome, limits, &source)
+        conclusion
     }
 }
 
@@ -80,7 +101,7 @@ fn execute(
     Ok((run.outcome, run.executed))
 }
 
-fn conclude(outcome: &Outcome, limits: Limits, source: &Source) -> Result<()> {
+fn conclude(outcome: &Outcome, limits: Limits, module: &Module, source: &Source) -> Result<()> {
     let hint = match *outcome {
         Outcome::Exited(status) if status as u8 != 0 => return Err(Error::quiet(status as u8)),
         Outcome::IoFailed(kind) => return Err(io::Error::from(kind).into()),
@@ -98,5 +119,27 @@ fn conclude(outcome: &Outcome, limits: Limits, source: &Source) -> Result<()> {
         _ => None,
     };
     let Some(diagnostic) = outcome.diagnostic() else { return Ok(()) };
-    Err(source.error(vec![Diagnostic { hint, ..diagnostic }]).of_kind(Kind::Stopped))
+    let error = match site(outcome).filter(|_| source.text().is_none()) {
+        // A binary has no line to quote, and its line numbers are those of many source files.
+        Some(site) => {
+            let place = source.place(Some(&module.decls.functions[site.func].name), site.position);
+            let hint = format!("it stopped at `{}`", show_quad(module, site));
+            Error::in_file(&place, None, vec![diagnostic.at(None).with_hint(hint)])
+        }
+        None => source.error(vec![Diagnostic { hint, ..diagnostic }]),
+    };
+    Err(error.of_kind(Kind::Stopped))
+}
+
+fn site(outcome: &Outcome) -> Option<Site> {
+    match outcome {
+        Outcome::Trapped(problem) | Outcome::Faulted(problem) | Outcome::Threw(problem) => problem.site,
+        Outcome::External { site, .. } => *site,
+        _ => None,
+    }
+}
+
+fn show_quad(module: &Module, site: Site) -> String {
+    let func = module.body(site.func).expect("a function that ran has a body");
+    Printer::new(&module.decls, func, &Names::new(func, false)).quad(site.quad)
 }

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use quad_ir::text;
 
 use super::{Campaign, Case, Feature, Features, case_seed};
+use crate::flags::{parse_seconds, thread_count};
 use crate::reduce::{Success, Witness, explain, shrink, write_witness};
 use crate::{Error, Format, PassArgs, Result, Session, Stream, style};
 
@@ -57,8 +58,8 @@ pub struct Args {
     jobs: Option<NonZeroUsize>,
 
     /// Give up on one case, or on shrinking it, after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: u32,
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
+    timeout: Duration,
 
     #[command(flatten)]
     passes: PassArgs,
@@ -102,8 +103,8 @@ impl Args {
         }
 
         let (started, mut tally) = (Instant::now(), Tally::default());
-        let threads = self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let mut cases = campaign.start(self.seed, self.cases, threads, self.patience());
+        let threads = thread_count(self.jobs);
+        let mut cases = campaign.start(self.seed, self.cases, threads, self.timeout);
         while let Some(failed) = self.next_failure(session, &mut cases, &mut tally) {
             if !self.keep_going {
                 drop(cases);
@@ -117,10 +118,6 @@ impl Args {
         session.out.flush()?;
         writeln!(session.err, "{seconds:.1} s, {:.0} cases a second", tally.cases as f64 / seconds)?;
         if tally.failures.is_empty() { Ok(()) } else { Err(Error::quiet(1)) }
-    }
-
-    fn patience(&self) -> Duration {
-        Duration::from_secs(self.timeout.into())
     }
 
     fn next_failure(
@@ -153,7 +150,10 @@ impl Args {
         let (module, trial) = (campaign.program(case.seed), campaign.trial(case.seed));
         let Some(Err(symptom)) = case.result else {
             tally.failures.insert("the pipeline".to_owned(), 1);
-            let heading = format!("the pipeline is still running after {} s on this program", self.timeout);
+            let heading = format!(
+                "the pipeline is still running after {} s on this program",
+                self.timeout.as_secs_f64()
+            );
             writeln!(session.out, "{}\n\n{}", session.out.paint(style::BAD, heading), text::print(&module))?;
             return Ok(writeln!(session.out, "reproduce: {}\n", self.command(campaign, case.seed))?);
         };
@@ -170,7 +170,7 @@ impl Args {
         let size = witness.size();
         let witness = session.with_progress(|progress| {
             progress.begin(format!("shrinking {size} quads"), 0);
-            shrink(trial, witness, Instant::now() + self.patience())
+            shrink(trial, witness, Instant::now() + self.timeout)
         });
         write!(session.out, "case {}: ", tally.cases)?;
         explain(

@@ -6,7 +6,7 @@ mod shrink;
 mod trial;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::ValueHint;
@@ -17,11 +17,10 @@ pub use shrink::{Witness, shrink};
 pub use trial::{Culprit, Success, Symptom, Trial};
 
 use crate::behaviour::Invocation;
-use crate::directives::Directives;
+use crate::directives::{Call, Directives};
+use crate::flags::parse_seconds;
 use crate::fuzz::{INPUT_SETS, TARGETS, invocations};
-use crate::{
-    Error, Format, InputArgs, LimitArgs, PassArgs, Result, Session, Source, WriteOptions, arguments,
-};
+use crate::{Error, Format, InputArgs, LimitArgs, PassArgs, Result, Session, Source, WriteOptions};
 
 const DEFAULT_STEPS: u64 = 100_000_000;
 
@@ -44,8 +43,8 @@ pub struct Args {
     output: Option<PathBuf>,
 
     /// Settle for the smallest program found in this time
-    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
-    timeout: u32,
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = parse_seconds)]
+    timeout: Duration,
 
     #[command(flatten)]
     passes: PassArgs,
@@ -82,7 +81,7 @@ impl Args {
         };
 
         let witness = Witness { module, symptom };
-        let (size, deadline) = (witness.size(), Instant::now() + Duration::from_secs(self.timeout.into()));
+        let (size, deadline) = (witness.size(), Instant::now() + self.timeout);
         let witness = session.with_progress(|progress| {
             progress.begin(format!("shrinking {size} quads"), 0);
             shrink(trial, witness, deadline)
@@ -100,24 +99,15 @@ impl Args {
 
     fn stated_calls(&self, source: &Source, module: &Module) -> Result<Vec<Invocation>> {
         let calls = Directives::read(source.text().unwrap_or_default()).calls;
-        let invocation = |call: crate::directives::Call| {
-            let (function, words) = call.split()?;
-            let id = arguments::entry(module, function.as_deref())?;
-            let inputs = arguments::parse(module, id, &words)?;
-            let plain = Invocation::new(&module.decls.functions[id].name, inputs.values);
-            let limits = self.limits.limits(DEFAULT_STEPS);
-            Ok(Invocation { arrays: inputs.arrays, input: call.input.into_bytes(), limits, ..plain })
-        };
-        calls.into_iter().map(|call| invocation(call).map_err(|error| source.error(vec![error]))).collect()
+        let limits = self.limits.limits(DEFAULT_STEPS);
+        let invocation =
+            |call: &Call| call.invocation(module, limits).map_err(|error| source.error(vec![error]));
+        calls.iter().map(|call| Ok(invocation(call)?.1)).collect()
     }
 }
 
 /// Writes the program to `path` in the format of its extension, or to standard output.
-pub(crate) fn write_witness(
-    session: &mut Session<'_>,
-    witness: &Witness,
-    path: Option<&std::path::Path>,
-) -> Result<()> {
+pub(crate) fn write_witness(session: &mut Session<'_>, witness: &Witness, path: Option<&Path>) -> Result<()> {
     let bytes = match path.and_then(Format::of_path).unwrap_or(Format::Quad) {
         Format::Quad => witness.text().into_bytes(),
         format => (format.write(&witness.module, WriteOptions::default())).map_err(|errors| {

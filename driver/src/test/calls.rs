@@ -35,19 +35,19 @@ impl From<Diagnostic> for Objection {
 }
 
 /// A program before and after.
-pub(super) struct Trial<'a> {
+pub(super) struct Versions<'a> {
     pub(super) original: &'a Module,
     pub(super) optimised: &'a Module,
     pub(super) limits: Limits,
     pub(super) assumes_no_traps: bool,
 }
 
-impl Trial<'_> {
+impl Versions<'_> {
     /// Makes `calls`; if there are none, calls each entry with made-up inputs.
     pub(super) fn run(&self, calls: &[Call]) -> Result<Agreement, Objection> {
         let mut agreement = Agreement::default();
         for call in calls {
-            let (id, invocation) = self.stated(call)?;
+            let (id, invocation) = call.invocation(self.original, self.limits)?;
             let title = format!("with `# ARGS: {}`", call.arguments);
             let before = self.compare(&invocation, &title, &mut agreement)?;
             let Some(expected) = &call.output else { continue };
@@ -69,22 +69,6 @@ impl Trial<'_> {
             )?;
         }
         Ok(agreement)
-    }
-
-    fn stated(&self, call: &Call) -> Result<(FuncId, Invocation), Diagnostic> {
-        let (function, words) = call.split()?;
-        let id = arguments::entry(self.original, function.as_deref())?;
-        let inputs = arguments::parse(self.original, id, &words)?;
-        let plain = Invocation::new(&self.original.decls.functions[id].name, inputs.values);
-        Ok((
-            id,
-            Invocation {
-                arrays: inputs.arrays,
-                input: call.input.clone().into(),
-                limits: self.limits,
-                ..plain
-            },
-        ))
     }
 
     fn samples(&self) -> Vec<Invocation> {

@@ -8,7 +8,7 @@ use quad_passes::pipeline::{Pipeline, RunOptions};
 use serde::Serialize;
 
 use super::Args;
-use super::calls::{Agreement, Objection, Trial};
+use super::calls::{Agreement, Objection, Versions};
 use super::pool::{self, Aborted};
 use crate::directives::Directives;
 use crate::flags::parse_pipeline;
@@ -135,16 +135,17 @@ fn grade(file: &Path, pipeline: &Pipeline, passes: &PassArgs, limits: Limits) ->
         .map_err(|failure| {
             (if Exec::timed_out(&failure) { Verdict::Timeout } else { Verdict::Crashed }, failure.to_string())
         })?;
-    let trial = Trial {
+    let versions = Versions {
         original: &original,
         optimised: &optimised,
         limits,
         assumes_no_traps: settings.traps_never_happen,
     };
-    trial.run(&Directives::read(source.text().unwrap_or_default()).calls).map_err(|objection| match objection
-    {
-        Objection::BadCall(error) => (Verdict::Invalid, format!("in `# ARGS:`: {error}")),
-        Objection::Differs(message) => (Verdict::Wrong, message),
+    versions.run(&Directives::read(source.text().unwrap_or_default()).calls).map_err(|objection| {
+        match objection {
+            Objection::BadCall(error) => (Verdict::Invalid, format!("in `# ARGS:`: {error}")),
+            Objection::Differs(message) => (Verdict::Wrong, message),
+        }
     })
 }
 

@@ -15,6 +15,7 @@ use clap::ValueHint;
 
 pub use snapshot::{Transcript, transcript};
 
+use crate::flags::parse_seconds;
 use crate::{Error, Format, LimitArgs, PassArgs, Result, Session};
 
 const EXAMPLES: &str = "\
@@ -60,13 +61,6 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     limits: LimitArgs,
-}
-
-fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|&seconds| seconds > 0.0);
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or("expected a number of seconds above 0")
 }
 
 impl Args {

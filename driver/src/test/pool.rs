@@ -1,6 +1,5 @@
 //! Testing files in parallel, each under a time limit.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
@@ -10,6 +9,7 @@ use quad_passes::pipeline::catch_panic;
 
 use super::Args;
 use crate::Session;
+use crate::flags::thread_count;
 
 /// Time for `exec`, which has the same limit, to stop its command and say so.
 const GRACE: Duration = Duration::from_millis(500);
@@ -39,7 +39,7 @@ pub(super) fn map<T: Send + 'static>(
     job: impl Fn(&Path) -> T + Send + Sync + 'static,
 ) -> Vec<Result<T, Aborted>> {
     let job = Arc::new(job);
-    let workers = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let workers = thread_count(args.jobs);
     let mut results: Vec<_> = files.iter().map(|_| Err(Aborted::TimedOut)).collect();
     let queue = Mutex::new(files.iter().zip(&mut results));
     let next = || queue.lock().expect("nothing panics under the lock").next();

@@ -82,6 +82,13 @@ mod unix {
         assert_eq!((folder.read("p.quad").as_str(), folder.file_count()), (PROGRAM, 2));
     }
 
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn an_endless_stream_meets_the_limit_even_if_memory_runs_out_first() {
+        let script = "ulimit -v 300000; $QUAD check - < /dev/zero";
+        Folder::new().shell(script).ends(1, &["over the limit", "--max-input-size"]);
+    }
+
     #[test]
     fn a_closed_pipe_ends_the_command_quietly() {
         let folder = Folder::new();

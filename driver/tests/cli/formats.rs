@@ -39,5 +39,9 @@ fn under_the_name_wasm_opt_it_takes_that_tool_s_flags() {
     folder.shell("./wasm-opt a.out -Oz --enable-simd -o a.out").ok();
     assert!(!text("").contains("i32.add"));
     assert_eq!(folder.quad("run a.out --func f").ok(), "42\n");
+    // clang passes its own level on.
+    folder.shell("./wasm-opt m.wat -Og -g --strip-debug --strip-dwarf -o a.out").ok();
+    assert!(!text("-g").contains("i32.add") && !text("-g").contains("$secret"));
+    folder.shell("./wasm-opt --help").ends(0, &["Usage: wasm-opt", "-Oz"]);
     folder.shell("./wasm-opt a.out --asyncify").ends(2, &["`--asyncify` is not supported"]);
 }

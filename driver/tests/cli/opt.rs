@@ -84,6 +84,15 @@ mod exec {
     }
 
     #[test]
+    fn a_fragment_may_lose_an_input_but_not_a_result() {
+        let folder = Folder::new();
+        folder.write("f.quad", "x = a * 0\ny = b + 1\n");
+        assert_eq!(folder.quad("opt f.quad -p 'O2,exec(cat)'").ok(), folder.quad("opt f.quad").ok());
+        folder.quad("test f.quad -p 'exec(sed s/a.*/0/)'").ends(0, &["same"]);
+        folder.quad("opt f.quad -p 'exec(sed 1d)'").ends(1, &["`x` cannot be live"]);
+    }
+
+    #[test]
     fn a_failure_says_what_the_command_did() {
         let folder = Folder::new();
         let exec = |pass: &str| folder.quad(&format!("opt p.quad -o p.quad -p '{pass}'"));

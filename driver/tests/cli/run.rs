@@ -13,6 +13,17 @@ fn arguments_are_checked_and_may_be_negative() {
 }
 
 #[test]
+fn a_number_is_an_argument_however_it_is_spelled() {
+    let folder = Folder::new();
+    folder.write("f.quad", "func main(x: double, y: float, n: long) {\nprint x, y, n\n}");
+    let run = |words: &str| folder.quad(&format!("run f.quad {words} --count")).ok();
+    assert_eq!(run("-Infinity NaN -5L"), "-Infinity NaN -5\n");
+    assert_eq!(run("Infinity -inf -0x10"), "Infinity -Infinity -16\n");
+    assert_eq!(run("-5e-1 -.25 -1"), run("-0.5 -0.25 -1"));
+    folder.quad("run f.quad 1 2 3 -x").ends(2, &["unexpected argument '-x'"]);
+}
+
+#[test]
 fn results_are_printed() {
     let folder = Folder::new();
     folder.write("f.quad", "func halves(x: double, c: char) -> double, char {\nreturn x / 2.0, c\n}");

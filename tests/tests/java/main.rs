@@ -1,6 +1,7 @@
 //! Reading Java. The compiled fixtures, and how to rebuild them, are in `fixtures/java`.
 
 mod assembled;
+mod command;
 mod damage;
 mod numeric;
 mod shapes;

@@ -101,14 +101,7 @@ impl ReportArgs {
 
 fn print_remarks(outcome: &Outcome, source: &Source, err: &mut Stream<'_>) -> io::Result<()> {
     for (pass, remark) in &outcome.remarks {
-        let place = match (remark.position, &remark.function) {
-            (Some(position), _) if source.text().is_some() => format!("{}:{}", source.name(), position.line),
-            (Some(position), Some(function)) => {
-                format!("{}: in `{function}`, line {}", source.name(), position.line)
-            }
-            (None, Some(function)) => format!("{}: in `{function}`", source.name()),
-            (_, None) => source.name().to_owned(),
-        };
+        let place = source.place(remark.function.as_deref(), remark.position);
         writeln!(
             err,
             "{}: {}: {}",

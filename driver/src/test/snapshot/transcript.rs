@@ -3,15 +3,14 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::Parser;
 use quad_ir::Module;
 use quad_ir::interp::Limits;
 use quad_passes::Registry;
 
-use crate::cli::{Cli, Command};
+use crate::cli::Command;
 use crate::directives::{Directives, split_words};
 use crate::shell::Kind;
-use crate::test::calls::{Objection, Trial};
+use crate::test::calls::{Objection, Versions};
 use crate::{Error, Result, Session, Source, Stream};
 
 /// The commands that a `# RUN:` line may name.
@@ -121,8 +120,7 @@ impl Test<'_> {
         if !words.iter().any(|word| word == "%s") {
             arguments.insert(if words[0] == "run" { 1 } else { words.len() }, name);
         }
-        let parsed = Cli::try_parse_from(["quad".into()].into_iter().chain(arguments));
-        parsed.map(|cli| cli.command).map_err(|error| {
+        Command::parse(arguments).map_err(|error| {
             let text = error.to_string();
             let cause = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
             Error::usage(format!("in `# RUN: {line}`: {cause}"))
@@ -131,7 +129,7 @@ impl Test<'_> {
 
     fn make_calls(&mut self, original: &Module, optimised: &Module, assumes_no_traps: bool) -> Result<()> {
         self.has_made_calls = true;
-        match (Trial { original, optimised, limits: self.limits, assumes_no_traps })
+        match (Versions { original, optimised, limits: self.limits, assumes_no_traps })
             .run(&self.directives.calls)
         {
             Ok(_) => Ok(()),
