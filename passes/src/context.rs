@@ -26,6 +26,9 @@ pub struct Settings {
     pub explain: bool,
     /// Whether the user promises that the program never traps, which makes a trap a fault.
     pub traps_never_happen: bool,
+    /// Replaces the work budget of [`Joins`](crate::analysis::Joins). With a small one, a test sees on small
+    /// functions what a pass does on huge ones.
+    pub join_budget: Option<usize>,
 }
 
 impl Settings {
@@ -89,6 +92,10 @@ impl<'m> Context<'m> {
     #[inline]
     pub fn costs(&self) -> &'m Costs {
         &self.settings.costs
+    }
+
+    pub(crate) fn join_budget(&self) -> Option<usize> {
+        self.settings.join_budget
     }
 
     /// The analysis `A` of `func` as it is now, computed only if an edit has outdated the last one. The

@@ -51,7 +51,7 @@ impl Analysis for Joins {
         let (mut joined, mut over_budget) = (Vec::new(), Vec::new());
         if !need_joins.is_empty() {
             let frontiers = cx.analysis::<Frontiers>(func);
-            let mut budget = budget(func);
+            let mut budget = cx.join_budget().unwrap_or_else(|| budget(func));
             let mut has_join = vec![None; func.block_bound()];
             for (reg, assigned) in need_joins {
                 let placed = joined.len();

@@ -137,7 +137,8 @@ impl Interference {
         let mut walk =
             Interference { families, live: lists(), places, touched: Vec::new(), conflicts: lists(), budget };
 
-        for &block in cfg.reverse_postorder() {
+        // Unreachable quads are renamed too, and the results of one call must stay apart.
+        for block in func.blocks() {
             for &next in cfg.successors(block) {
                 live_sets.live_in(next).iter().for_each(|&reg| walk.make_live(reg));
             }

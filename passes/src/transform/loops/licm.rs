@@ -3,14 +3,14 @@
 //! Its operands are made outside the loop, and nothing in the loop may write what it loads. It then runs
 //! even if the loop would not have reached it, so either it can neither trap nor fault, or the first iteration
 //! is sure to run it before anything that could tell the difference. If its register has other assignments,
-//! the value goes to a new one, and a copy stays behind.
+//! or can be read on a path that misses the quad, the value goes to a new one, and a copy stays behind.
 
 use quad_ir::{Block, Effects, EntityRef, Function, Op, Operand, Operator, Place, Quad, QuadId, Type};
 use rustc_hash::FxHashMap;
 
 use super::counting::home;
 use super::shape::Shapes;
-use crate::analysis::{Footprint, Location, Loop, MaybeUnset, Regions, SafeQuads, Ssa, Term, Value};
+use crate::analysis::{Footprint, Joins, Location, Loop, MaybeUnset, Regions, SafeQuads, Ssa, Term, Value};
 use crate::{Context, FunctionPass, Options};
 
 /// The `licm` pass.
@@ -64,7 +64,8 @@ impl FunctionPass for Licm {
         let plan = planner.plan;
         cx.count("hoisted", plan.len());
         if !plan.is_empty() {
-            hoist(func, &shapes, &ssa, &plan, cx.decls().is_fragment);
+            let joins = cx.analysis::<Joins>(func);
+            hoist(func, &shapes, &ssa, &joins, &plan);
         }
     }
 }
@@ -255,11 +256,10 @@ fn is_worth_hoisting(func: &Function, cx: &Context<'_>, quad: Quad<'_>) -> bool 
     }
 }
 
-fn hoist(func: &mut Function, shapes: &Shapes, ssa: &Ssa, plan: &[(QuadId, Loop)], is_fragment: bool) {
+fn hoist(func: &mut Function, shapes: &Shapes, ssa: &Ssa, joins: &Joins, plan: &[(QuadId, Loop)]) {
     let mut assignments = vec![0u32; func.reg_bound()];
-    let live_out = if is_fragment { func.live_out() } else { &[] };
-    let outside = func.params().iter().copied().chain(live_out.iter().filter_map(|it| it.reg()));
-    outside
+    // The entry counts as one. A read that it reaches may see what an earlier run of the loop assigned.
+    (joins.entry_regs().iter().copied())
         .chain(func.all_quads().flat_map(|quad| quad.defs.iter().copied()))
         .for_each(|reg| assignments[reg.index()] += 1);
 
