@@ -1,6 +1,7 @@
 //! `quad check`: parse, verify, and warn of registers that may be read unset.
 
 use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::ValueHint;
@@ -31,9 +32,11 @@ impl Args {
             let source = self.reading.open(path, session)?;
             let (module, mut warnings) = source.read_with(&ParseOptions::default())?;
             verify(&module).map_err(|errors| source.error(errors))?;
+            let globals = module.decls.globals.values().map(|global| global.name.as_str());
+            let symbols = globals.chain(module.decls.data.values().map(|data| data.name.as_str())).collect();
             // What a fragment reads before it writes is an input.
             for (id, func) in module.functions().filter(|_| !module.decls.is_fragment) {
-                warnings.extend(unset_reads(&module.decls, id, func));
+                warnings.extend(unset_reads(&module.decls, &symbols, id, func));
             }
             session.warn(&source, warnings);
             Ok(())
@@ -41,8 +44,8 @@ impl Args {
     }
 }
 
-/// A warning at the first read of each register that may be unset there.
-fn unset_reads(decls: &Declarations, id: FuncId, func: &Function) -> Vec<Diagnostic> {
+/// A warning at the first read of each register that may be unset there. `symbols` are the names that take `@`.
+fn unset_reads(decls: &Declarations, symbols: &HashSet<&str>, id: FuncId, func: &Function) -> Vec<Diagnostic> {
     let (summaries, settings) = (Summaries::default(), Settings::default());
     let mut cx = Context::new(decls, id, &summaries, &settings);
     let (cfg, ssa, unset) =
@@ -59,8 +62,10 @@ fn unset_reads(decls: &Declarations, id: FuncId, func: &Function) -> Vec<Diagnos
             if warned.insert(ssa.reg(value)) {
                 let (reg, name) = (names.reg(ssa.reg(value)), &decls.functions[id].name);
                 let warning = Diagnostic::warning(format!("`{reg}` may be read while it is unset"));
-                let hint =
-                    format!("some path from the start of `{name}` gets here without giving it a value");
+                let hint = match symbols.contains(&*reg.to_string()) {
+                    true => format!("this is a register; the declaration of that name is `@{reg}`"),
+                    false => format!("some path from the start of `{name}` gets here without giving it a value"),
+                };
                 warnings.push(warning.at(func.position(quad.id)).with_hint(hint));
             }
         }

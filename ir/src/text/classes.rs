@@ -22,6 +22,14 @@ impl<T: Copy> Classes<T> {
         var
     }
 
+    /// Adds `count` variables in a row, and gives the first.
+    pub fn add_many(&mut self, count: usize, fact: T) -> u32 {
+        let first = self.parents.len() as u32;
+        self.parents.extend(first..first + count as u32);
+        self.facts.resize(self.parents.len(), fact);
+        first
+    }
+
     /// The variable that stands for the class of `var`.
     #[inline]
     pub fn root(&mut self, mut var: u32) -> u32 {

@@ -40,9 +40,9 @@ pub fn parse(source: &str) -> Result<Module, Vec<Diagnostic>> {
 
 /// Reads a program or a fragment, as `options` say.
 pub fn parse_with(source: &str, options: &ParseOptions) -> Result<Module, Vec<Diagnostic>> {
-    let (tree, mut problems) = parse::parse(source);
+    let (mut tree, mut problems) = parse::parse(source);
     // A declaration that could not be read would make every use of it look wrong.
-    let module = (!tree.lacks_declarations).then(|| lower::lower(&tree, options, &mut problems));
+    let module = (!tree.lacks_declarations).then(|| lower::lower(&mut tree, options, &mut problems));
     problems.check(source).map(|()| module.expect("a missing declaration is a problem"))
 }
 

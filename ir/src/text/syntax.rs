@@ -280,10 +280,24 @@ pub(super) enum Declared {
 pub(super) struct FunctionSyntax {
     pub name: Name,
     pub exported: bool,
-    /// Each with its offset. Only a function with no body may leave out the names.
-    pub params: Vec<(Option<Name>, Type, u32)>,
-    pub results: Vec<Type>,
+    /// Each with its offset. Only a function with no body may leave out the names. A type is `None` until it
+    /// has been inferred.
+    pub params: Vec<(Option<Name>, Option<Type>, u32)>,
+    pub results: Vec<Option<Type>>,
+    /// Whether the text says what the results are, even if only with `-> void`.
+    pub lists_results: bool,
     pub code: Code,
+}
+
+impl FunctionSyntax {
+    /// The types of its parameters, and then of its results.
+    pub fn types(&self) -> impl Iterator<Item = Option<Type>> {
+        self.params.iter().map(|param| param.1).chain(self.results.iter().copied())
+    }
+
+    pub fn types_mut(&mut self) -> impl Iterator<Item = &mut Option<Type>> {
+        self.params.iter_mut().map(|param| &mut param.1).chain(&mut self.results)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -44,6 +44,10 @@ fn forms_of_other_languages() {
         ("print \"hi\"", "1:7", "data msg"),
         ("x = a[i, j]", "1:8", "one index"),
         ("x = 2y", "1:5", "not a number"),
+        ("x = (float) i", "1:6", "`float(x)`"),
+        ("x = inttofloat(60)", "1:5", "`double(…)`"),
+        ("call print, 0", "1:6", "`print a, b`"),
+        ("t' = 1", "1:1", "`t'`"),
         ("5 = x", "1:1", "cannot be assigned"),
     ]);
 }

@@ -8,4 +8,5 @@ mod generated;
 mod lowering;
 mod mutation;
 mod printing;
+mod signatures;
 mod spellings;

@@ -10,7 +10,7 @@ use crate::text::syntax::{Arguments, Call, Callee, Kind, Name};
 use crate::text::words::OPERATIONS;
 use crate::{Builtin, Origin, Signature, Type, TypeSet};
 
-type Vars = SmallVec<[Var; 6]>;
+pub(super) type Vars = SmallVec<[Var; 6]>;
 
 /// What a fragment's calls have shown of a function that it does not declare.
 #[derive(Clone, Default)]
@@ -23,6 +23,15 @@ pub(super) struct External {
 pub(super) struct Param {
     pub value: Value,
     pub offset: u32,
+}
+
+/// The result of a textbook's conversion, such as `inttofloat`.
+fn conversion_meant(word: &str) -> Option<Type> {
+    match word.to_ascii_lowercase().replace('_', "").as_str() {
+        "inttofloat" | "inttoreal" | "inttodouble" | "itof" | "i2f" | "real" => Some(Type::DOUBLE),
+        "floattoint" | "realtoint" | "doubletoint" | "ftoi" | "f2i" => Some(Type::INT),
+        _ => None,
+    }
 }
 
 impl Inference<'_, '_, '_> {
@@ -48,7 +57,11 @@ impl Inference<'_, '_, '_> {
         };
         if params.len() == arguments.len() {
             for (position, (&argument, param)) in (1..).zip(arguments.iter().zip(params)) {
-                self.flow(argument, param, || format!("parameter {position} of `{word}`"));
+                if argument.shape != Shape::Other && self.open.signatures.contains_key(&name) {
+                    self.open.literal_arguments.push((argument, param));
+                } else {
+                    self.flow(argument, param, || format!("parameter {position} of `{word}`"));
+                }
             }
         } else if is_complete {
             let message =
@@ -99,6 +112,9 @@ impl Inference<'_, '_, '_> {
         results: usize,
         offset: u32,
     ) -> Option<(Vars, Vars)> {
+        if let Some(vars) = self.open.signatures.get(&name) {
+            return Some(vars.clone());
+        }
         let symbols = &self.cx.symbols;
         if let Some(&id) = symbols.functions.get(&name) {
             let signature = symbols.decls.signature(id);
@@ -145,9 +161,13 @@ impl Inference<'_, '_, '_> {
             Callee::Bare(_) if word == "addr" => Problem::at(offset, "registers have no address")
                 .hint("an array's name is already a ref to its first cell"),
             Callee::Bare(_) => {
+                let hint = match conversion_meant(word) {
+                    Some(ty) => format!("a conversion is named after its result: `{ty}(…)`"),
+                    None => format!("to call a function, write `call {word}(…)`"),
+                };
                 let functions = symbols.decls.functions.values().map(|decl| decl.name.as_str());
                 Problem::at(offset, format!("unknown operation `{word}`"))
-                    .hint(format!("to call a function, write `call {word}(…)`"))
+                    .hint(hint)
                     .suggesting(word, OPERATIONS.keys().copied().chain(functions).chain(["print", "return"]))
             }
             _ if OPERATIONS.contains_key(word) => symbols

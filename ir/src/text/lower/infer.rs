@@ -3,11 +3,15 @@
 //! Written types go in first, and then each statement in text order. What depends on a type that is not known
 //! yet (is `p + i` a sum or an offset? what do `p`'s cells hold?) waits until the end.
 
+use std::ops::Range;
+
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::accesses::Access;
 use super::calls::{External, Param};
 use super::layout::{Layout, is_jump};
+use super::signatures::Open;
 use super::solver::{FLOATS, Fact, INTEGERS, REFS, Solver, Var};
 use super::symbols::Symbol;
 use super::{Body, Context};
@@ -53,26 +57,23 @@ pub(super) enum Shape {
     Other,
 }
 
-pub(super) struct Access {
-    object: Value,
-    cell: Value,
-    is_store: bool,
-}
-
 pub(super) struct Inference<'c, 'a, 's> {
     pub cx: &'c mut Context<'a, 's>,
     pub solver: Solver,
     pub stack: Vec<Value>,
     vars: Vec<Var>,
     first_node: usize,
+    /// The variable of the current body's first register. The others follow it.
+    first_register: Var,
     /// A fragment's are unknown until its first `return`.
     pub results: Option<Vec<Var>>,
-    accesses: Vec<Access>,
+    pub accesses: Vec<Access>,
     /// Each `+` or `-` whose left operand may still turn out to be a ref.
     pub sums: Vec<(Value, Value)>,
     /// Each operand and result of `bitcast`.
     pub bitcasts: Vec<(Value, Value)>,
     pub externals: IndexMap<Name, External, FxBuildHasher>,
+    pub open: Open,
     pub params: Vec<Param>,
     pub copied_params: FxHashSet<u32>,
     /// The node that last assigned each register, and the last at which control could leave or join.
@@ -84,30 +85,10 @@ pub(super) struct Inference<'c, 'a, 's> {
 
 pub(super) fn infer(cx: &mut Context<'_, '_>, body: &Body<'_>, layout: &Layout) -> Types {
     let statements = cx.statements(body);
-    let written = number_registers(cx, body);
     let first_node = statements.first().map_or(0, |first| first.nodes.start as usize);
-    let node_count = statements.last().map_or(0, |last| last.nodes.end as usize) - first_node;
-    let register_count = cx.registers.names.len();
-    let mut inference = Inference {
-        cx,
-        solver: Solver::new(register_count),
-        stack: Vec::new(),
-        vars: vec![Var::MAX; node_count],
-        first_node,
-        results: None,
-        accesses: Vec::new(),
-        sums: Vec::new(),
-        bitcasts: Vec::new(),
-        externals: IndexMap::default(),
-        params: Vec::new(),
-        copied_params: FxHashSet::default(),
-        assigned_at: vec![0; register_count],
-        joined_at: 0,
-        last_hazard: 0,
-    };
-    written.into_iter().for_each(|(name, ty, offset)| inference.declare(name, ty, offset));
-    inference.results =
-        body.header.map(|header| header.results.iter().map(|&ty| inference.solver.fresh(ty)).collect());
+    let end = statements.last().map_or(0, |last| last.nodes.end as usize);
+    let mut inference = Inference::new(cx, first_node..end);
+    inference.enter(body);
     let mut block = 0;
     for (statement, &own_block) in statements.iter().zip(&layout.blocks) {
         if std::mem::replace(&mut block, own_block) != own_block || is_jump(statement.kind) {
@@ -115,19 +96,20 @@ pub(super) fn infer(cx: &mut Context<'_, '_>, body: &Body<'_>, layout: &Layout) 
         }
         inference.statement(statement);
     }
-    inference.finish(register_count)
+    inference.finish()
 }
 
 /// Numbers the registers in order of first appearance, and gives every type that is written for one.
 fn number_registers(cx: &mut Context<'_, '_>, body: &Body<'_>) -> Vec<(Name, Type, u32)> {
     let mut written = Vec::new();
+    cx.registers.clear();
     for &(name, ty, offset) in body.header.iter().flat_map(|header| &header.params) {
         let name = name.expect("a function with a body names its parameters");
         if !cx.registers.insert(name, cx.registers.names.len() as u32) {
             cx.problems
                 .add(Problem::at(offset, format!("two parameters are called `{}`", cx.tree.name(name))));
         }
-        written.push((name, ty, offset));
+        written.extend(ty.map(|ty| (name, ty, offset)));
     }
     for statement in cx.statements(body) {
         let (operands, targets) = cx.tree.split(statement);
@@ -143,10 +125,43 @@ fn number_registers(cx: &mut Context<'_, '_>, body: &Body<'_>) -> Vec<(Name, Typ
     written
 }
 
-impl Inference<'_, '_, '_> {
+impl<'c, 'a, 's> Inference<'c, 'a, 's> {
+    pub fn new(cx: &'c mut Context<'a, 's>, nodes: Range<usize>) -> Self {
+        Inference {
+            cx,
+            solver: Solver::new(),
+            stack: Vec::new(),
+            vars: vec![Var::MAX; nodes.len()],
+            first_node: nodes.start,
+            first_register: 0,
+            results: None,
+            accesses: Vec::new(),
+            sums: Vec::new(),
+            bitcasts: Vec::new(),
+            externals: IndexMap::default(),
+            open: Open::default(),
+            params: Vec::new(),
+            copied_params: FxHashSet::default(),
+            assigned_at: Vec::new(),
+            joined_at: 0,
+            last_hazard: 0,
+        }
+    }
+
+    /// Starts on a body, with the types that are written in it.
+    pub fn enter(&mut self, body: &Body<'_>) {
+        let written = number_registers(self.cx, body);
+        let count = self.cx.registers.names.len();
+        self.first_register = self.solver.unknowns(count);
+        self.assigned_at.resize(self.first_register as usize + count, 0);
+        written.into_iter().for_each(|(name, ty, offset)| self.declare(name, ty, offset));
+        let result = |ty: &Option<Type>| self.solver.fresh(ty.map_or(Fact::UNKNOWN, Fact::Is));
+        self.results = body.header.map(|header| header.results.iter().map(result).collect());
+    }
+
     #[inline]
     pub fn register(&self, name: Name) -> Var {
-        self.cx.registers.get(name).expect("every register has been numbered")
+        self.first_register + self.cx.registers.get(name).expect("every register has been numbered")
     }
 
     fn declare(&mut self, name: Name, ty: Type, offset: u32) {
@@ -180,7 +195,7 @@ impl Inference<'_, '_, '_> {
         self.push(node, var, Shape::Other);
     }
 
-    fn statement(&mut self, statement: &Statement) {
+    pub fn statement(&mut self, statement: &Statement) {
         let (operands, targets) = self.cx.tree.split(statement);
         self.stack.clear();
         for node in operands.clone() {
@@ -378,61 +393,24 @@ impl Inference<'_, '_, '_> {
         self.results = Some(results);
     }
 
-    fn access(&mut self, object: Value, index: Option<Value>, cell: Value, is_store: bool) {
-        self.require(object, REFS, "what is indexed");
-        index.into_iter().for_each(|index| self.require(index, INTEGERS, "an index"));
-        let access = Access { object, cell, is_store };
-        if !self.resolve(&access) {
-            self.accesses.push(access);
-        }
-    }
-
-    /// Applies an access, if the type of its ref is known. Says whether it is.
-    fn resolve(&mut self, &Access { object, cell, is_store }: &Access) -> bool {
-        let fact = self.solver.fact(object.var);
-        let Fact::Is(ty) = fact else { return !fact.must_be(REFS) };
-        if let Some(pointee) = ty.pointee() {
-            let var = self.solver.fresh(pointee);
-            if is_store {
-                self.flow(cell, var, || format!("a cell of a {ty}"));
-            } else if !self.solver.unify(cell.var, var) {
-                let used_as = self.solver.fact(cell.var);
-                self.report_requirement(Value { var, ..cell }, used_as, "what this cell is used as");
-            }
-        }
-        true
-    }
-
-    /// Applies the waiting accesses. One can type the ref of another, but only with fewer levels of `ref`.
-    fn resolve_accesses(&mut self) {
-        let mut accesses = std::mem::take(&mut self.accesses);
-        let mut count = usize::MAX;
-        while std::mem::replace(&mut count, accesses.len()) > accesses.len() {
-            accesses.retain(|access| !self.resolve(access));
-        }
-        self.accesses = accesses;
-    }
-
-    fn finish(mut self, register_count: usize) -> Types {
-        self.check_params();
+    /// Decides all that has been waiting.
+    pub fn resolve_all(&mut self) {
         self.resolve_accesses();
         self.resolve_sums();
         self.resolve_bitcasts(false);
-        let mut pairs = Vec::with_capacity(self.accesses.len());
-        for &Access { object, cell, .. } in &self.accesses {
-            if matches!(cell.shape, Shape::Integer | Shape::Integers) {
-                self.solver.restrict(cell.var, Fact::Among(INTEGERS));
-            }
-            pairs.push((object.var, cell.var));
-        }
-        self.solver.type_refs(&pairs);
+        self.guess_refs();
         self.resolve_accesses();
         self.resolve_bitcasts(true);
+    }
+
+    fn finish(mut self) -> Types {
+        self.check_params();
+        self.resolve_all();
         self.declare_externals();
 
         let mut type_of = |var| if var == Var::MAX { Type::INT } else { self.solver.fact(var).choice() };
         Types {
-            registers: (0..register_count as Var).map(&mut type_of).collect(),
+            registers: (0..self.cx.registers.names.len() as Var).map(&mut type_of).collect(),
             nodes: self.vars.into_iter().map(&mut type_of).collect(),
             first_node: self.first_node,
             results: self.results.into_iter().flatten().map(type_of).collect(),

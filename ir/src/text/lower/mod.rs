@@ -1,8 +1,9 @@
 //! Turns a syntax tree into a module.
 //!
-//! Declarations come first (`symbols`). Each body then takes three walks: `layout` finds its blocks, `infer`
-//! its types, and `emit` makes its quads. `liveness` finishes what depends on the flow graph.
+//! Declarations come first (`signatures`, `symbols`). Each body then takes three walks: `layout` finds its
+//! blocks, `infer` its types, and `emit` makes its quads. `liveness` finishes what depends on the flow graph.
 
+mod accesses;
 mod calls;
 mod emit;
 mod emit_values;
@@ -12,6 +13,7 @@ mod liveness;
 mod machine;
 mod mismatch;
 mod operators;
+mod signatures;
 mod solver;
 mod symbols;
 
@@ -23,16 +25,11 @@ use super::syntax::{Code, Declared, FunctionSyntax, Name, Statement, Tree};
 use crate::{Function, Module, Signature, Type};
 use symbols::Symbols;
 
-pub(super) fn lower(tree: &Tree<'_>, options: &ParseOptions, problems: &mut Problems) -> Module {
+pub(super) fn lower(tree: &mut Tree<'_>, options: &ParseOptions, problems: &mut Problems) -> Module {
+    signatures::complete(tree);
+    let tree = &*tree;
     let mut module = Module::default();
-    let mut cx = Context {
-        tree,
-        symbols: Symbols::new(tree, problems),
-        problems,
-        locator: Locator::new(tree.source),
-        registers: Scope::new(tree),
-        labels: Scope::new(tree),
-    };
+    let mut cx = Context::new(tree, problems);
     if tree.is_fragment {
         let body = Body { header: None, statements: 0..tree.statements.len(), end: None };
         if let Some((func, results)) = cx.lower_body(&body, options) {
@@ -43,18 +40,23 @@ pub(super) fn lower(tree: &Tree<'_>, options: &ParseOptions, problems: &mut Prob
             module.bodies[id] = Some(func);
         }
     }
-    for declaration in &tree.declarations {
-        if let Declared::Function(header @ FunctionSyntax { code: Code::Body(statements, end), .. }) =
-            &declaration.kind
-        {
-            let body = Body { header: Some(header), statements: statements.clone(), end: Some(*end) };
-            let lowered = cx.lower_body(&body, options);
-            let id = cx.symbols.functions[&header.name];
-            module.bodies[id] = lowered.map(|(func, _)| func);
-        }
+    for (header, body) in bodies(tree) {
+        let lowered = cx.lower_body(&body, options);
+        let id = cx.symbols.functions[&header.name];
+        module.bodies[id] = lowered.map(|(func, _)| func);
     }
     module.decls = cx.symbols.decls;
     module
+}
+
+/// The functions that have a body, in text order.
+fn bodies<'a>(tree: &'a Tree<'_>) -> impl Iterator<Item = (&'a FunctionSyntax, Body<'a>)> {
+    tree.declarations.iter().filter_map(|declaration| match &declaration.kind {
+        Declared::Function(header @ FunctionSyntax { code: Code::Body(statements, end), .. }) => {
+            Some((header, Body { header: Some(header), statements: statements.clone(), end: Some(*end) }))
+        }
+        _ => None,
+    })
 }
 
 /// What all bodies share.
@@ -77,10 +79,20 @@ struct Body<'a> {
     end: Option<u32>,
 }
 
-impl<'a> Context<'a, '_> {
+impl<'a, 's> Context<'a, 's> {
+    fn new(tree: &'a Tree<'s>, problems: &'a mut Problems) -> Self {
+        Context {
+            tree,
+            symbols: Symbols::new(tree, problems),
+            problems,
+            locator: Locator::new(tree.source),
+            registers: Scope::new(tree),
+            labels: Scope::new(tree),
+        }
+    }
+
     /// Gives the function and the types of its results, unless anything has been wrong so far.
     fn lower_body(&mut self, body: &Body<'_>, options: &ParseOptions) -> Option<(Function, Vec<Type>)> {
-        self.registers.clear();
         self.labels.clear();
         let layout = layout::Layout::new(self, body);
         let types = infer::infer(self, body, &layout);

@@ -96,9 +96,13 @@ impl fmt::Display for Fact {
 pub(super) struct Solver(Classes<Fact>);
 
 impl Solver {
-    /// A solver whose first `count` variables are the registers.
-    pub fn new(count: usize) -> Solver {
-        Solver(Classes::new(count, Fact::UNKNOWN))
+    pub fn new() -> Solver {
+        Solver(Classes::new(0, Fact::UNKNOWN))
+    }
+
+    /// Adds `count` unknown variables in a row, and gives the first.
+    pub fn unknowns(&mut self, count: usize) -> Var {
+        self.0.add_many(count, Fact::UNKNOWN)
     }
 
     #[inline]

@@ -87,8 +87,8 @@ impl<'a> Symbols<'a> {
     fn declare_function(&mut self, func: &FunctionSyntax, offset: u32) -> Checked {
         let name = self.tree.name(func.name);
         let signature = Signature {
-            params: func.params.iter().map(|param| param.1).collect(),
-            results: func.results.clone(),
+            params: func.params.iter().map(|param| param.1.unwrap_or(Type::INT)).collect(),
+            results: func.results.iter().map(|ty| ty.unwrap_or(Type::INT)).collect(),
         };
         let origin = match (&func.code, builtin_named(name)) {
             (Code::External(None), Some(builtin)) => return check_builtin(builtin, &signature, offset),

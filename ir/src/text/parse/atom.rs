@@ -61,6 +61,10 @@ impl Parser<'_> {
             Token::Word(Word::False) => Literal::Exact(Const::bool(false)),
             Token::Word(Word::Null) => Literal::Null,
             Token::Word(Word::Undef) if !self.is_name(0) => Literal::Undef,
+            Token::Word(Word::Type) if self.is_type(0) && self.nth(1) == Token::CloseParen => {
+                let problem = self.problem("there are no casts in parentheses");
+                return Err(problem.hint(format!("a conversion is written as a call: `{text}(x)`")));
+            }
             Token::Word(_) => return self.name("an operand").map(Kind::Reg),
             Token::Char => {
                 let Ok(c) = self.quoted_text()?.parse() else {

@@ -53,8 +53,8 @@ impl Parser<'_> {
             true => self.list(Token::CloseParen, |parser| parser.parameter(is_extern))?,
             false => Vec::new(),
         };
-        let results =
-            if self.eat(Token::Colon) { self.result_types()? } else { self.results()?.unwrap_or_default() };
+        let results = if self.eat(Token::Colon) { Some(self.result_types()?) } else { self.results()? };
+        let (lists_results, results) = (results.is_some(), results.into_iter().flatten().map(Some).collect());
         let code = if !is_extern {
             if self.peek() != Token::OpenBrace {
                 let problem = self.expected("`{`").hint("a function with no body is an `extern func`");
@@ -70,19 +70,19 @@ impl Parser<'_> {
         } else {
             Code::External(self.import()?)
         };
-        Ok(FunctionSyntax { name, exported, params, results, code })
+        Ok(FunctionSyntax { name, exported, params, results, lists_results, code })
     }
 
-    fn parameter(&mut self, may_be_unnamed: bool) -> Parsed<(Option<Name>, Type, u32)> {
+    fn parameter(&mut self, may_be_unnamed: bool) -> Parsed<(Option<Name>, Option<Type>, u32)> {
         let offset = self.offset();
         if self.is_type(0) && self.is_name(1) {
             return Err(self.expected("a parameter's name").hint("a type goes after the name: `a: int`"));
         }
         if may_be_unnamed && self.is_type(0) {
-            return Ok((None, self.ty()?, offset));
+            return Ok((None, Some(self.ty()?), offset));
         }
         let name = self.name("a parameter's name")?;
-        Ok((Some(name), if self.eat(Token::Colon) { self.ty()? } else { Type::INT }, offset))
+        Ok((Some(name), self.eat(Token::Colon).then(|| self.ty()).transpose()?, offset))
     }
 
     pub(super) fn import(&mut self) -> Parsed<Option<Import>> {

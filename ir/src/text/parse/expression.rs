@@ -202,6 +202,10 @@ impl Parser<'_> {
             let table = self.selector("a table")?;
             return self.open(Open::TableIndex(table), 1);
         }
+        if self.peek() == Token::Word(Word::Print) && !self.is_name(0) {
+            let problem = self.problem("`print` is a statement, not a function");
+            return Err(problem.hint("write `print a, b`, with no `call` or `param`"));
+        }
         let offset = self.offset();
         let callee = Callee::Direct(self.symbol("the name of a function")?);
         if self.peek() == Token::OpenParen {

@@ -56,6 +56,9 @@ impl Parser<'_> {
                     .suggesting(word, STATEMENT_WORDS);
             }
             _ if self.is_name(0) && self.nth(1) == Token::Dot => "a record's fields are cells: write `p[0]`",
+            _ if self.is_name(0) && self.ahead(1).start == self.ahead(0).end && self.text(1).starts_with(['\'', '’']) => {
+                return problem.hint(format!("put a name with a prime in backquotes: `{word}'`"));
+            }
             _ if self.is_name(0) => return problem.suggesting(word, STATEMENT_WORDS),
             _ => return problem,
         };
