@@ -45,7 +45,12 @@ impl Args {
 }
 
 /// A warning at the first read of each register that may be unset there. `symbols` are the names that take `@`.
-fn unset_reads(decls: &Declarations, symbols: &HashSet<&str>, id: FuncId, func: &Function) -> Vec<Diagnostic> {
+fn unset_reads(
+    decls: &Declarations,
+    symbols: &HashSet<&str>,
+    id: FuncId,
+    func: &Function,
+) -> Vec<Diagnostic> {
     let (summaries, settings) = (Summaries::default(), Settings::default());
     let mut cx = Context::new(decls, id, &summaries, &settings);
     let (cfg, ssa, unset) =
@@ -64,7 +69,9 @@ fn unset_reads(decls: &Declarations, symbols: &HashSet<&str>, id: FuncId, func: 
                 let warning = Diagnostic::warning(format!("`{reg}` may be read while it is unset"));
                 let hint = match symbols.contains(&*reg.to_string()) {
                     true => format!("this is a register; the declaration of that name is `@{reg}`"),
-                    false => format!("some path from the start of `{name}` gets here without giving it a value"),
+                    false => {
+                        format!("some path from the start of `{name}` gets here without giving it a value")
+                    }
                 };
                 warnings.push(warning.at(func.position(quad.id)).with_hint(hint));
             }

@@ -30,8 +30,9 @@ impl History {
         History(names.into_iter().map(|name| (name, Vec::new())).collect())
     }
 
-    pub(super) fn steps(&self, name: &str) -> &[Step] {
-        self.0.get(name).map_or(&[], Vec::as_slice)
+    /// `None` if the function was not watched.
+    pub(super) fn steps(&self, name: &str) -> Option<&[Step]> {
+        self.0.get(name).map(Vec::as_slice)
     }
 
     pub(super) fn observe(&mut self, change: &Change<'_>) {

@@ -71,12 +71,19 @@ impl PageFindings {
 struct Interner<'f> {
     facts: IndexSet<&'f str>,
     sets: IndexSet<Vec<usize>>,
+    /// Most sets are the same as the one before them, which is far cheaper to see than to look up.
+    last: Option<(&'f Facts, usize)>,
 }
 
 impl<'f> Interner<'f> {
     fn set(&mut self, facts: &'f Facts) -> usize {
+        if let Some((_, index)) = self.last.filter(|&(last, _)| last == facts) {
+            return index;
+        }
         let members = facts.iter().map(|fact| self.facts.insert_full(fact).0).collect();
-        self.sets.insert_full(members).0
+        let index = self.sets.insert_full(members).0;
+        self.last = Some((facts, index));
+        index
     }
 
     fn pairs(&mut self, pairs: impl IntoIterator<Item = &'f InOut>) -> Vec<[usize; 2]> {

@@ -60,7 +60,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     func: Vec<String>,
 
-    /// Show functions in full up to this many quads in all, and only list the rest
+    /// Show functions in full up to this many quads, before and after the passes, and only list the rest
     #[arg(long, value_name = "N", default_value_t = 10_000)]
     max_quads: usize,
 
@@ -77,11 +77,13 @@ impl Args {
         let pipeline = self.passes.pipeline(session, "O2")?;
         let (source, module) = self.input.load_with_threads(None, session)?;
         let settings = self.passes.settings(source.format().costs(&module));
-        let plan = self.plan(&module, &chosen_functions(&module, &self.func)?);
+        let chosen = chosen_functions(&module, &self.func)?;
         let written = Program::new(&module, settings);
 
-        let in_full = plan.iter().filter(|(_, detail)| *detail == Detail::Full);
-        let mut history = History::of(in_full.clone().map(|&(id, _)| written.name(id).to_owned()));
+        // How much room the optimised versions take is not known yet, so more may be watched than is shown.
+        let watched = self.plan(&module, &chosen, |_| Some(0));
+        let watched = watched.iter().filter(|(_, detail)| *detail == Detail::Full);
+        let mut history = History::of(watched.map(|&(id, _)| written.name(id).to_owned()));
         let mut result = module.clone();
         let observer = &mut |change: &Change<'_>| history.observe(change);
         let explaining = Settings { explain: true, ..settings };
@@ -92,17 +94,28 @@ impl Args {
         let optimised = Program::new(&result, settings);
         let survivors: HashMap<&str, FuncId> =
             result.functions().map(|(id, _)| (optimised.name(id), id)).collect();
+        let changed = |name| {
+            let is_shown = |&id: &FuncId| quads(&result, id) <= MOST_QUADS_IN_A_FUNCTION;
+            history
+                .steps(name)
+                .filter(|steps| !steps.is_empty())
+                .and(survivors.get(name))
+                .copied()
+                .filter(is_shown)
+        };
+        let plan = self.plan(&module, &chosen, |id| {
+            let name = written.name(id);
+            history.steps(name).map(|_| changed(name).map_or(0, |id| quads(&result, id)))
+        });
+        let in_full = plan.iter().filter(|(_, detail)| *detail == Detail::Full);
 
         let analyses: Vec<_> = session.registry.analyses().copied().collect();
         let functions = plan.par_iter().enumerate().map(|(place, &(id, detail))| {
             let (name, mut data) = (written.name(id), FunctionData::listed(&module, id, detail));
             if detail == Detail::Full {
-                data.steps = history.steps(name);
+                data.steps = history.steps(name).unwrap_or_default();
                 data.versions.push(Version::new(&written, id, true, &analyses));
-                let changed = survivors
-                    .get(name)
-                    .filter(|&&id| !data.steps.is_empty() && quads(&result, id) <= MOST_QUADS_IN_A_FUNCTION);
-                data.versions.extend(changed.map(|&id| Version::new(&optimised, id, false, &analyses)));
+                data.versions.extend(changed(name).map(|id| Version::new(&optimised, id, false, &analyses)));
             }
             data_element(&format!("function-{place}"), &data)
         });
@@ -134,21 +147,28 @@ impl Args {
         Ok(())
     }
 
-    /// Shares the page's room out among the functions: `main` first, and then in order.
-    fn plan(&self, module: &Module, functions: &[FuncId]) -> Vec<(FuncId, Detail)> {
+    /// Shares the page's room out among the functions: `main` first, and then in order. `optimised` gives the
+    /// room that a function's second version takes, or `None` if it cannot be shown in full.
+    fn plan(
+        &self,
+        module: &Module,
+        functions: &[FuncId],
+        optimised: impl Fn(FuncId) -> Option<usize>,
+    ) -> Vec<(FuncId, Detail)> {
         let (mut in_full, mut listed) = (self.max_quads, self.max_quads.saturating_mul(LISTED_PER_FULL));
         let take = |room: &mut usize, size| room.checked_sub(size).map(|left| *room = left).is_some();
-        let mut detail = |size| match size <= MOST_QUADS_IN_A_FUNCTION {
-            true if take(&mut in_full, size) => Detail::Full,
-            _ if !take(&mut listed, size) => Detail::Named,
-            true => Detail::Listed,
-            false => Detail::TooLong,
+        let mut detail = |id| {
+            let size = quads(module, id);
+            match size <= MOST_QUADS_IN_A_FUNCTION {
+                true if optimised(id).is_some_and(|more| take(&mut in_full, size + more)) => Detail::Full,
+                _ if !take(&mut listed, size) => Detail::Named,
+                true => Detail::Listed,
+                false => Detail::TooLong,
+            }
         };
         let main = functions.iter().find(|&&id| module.decls.functions[id].name == "main");
-        let main = main.map(|&id| (id, detail(quads(module, id))));
-        let planned = |&id: &FuncId| {
-            main.filter(|main| main.0 == id).unwrap_or_else(|| (id, detail(quads(module, id))))
-        };
+        let main = main.map(|&id| (id, detail(id)));
+        let planned = |&id: &FuncId| main.filter(|main| main.0 == id).unwrap_or_else(|| (id, detail(id)));
         functions.iter().map(planned).collect()
     }
 }

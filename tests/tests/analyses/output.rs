@@ -72,3 +72,13 @@ fn names_stay_text() {
     assert_eq!(page.matches('<').count(), plain.matches('<').count());
     assert!(page.contains(r"\u003c/script>\u003c!--{{style}}"));
 }
+
+#[test]
+fn optimised_versions_count_against_the_room_on_a_page() {
+    // Each function has three quads as written, and two after `dse`.
+    let program = "func f(a: int) { x = a; print a; return }\nfunc g(a: int) { x = a; print a; return }";
+    let listed = |flags| run(&format!("view {flags}"), program).unwrap().matches(r#""versions":[]"#).count();
+    assert_eq!(listed("-O0 --max-quads 6"), 0);
+    assert_eq!(listed("-p dse --max-quads 9"), 1);
+    assert_eq!(listed("-p dse --max-quads 10"), 0);
+}

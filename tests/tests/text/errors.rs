@@ -48,6 +48,7 @@ fn forms_of_other_languages() {
         ("x = inttofloat(60)", "1:5", "`double(…)`"),
         ("call print, 0", "1:6", "`print a, b`"),
         ("t' = 1", "1:1", "`t'`"),
+        ("L: nop", "1:4", "leave it out"),
         ("5 = x", "1:1", "cannot be assigned"),
     ]);
 }
@@ -82,6 +83,8 @@ fn types() {
         ("x: float = 1e300", "1:12", "does not fit in a float"),
         ("x = 1; y = x[0]", "1:12", "is ref"),
         ("L: if 0.5 goto L", "1:7", "`0.5 != 0`"),
+        ("c = a < b; c = 0", "1:16", "write `false`"),
+        ("c = a < b; c = a & 1", "1:16", "`(a & 1) != 0`"),
         ("x = 1; y = !x", "1:12", "`x == 0`"),
         ("c = 'a'; d = c + 1", "1:16", "`int(c)`"),
         ("x: int = 1; x: long = 2", "1:13", "already int"),

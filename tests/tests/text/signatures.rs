@@ -10,7 +10,11 @@ fn assert_headers(source: &str, expected: &[&str]) {
     let module = parse(source);
     let printed = text::print(&module);
     let headers = printed.lines().filter_map(|line| line.strip_prefix("func ")?.strip_suffix(" {"));
-    assert_eq!(headers.filter(|header| !header.starts_with("main")).collect::<Vec<_>>(), expected, "{source}");
+    assert_eq!(
+        headers.filter(|header| !header.starts_with("main")).collect::<Vec<_>>(),
+        expected,
+        "{source}"
+    );
     assert_round_trips(&module);
     assert_formats(source, &module);
 }
@@ -18,14 +22,20 @@ fn assert_headers(source: &str, expected: &[&str]) {
 #[test]
 fn a_parameter_is_typed_by_its_uses() {
     assert_headers("func f(a, b) { print a }", &["f(a: int, b: int)"]);
-    assert_headers("func f(p, g, x) { p[0] = x * 0.5; call *g() }", &["f(p: ref<double>, g: funcref, x: double)"]);
+    assert_headers(
+        "func f(p, g, x) { p[0] = x * 0.5; call *g() }",
+        &["f(p: ref<double>, g: funcref, x: double)"],
+    );
     assert_headers("func main() { call f(2) }\nfunc f(x) { print x * 0.5 }", &["f(x: double)"]);
 }
 
 #[test]
 fn a_parameter_is_typed_by_its_arguments() {
     assert_headers("func f(a, b) { print a, b }\nfunc main() { call f(1L, true) }", &["f(a: long, b: bool)"]);
-    assert_headers("func f(a, b) { return a + b }\nfunc main() { print call f(1.5, 2) }", &["f(a: double, b: double) -> double"]);
+    assert_headers(
+        "func f(a, b) { return a + b }\nfunc main() { print call f(1.5, 2) }",
+        &["f(a: double, b: double) -> double"],
+    );
     assert_headers(
         "func f(r) { r[1] = 0.5 }\nfunc main() { p = alloc(2); p[0] = 1; call f(p) }",
         &["f(r: ref)"],

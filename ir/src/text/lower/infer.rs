@@ -311,7 +311,14 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
 
     /// Makes an integer literal that is compared with a `bool` or a `char` one of those.
     pub fn recode(&mut self, literal: Value, other: Value) -> bool {
-        let Fact::Is(ty @ (Type::BOOL | Type::CHAR)) = self.solver.fact(other.var) else { return false };
+        let ty = match self.solver.fact(other.var) {
+            Fact::Is(ty @ (Type::BOOL | Type::CHAR)) => ty,
+            // A call that is still to come may make it one, so the literal says nothing yet.
+            Fact::Among(_) if !self.open.signatures.is_empty() => {
+                return matches!(self.cx.tree.nodes[literal.node as usize].kind, Kind::Small(_));
+            }
+            _ => return false,
+        };
         let fits =
             self.cx.tree.literal(literal.node as usize).and_then(|literal| literal.to_code(ty)).is_some();
         if fits {

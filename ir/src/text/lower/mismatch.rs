@@ -47,6 +47,10 @@ impl Inference<'_, '_, '_> {
         let is_register = matches!(self.cx.tree.nodes[value.node as usize].kind, Kind::Reg(_));
         let is_integer_literal =
             matches!(self.cx.tree.literal(value.node as usize), Some(Literal::Integer { .. }));
+        let binds_below_comparisons = matches!(
+            self.cx.tree.nodes[value.node as usize].kind,
+            Kind::Operator { operator: Operator::And | Operator::Or | Operator::Xor, .. }
+        );
         let hint = match (found, wanted) {
             (Type::LONG, Type::INT) if is_integer_literal => {
                 format!("{text} does not fit in an int; use a long")
@@ -60,6 +64,12 @@ impl Inference<'_, '_, '_> {
             _ if converts => format!("convert it with `{wanted}({text})`"),
             (Type::BOOL | Type::CHAR, Type::FLOAT | Type::DOUBLE) => {
                 format!("convert it with `{wanted}(int({text}))`")
+            }
+            (_, Type::BOOL) if is_integer_literal => {
+                format!("write `{}`", text != "0")
+            }
+            (_, Type::BOOL) if found.is_integer() && binds_below_comparisons => {
+                format!("compare it: `({text}) != 0`")
             }
             (_, Type::BOOL) if found.is_integer() || found.is_floating() => {
                 format!("compare it: `{text} != 0`")

@@ -13,10 +13,6 @@ use crate::Type;
 use crate::text::problem::Problems;
 use crate::text::syntax::{Action, Callee, Code, Declared, FunctionSyntax, Kind, Name, Tree};
 
-/// A type that is certain can change how a body reads (`s[i] == 0` on a string), so the walk is repeated while
-/// it finds more of them, at most this often.
-const ROUNDS: usize = 8;
-
 /// What the calls of functions with missing types share.
 #[derive(Default)]
 pub(super) struct Open {
@@ -28,13 +24,10 @@ pub(super) struct Open {
 
 pub(super) fn complete(tree: &mut Tree<'_>) {
     count_results(tree);
-    for round in 1..=ROUNDS {
-        if !bodies(tree).any(|(header, _)| is_open(header)) {
-            return;
-        }
-        let found = infer_round(tree, round == ROUNDS);
+    if bodies(tree).any(|(header, _)| is_open(header)) {
+        let found = infer_missing(tree);
         let missing = headers(tree).flat_map(FunctionSyntax::types_mut).filter(|ty| ty.is_none());
-        missing.zip(found).for_each(|(ty, found)| *ty = found);
+        missing.zip(found).for_each(|(ty, found)| *ty = Some(found));
     }
 }
 
@@ -85,9 +78,8 @@ fn called_for_results(tree: &Tree<'_>) -> FxHashSet<Name> {
     names
 }
 
-/// For each missing type in text order, what it must be. If none is certain, or this round `is_last`, all are
-/// chosen.
-fn infer_round(tree: &Tree<'_>, is_last: bool) -> Vec<Option<Type>> {
+/// Each missing type, in text order.
+fn infer_missing(tree: &Tree<'_>) -> Vec<Type> {
     let mut problems = Problems::default();
     let mut cx = Context::new(tree, &mut problems);
     let mut inference = Inference::new(&mut cx, 0..tree.nodes.len());
@@ -103,19 +95,13 @@ fn infer_round(tree: &Tree<'_>, is_last: bool) -> Vec<Option<Type>> {
     }
     bodies(tree).for_each(|(header, body)| inference.walk(header, &body));
     inference.resolve_accesses();
-
-    let certain = |&var: &Var| if let Fact::Is(ty) = inference.solver.fact(var) { Some(ty) } else { None };
-    let certain: Vec<_> = missing.iter().map(certain).collect();
-    if !is_last && certain.iter().any(Option::is_some) {
-        return certain;
-    }
     // `a + b` joins its operands only here, and a literal must not part them first.
     inference.resolve_sums();
     for (argument, param) in std::mem::take(&mut inference.open.literal_arguments) {
         inference.flow(argument, param, String::new);
     }
     inference.resolve_all();
-    missing.iter().map(|&var| Some(inference.solver.fact(var).choice())).collect()
+    missing.iter().map(|&var| inference.solver.fact(var).choice()).collect()
 }
 
 impl Inference<'_, '_, '_> {

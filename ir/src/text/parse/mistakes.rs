@@ -40,6 +40,7 @@ impl Parser<'_> {
             "read" | "input" => {
                 "a fragment's inputs need no statement; to read a byte, write `c = call getchar()`"
             }
+            "nop" | "noop" | "skip" | "begin" => "leave it out: a label may stand alone",
             "write" | "output" => "write `print x`",
             "function" | "fn" | "def" | "proc" | "procedure" => "a function starts with `func name() {`",
             "let" | "var" => "registers need no declaration: write `x = …`",
@@ -56,7 +57,10 @@ impl Parser<'_> {
                     .suggesting(word, STATEMENT_WORDS);
             }
             _ if self.is_name(0) && self.nth(1) == Token::Dot => "a record's fields are cells: write `p[0]`",
-            _ if self.is_name(0) && self.ahead(1).start == self.ahead(0).end && self.text(1).starts_with(['\'', '’']) => {
+            _ if self.is_name(0)
+                && self.ahead(1).start == self.ahead(0).end
+                && self.text(1).starts_with(['\'', '’']) =>
+            {
                 return problem.hint(format!("put a name with a prime in backquotes: `{word}'`"));
             }
             _ if self.is_name(0) => return problem.suggesting(word, STATEMENT_WORDS),
