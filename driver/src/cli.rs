@@ -64,7 +64,7 @@ impl Command {
     ) -> clap::error::Result<Command> {
         let mut words: Vec<OsString> = words.into_iter().map(Into::into).collect();
         if words.first().is_some_and(|name| name == "run") {
-            words.iter_mut().for_each(run::shield_negative_number);
+            words.iter_mut().take_while(|word| *word != "--").for_each(run::shield_negative_number);
         }
         let name = Some(program_name()).filter(|name| name != wasm_opt::NAME).unwrap_or("quad".to_owned());
         Ok(Cli::try_parse_from([name.into()].into_iter().chain(words))?.command)
@@ -82,13 +82,19 @@ impl Command {
             Command::Fuzz(args) => args.run(session),
             Command::Reduce(args) => args.run(session),
             Command::Passes => passes::run(session),
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(*shell, &mut Cli::command(), program_name(), &mut script);
-                session.write_output(None, &script)
-            }
+            Command::Completions { shell } => print_completions(*shell, session),
         }
     }
+}
+
+fn print_completions(shell: clap_complete::Shell, session: &mut Session<'_>) -> Result<()> {
+    let analyses: Vec<_> = session.registry.analyses().map(|entry| entry.name).collect();
+    let mut command = Cli::command().mut_subcommand("analyze", |it| {
+        it.mut_args(|arg| if arg.get_id() == "name" { arg.value_parser(analyses.clone()) } else { arg })
+    });
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, program_name(), &mut script);
+    session.write_output(None, &script)
 }
 
 /// Runs the command that the process's arguments name, with the passes and analyses of `registry`.

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use quad_ir::text::ParseOptions;
-use quad_ir::{Module, Names, Reg};
+use quad_ir::{Module, Names};
 use quad_passes::pipeline::{ARGUMENT, Cause, Failure};
 use quad_passes::{ModuleContext, ModulePass, Options};
 
@@ -117,11 +117,10 @@ fn live_out(original: &Module, result: &Source) -> crate::Result<Option<Vec<Stri
         let regs = func.all_quads().flat_map(|quad| quad.uses().chain(quad.defs.iter().copied()));
         mentioned.extend(regs.filter_map(|reg| func.reg_name(reg)));
     }
-    // An input that the result never mentions keeps its value, and is no register there.
-    let (names, inputs) = (Names::new(func, true), HashSet::<&Reg>::from_iter(func.params()));
-    let live = func.live_out().iter().filter_map(|operand| operand.reg());
-    let kept = live.filter(|reg| !inputs.contains(reg) || mentioned.contains(names.reg(*reg)));
-    Ok(Some(kept.map(|reg| names.reg(reg).to_owned()).collect()))
+    // A name that the result never mentions is no register there: it keeps its input value, or stays unset.
+    let names = Names::new(func, true);
+    let live = func.live_out().iter().filter_map(|operand| Some(names.reg(operand.reg()?)));
+    Ok(Some(live.filter(|name| mentioned.contains(name)).map(str::to_owned).collect()))
 }
 
 impl Exec {

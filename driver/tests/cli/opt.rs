@@ -61,7 +61,7 @@ fn assumptions_let_more_go() {
 fn help_and_completions_know_the_flags() {
     let folder = Folder::new();
     folder.quad("opt --help").ends(0, &["Examples:", "--bisect"]);
-    folder.quad("completions bash").ends(0, &["--print-changed", "quad"]);
+    folder.quad("completions bash").ends(0, &["--print-changed", "reaching-defs", "quad"]);
     folder.quad("").ends(2, &["Usage"]);
 }
 
@@ -84,12 +84,15 @@ mod exec {
     }
 
     #[test]
-    fn a_fragment_may_lose_an_input_but_not_a_result() {
+    fn a_fragment_may_lose_a_register_that_it_does_not_need() {
         let folder = Folder::new();
         folder.write("f.quad", "x = a * 0\ny = b + 1\n");
         assert_eq!(folder.quad("opt f.quad -p 'O2,exec(cat)'").ok(), folder.quad("opt f.quad").ok());
         folder.quad("test f.quad -p 'exec(sed s/a.*/0/)'").ends(0, &["same"]);
-        folder.quad("opt f.quad -p 'exec(sed 1d)'").ends(1, &["`x` cannot be live"]);
+        folder.quad("test f.quad -p 'exec(sed 1d)'").ends(1, &["wrong", "`x`"]);
+        folder.quad("test f.quad -p 'exec(true)'").ends(1, &["wrong", "`x`"]);
+        folder.write("none.quad", "print a * 0\ngoto end\nx = 1\nend:\n");
+        folder.quad("test none.quad -p 'exec(echo print 0)'").ends(0, &["same"]);
     }
 
     #[test]

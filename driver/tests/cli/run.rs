@@ -20,6 +20,8 @@ fn a_number_is_an_argument_however_it_is_spelled() {
     assert_eq!(run("-Infinity NaN -5L"), "-Infinity NaN -5\n");
     assert_eq!(run("Infinity -inf -0x10"), "Infinity -Infinity -16\n");
     assert_eq!(run("-5e-1 -.25 -1"), run("-0.5 -0.25 -1"));
+    folder.write("-1.quad", "print 1");
+    assert_eq!(folder.quad("run -- -1.quad").ok(), "1\n");
     folder.quad("run f.quad 1 2 3 -x").ends(2, &["unexpected argument '-x'"]);
 }
 

@@ -79,7 +79,8 @@ pub fn leave_each_out(bench: &Bench) -> Result<()> {
     let below = |bytes| move |path: &PathBuf| path.metadata().is_ok_and(|it| it.len() < bytes);
     let modules: Vec<PathBuf> = bench.modules()?.into_iter().filter(below(MOST_BYTES)).collect();
     let is_program = |path: &PathBuf| path.parent().is_some_and(|folder| folder.ends_with("programs"));
-    let programs = modules.iter().cloned().filter(is_program).filter(below(RUN_BELOW_BYTES)).collect();
+    let programs =
+        modules.iter().filter(|path| is_program(path) && below(RUN_BELOW_BYTES)(path)).cloned().collect();
     let column = |level, inputs, extension, figure: Figure| {
         let level = LEVELS.iter().find(|it| it.name == level).map_or("", |it| it.pipeline);
         Column { level, inputs, extension, figure, known: HashMap::new() }
