@@ -135,7 +135,7 @@ pub fn show_results(module: &Module, id: FuncId, state: &State) -> String {
         _ => value.to_string(),
     };
     let live: Vec<Reg> = func.live_out().iter().filter_map(|operand| operand.reg()).collect();
-    if live.len() != state.values.len() {
+    if !state.reached_end {
         let results: Vec<_> = state.values.iter().flatten().map(show).collect();
         return if results.is_empty() { String::new() } else { results.join(" ") + "\n" };
     }

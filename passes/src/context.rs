@@ -3,9 +3,11 @@
 use std::any::Any;
 use std::rc::Rc;
 
+use quad_ir::text::Printer;
 use quad_ir::{Callee, Declarations, Effects, FuncId, Function, Names, Op, Quad, QuadId, Version};
 
 use crate::analysis::Summaries;
+use crate::trees::Trees;
 use crate::{Costs, Record, Remark, Show};
 
 /// Facts about a function that are worth keeping until it changes. Ask [`Context::analysis`] for them.
@@ -63,7 +65,7 @@ pub struct Context<'m> {
     cache: Vec<Cached>,
     record: Record,
     /// Made for a pass's first remark and kept, so that temporaries keep their names while it runs.
-    names: Option<Names>,
+    names: Option<(Names, Trees)>,
 }
 
 impl<'m> Context<'m> {
@@ -141,8 +143,12 @@ impl<'m> Context<'m> {
     #[inline]
     pub fn explain(&mut self, func: &Function, id: QuadId, reason: impl FnOnce(Show<'_>) -> String) {
         if self.settings.explain {
-            let names = self.names.get_or_insert_with(|| Names::new(func, self.decls.is_fragment));
-            let message = reason(Show::new(self.decls, func, names));
+            let (names, trees) = self.names.get_or_insert_with(|| {
+                let names = Names::new(func, self.decls.is_fragment);
+                let trees = Trees::of_function(func, Printer::new(self.decls, func, &names));
+                (names, trees)
+            });
+            let message = reason(Show::new(func, Printer::new(self.decls, func, names), trees));
             self.record.remarks.push(Remark::new(self.decls, self.id, func.position(id), message));
         }
     }

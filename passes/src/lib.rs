@@ -19,6 +19,7 @@ mod record;
 mod registry;
 pub mod report;
 pub mod transform;
+mod trees;
 
 pub use context::{Analysis, Context, ModuleContext, Settings};
 pub use costs::{Costs, OperatorSet};

@@ -3,7 +3,9 @@
 use std::ops::Deref;
 
 use quad_ir::text::Printer;
-use quad_ir::{Declarations, FuncId, Function, Names, Position, QuadId};
+use quad_ir::{Declarations, FuncId, Function, Position, QuadId};
+
+use crate::trees::Trees;
 
 /// The remarks and counters of one run of a pass.
 #[derive(Clone, Debug, Default)]
@@ -52,11 +54,17 @@ impl Remark {
 pub struct Show<'a> {
     func: &'a Function,
     printer: Printer<'a>,
+    trees: &'a Trees,
 }
 
 impl<'a> Show<'a> {
-    pub(crate) fn new(decls: &'a Declarations, func: &'a Function, names: &'a Names) -> Show<'a> {
-        Show { func, printer: Printer::new(decls, func, names) }
+    pub(crate) fn new(func: &'a Function, printer: Printer<'a>, trees: &'a Trees) -> Show<'a> {
+        Show { func, printer, trees }
+    }
+
+    /// The right-hand side of a quad, with nested expressions as they were written.
+    pub fn expression(&self, id: QuadId) -> String {
+        self.printer.with_operands(&self.trees.operands(self.func.quad(id))).expression(id)
     }
 
     /// Where a quad is: `line 3`, or its block if the source has no lines.

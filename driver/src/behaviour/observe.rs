@@ -118,7 +118,7 @@ pub(super) fn observe_with(
         None => interpreter.run(entry.id, &entry.arguments()),
     };
     let mut state = run.state();
-    let value_names = entry.name_results(&run.outcome, &mut state.values);
+    let value_names = entry.name_results(state.reached_end, &mut state.values);
     let calls = host.calls;
     Behaviour {
         outcome: run.outcome,
@@ -164,15 +164,13 @@ impl<'a> Entry<'a> {
     }
 
     /// Puts `values` in the original's order, and says what to call each.
-    fn name_results(&self, outcome: &Outcome, values: &mut Vec<Option<Value>>) -> Vec<String> {
+    fn name_results(&self, reached_end: bool, values: &mut Vec<Option<Value>>) -> Vec<String> {
         fn live(func: &Function) -> Option<Vec<&str>> {
             func.live_out().iter().map(|operand| func.reg_name(operand.reg()?)).collect()
         }
         if let Some((model, func)) = self.fragments
             && let Some((wanted, found)) = live(model).zip(live(func))
-            && found.len() == values.len()
-            && matches!(outcome, Outcome::Returned(_))
-            && (!values.is_empty() || func.all_quads().all(|quad| quad.op != Op::Return))
+            && reached_end
         {
             // An input that is no longer read stops being one in text, but keeps its value until assigned.
             let value = |name: &&str| {

@@ -37,6 +37,7 @@ pub(super) struct Machine<'p, 'm, 'io> {
     pub world: World<'io>,
     /// How many more quads may run.
     pub fuel: u64,
+    pub reached_end: bool,
     max_depth: usize,
     pub stack: Vec<Slot>,
     callers: Vec<Frame<'p>>,
@@ -59,7 +60,17 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
         limits: Limits,
     ) -> Self {
         let (stack, callers, passed) = (Vec::new(), Vec::new(), Vec::new());
-        Machine { program, store, world, fuel: limits.steps, max_depth: limits.depth, stack, callers, passed }
+        Machine {
+            program,
+            store,
+            world,
+            fuel: limits.steps,
+            reached_end: false,
+            max_depth: limits.depth,
+            stack,
+            callers,
+            passed,
+        }
     }
 
     pub fn run_module(
@@ -100,7 +111,10 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
         let mut frame = self.enter(code).map_err(|stop| stop.at(None))?;
         loop {
             match self.run_frames(&mut frame, hook) {
-                Ok(true) => return Ok(self.live_registers(frame)),
+                Ok(true) => {
+                    self.reached_end = true;
+                    return Ok(self.live_registers(frame));
+                }
                 Ok(false) => return Ok(self.results(id)),
                 Err(stop) => {
                     let site = Site::new(self.store.module, frame.code.id, frame.quad().id);

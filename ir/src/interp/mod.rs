@@ -65,12 +65,13 @@ pub struct Run<'m> {
     pub executed: u64,
     store: Store<'m>,
     results: Vec<(slot::Slot, Type)>,
+    reached_end: bool,
 }
 
 impl Run<'_> {
     /// All that the caller can see now. Its values are the results, if the function returned.
     pub fn state(&self) -> State {
-        self.store.state(&self.results)
+        State { reached_end: self.reached_end, ..self.store.state(&self.results) }
     }
 }
 
@@ -125,12 +126,16 @@ impl<'m, 'io> Interpreter<'m, 'io> {
         let mut store = Store::new(self.module, self.limits.memory);
         let mut machine = Machine::new(&program, &mut store, self.world, self.limits);
         let ended = machine.run_module(func, arguments, &self.arrays, &mut hook);
-        let executed = self.limits.steps - machine.fuel;
+        let (executed, reached_end) = (self.limits.steps - machine.fuel, machine.reached_end);
         match ended {
-            Ok(results) => {
-                Run { outcome: Outcome::Returned(store.values(&results)), executed, store, results }
-            }
-            Err(outcome) => Run { outcome, executed, store, results: Vec::new() },
+            Ok(results) => Run {
+                outcome: Outcome::Returned(store.values(&results)),
+                executed,
+                store,
+                results,
+                reached_end,
+            },
+            Err(outcome) => Run { outcome, executed, store, results: Vec::new(), reached_end: false },
         }
     }
 }

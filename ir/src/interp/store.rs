@@ -17,6 +17,8 @@ use crate::{Const, DataId, GlobalId, GlobalSource, Init, Module, Placement, Seco
 pub struct State {
     /// The results of a run, or the arguments of a [`HostCall`](super::HostCall).
     pub values: Vec<Option<Value>>,
+    /// Whether control fell off a fragment's end, so that the values are its live registers.
+    pub reached_end: bool,
     /// Each global's name and value.
     pub globals: Vec<(String, Option<Value>)>,
     /// The caller's arrays, then every object that they, the values or the globals lead to. An object
@@ -189,7 +191,7 @@ impl<'m> Store<'m> {
             let value = |&cell: &Slot| walk.value(cell, cell.cell_type()?);
             objects.push(self.heap.cells(handle).map(|cells| cells.iter().map(value).collect()));
         }
-        State { values, globals, objects, memories: self.memories.clone() }
+        State { values, reached_end: false, globals, objects, memories: self.memories.clone() }
     }
 }
 

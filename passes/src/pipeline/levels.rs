@@ -46,7 +46,7 @@ pub const LEVELS: &[Level] = &[
         summary: "Smallest code",
         pipeline: concat!(
             tidy!(),
-            "globals,direct-calls,const-args,dead-args,inline<budget=0,recursion=0>,dead-decls,",
+            "globals,direct-calls,const-args,dead-args,inline<budget=0,recursion=0,limit=400>,dead-decls,",
             "simplify-cfg,promote,jump-thread<budget=0>,sccp,cse,delete-loops,",
             tidy!(),
             "select,coalesce,head-merge,fix<max=3>(tail-merge,simplify-cfg),",

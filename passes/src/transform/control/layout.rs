@@ -66,10 +66,6 @@ impl FunctionPass for Layout {
                 });
                 room -= quads.len();
                 copies.push((jump, quads));
-            } else {
-                cx.explain(func, jump, |show| {
-                    format!("`{}` cannot follow this block, or be copied; left", show.block(to))
-                });
             }
         }
 

@@ -30,7 +30,6 @@ impl ModulePass for HoistLiterals {
     fn run(&self, module: &mut Module, cx: &mut ModuleContext<'_>) -> Result<(), String> {
         let costs = &cx.settings.costs;
         if !costs.literals_cost || costs.is_stack_machine {
-            cx.explain(|| "a literal costs no more than an argument in this format".to_owned());
             return Ok(());
         }
         let graph = CallGraph::new(module);

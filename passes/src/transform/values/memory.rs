@@ -80,6 +80,7 @@ impl Walk<'_, '_> {
                 let number = self.assign_unknown(target);
                 self.knowledge.narrow(&self.numbers, number, range);
                 self.memory.insert(&location, number);
+                self.note_origin(number, id);
             }
         }
     }
@@ -104,7 +105,10 @@ impl Walk<'_, '_> {
                 effects,
                 at,
             ));
-            stored.inspect(|(location, value)| self.memory.insert(location, *value));
+            if let Some((location, value)) = stored {
+                self.memory.insert(&location, value);
+                self.note_origin(value, id);
+            }
         }
         for index in 0..self.func.quad(id).defs.len() {
             self.assign_unknown(self.func.quad(id).defs[index]);

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use quad_ir::{Block, Const, Effects, Function, Op, Operand, Operator, QuadId, Reg};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Values;
@@ -28,6 +29,7 @@ pub(super) struct Walk<'a, 'm> {
     /// For each number, the register to read it from, if that still holds it.
     holders: Scoped<Number, Option<Reg>>,
     pub(super) census: Census,
+    origins: FxHashMap<Number, QuadId>,
     pub(super) block: Block,
 }
 
@@ -44,6 +46,7 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
         contents: Contents::new(func, cx),
         holders: Scoped::new(func.quad_count() * 2, None),
         census: Census::new(func),
+        origins: FxHashMap::default(),
         block: func.entry(),
         func,
         cx,
@@ -140,9 +143,16 @@ impl Walk<'_, '_> {
             } else if let new = self.operand(number)
                 && new != old
             {
-                self.cx.explain(self.func, id, |show| {
-                    format!("`{}` has the value of `{}` here; replaced", show.operand(old), show.operand(new))
-                });
+                // The remark on a temporary's own quad has said it already.
+                if !self.func.is_subexpression(reg) {
+                    self.cx.explain(self.func, id, |show| {
+                        format!(
+                            "`{}` has the value of `{}` here; replaced",
+                            show.operand(old),
+                            show.operand(new)
+                        )
+                    });
+                }
                 self.func.set_operand(id, index, new);
             }
         }
@@ -196,11 +206,20 @@ impl Walk<'_, '_> {
         self.copy(id, target, number);
     }
 
+    /// Remembers, for remarks, the quad that computed, loaded or stored `number`.
+    #[inline]
+    pub(super) fn note_origin(&mut self, number: Number, id: QuadId) {
+        if self.cx.is_explaining() && self.numbers.constant(number).is_none() {
+            self.origins.insert(number, id);
+        }
+    }
+
     /// Makes a quad a copy of `number`, if that is held and reading it is no dearer than the quad.
     #[inline]
     pub(super) fn reuse(&mut self, id: QuadId, target: Reg, number: Number) {
         let is_one_instruction = self.cx.costs().is_stack_machine && self.func.quad(id).operands.is_empty();
         if !self.jobs.gvn || !self.is_at_hand(number) {
+            self.note_origin(number, id);
             return self.assign(target, number);
         }
         if is_one_instruction && self.numbers.constant(number).is_none() {
@@ -208,8 +227,13 @@ impl Walk<'_, '_> {
             return self.assign(target, number);
         }
         let source = self.operand(number);
-        self.cx.explain(self.func, id, |show| {
-            format!("`{}` has the value of `{}` here; reused", show.expression(id), show.operand(source))
+        self.cx.explain(self.func, id, |show| match self.origins.get(&number) {
+            Some(&origin) => {
+                format!("`{}` is available from {}; reused", show.expression(id), show.line(origin))
+            }
+            None => {
+                format!("`{}` has the value of `{}` here; reused", show.expression(id), show.operand(source))
+            }
         });
         self.cx.count("reused", 1);
         self.replace_with(id, target, number);
