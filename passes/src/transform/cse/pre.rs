@@ -45,8 +45,8 @@ impl FunctionPass for Pre {
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
         let (cfg, loops) = (cx.analysis::<Cfg>(func), cx.analysis::<Loops>(func));
-        // A stack machine spends on keeping the value about what it saves, except around a loop.
-        let everywhere = self.joins && !cx.costs().is_stack_machine;
+        // Where operands take instructions, keeping the value costs about what it saves, except around a loop.
+        let everywhere = self.joins && !cx.costs().literals_cost;
         if loops.is_empty() && !everywhere {
             return;
         }
