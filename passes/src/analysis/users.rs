@@ -60,6 +60,12 @@ impl Analysis for MaybeUnset {
         for value in ssa.values() {
             match ssa.source(value) {
                 Source::Unset => work.push(value),
+                // A quad that throws defines nothing, and its handlers may lead anywhere.
+                Source::Quad(id)
+                    if func.next_quad(id).is_some_and(|next| matches!(func.op(next), Op::Catch(_))) =>
+                {
+                    work.push(value);
+                }
                 Source::Quad(id) if func.op(id) == Op::Copy => match ssa.operand(id, 0) {
                     Some(source) => flows.push((source, value)),
                     None if func.constant(func.quad(id).operands[0]).is_some_and(|it| it.is_undef()) => {

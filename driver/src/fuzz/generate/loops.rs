@@ -1,6 +1,6 @@
 //! Statements that loop.
 
-use quad_ir::{Block, Op, Operand, Operator, Reg};
+use quad_ir::{Block, Op, Operand, Operator, Reg, Type};
 
 use super::body::{Body, Role};
 use super::branches::Condition;
@@ -190,6 +190,33 @@ impl Body<'_> {
             }
             body.statements(4);
         });
+    }
+
+    /// A register that is assigned in one place, and read when it holds what an earlier iteration left.
+    pub fn left_over(&mut self) {
+        let [outer, inner, work, done, after] = self.new_blocks();
+        let (factor, reads_first) = (self.operand(Type::INT), self.rng.bool());
+        let round = self.build.define(Type::INT, Op::Copy, &[Operand::int(1)]);
+        let trips = self.build.define(Type::INT, Op::Copy, &[Operand::int(self.rng.i16(1..3))]);
+        let kept = self.build.func.add_reg(Type::INT);
+        self.enter(outer);
+        let step = self.build.define(Type::INT, Op::Copy, &[Operand::int(0)]);
+        self.enter(inner);
+        self.build.branch(Operator::Lt, [step.into(), trips.into()], work, done);
+        self.enter(work);
+        if reads_first {
+            let is_set = Condition::new(Operator::Gt, step, Operand::int(0));
+            self.when(is_set, |body| body.show(kept));
+        }
+        self.build.push(Op::Compute(Operator::Mul), &[kept], &[round.into(), factor]);
+        self.add_to(step, 1);
+        self.go_to(inner);
+        self.enter(done);
+        self.show(kept);
+        self.build.copy(trips, Operand::int(self.rng.i16(0..2)));
+        self.add_to(round, 1);
+        self.build.branch(Operator::Lt, [round.into(), Operand::int(4)], outer, after);
+        self.enter(after);
     }
 
     /// Blocks that jump among each other at random, backward only while a budget lasts.

@@ -57,6 +57,7 @@ pub(super) const TABLE: &[Statement] = statements! {
     sometimes_set       Nested   3 [Unset];
     counted_loop        Nested  10 [Loops];
     index_loop          Nested   4 [Loops];
+    left_over           Nested   2 [Loops, Unset];
     spin                Nested   3 [Endless];
     call                Simple  14 [Calls];
     indirect_call       Simple   3 [Calls, Indirect];
