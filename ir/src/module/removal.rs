@@ -100,9 +100,11 @@ impl Renumbering {
     }
 
     fn body(&self, func: &mut Function) {
-        for quad in func.quad_ids() {
+        // Going by the table and not by the blocks reads memory in order.
+        for quad in (0..func.quad_bound()).map(crate::QuadId::new) {
             let mut op = func.op(quad);
             match &mut op {
+                _ if !func.has_quad(quad) => continue,
                 Op::Call(Callee::Direct(id)) | Op::TailCall(Callee::Direct(id)) | Op::FuncRef(id) => {
                     self.functions.update(id);
                 }

@@ -51,9 +51,14 @@ impl Analysis for Joins {
         let (mut joined, mut over_budget) = (Vec::new(), Vec::new());
         if !need_joins.is_empty() {
             let frontiers = cx.analysis::<Frontiers>(func);
-            let mut budget = cx.join_budget().unwrap_or_else(|| budget(func));
+            let allowed = cx.join_budget().unwrap_or_else(|| budget(func));
+            let mut budget = allowed;
             let mut has_join = vec![None; func.block_bound()];
-            for (reg, assigned) in need_joins {
+            for (done, &(reg, assigned)) in need_joins.iter().enumerate() {
+                // At this rate most registers will not fit, and following a few is not worth the time.
+                if allowed - budget > allowed / 8 && done < need_joins.len() / 32 {
+                    budget = 0;
+                }
                 let placed = joined.len();
                 if frontiers.iterate(&cfg, reg, assigned, &mut has_join, &mut joined, &mut budget).is_some() {
                     tracked[reg.index()] = true;

@@ -53,6 +53,15 @@ impl FunctionPass for SplitRegs {
             }
         }
 
+        let mut seen = keepers.clone();
+        let mut is_only_web = |value: Value| {
+            let first = *seen[ssa.reg(value).index()].get_or_insert(value);
+            first == value || webs.find(first) == webs.find(value)
+        };
+        if ssa.values().filter(|&value| ssa.definition(value).is_some()).all(&mut is_only_web) {
+            return;
+        }
+
         let mut renamed: Vec<Option<Reg>> = vec![None; ssa.value_count()];
         let mut reg_of = |func: &mut Function, value: Value| {
             let (web, reg) = (webs.find(value), ssa.reg(value));

@@ -20,6 +20,8 @@ const FEATURES: [&str; 7] = [
     "--enable-reference-types",
     "--enable-simd",
 ];
+/// wasm-opt's `-O3` takes many minutes on a larger module.
+const O3_BELOW_BYTES: u64 = 5_000_000;
 const QUALITY_SECONDS: u32 = 600;
 
 impl Bench {
@@ -134,15 +136,20 @@ pub fn quality(bench: &Bench) -> Result<()> {
         let fast = make(bench.ours(&module, "-O2", "2", &output), is_program)?;
         let their_small =
             make(bench.theirs(&module, "-Os", &output).with(["--strip-debug", "--strip-producers"]), false)?;
-        let their_fast = make(bench.theirs(&module, "-O3", &output), is_program)?;
+        let is_affordable = module.metadata()?.len() < O3_BELOW_BYTES;
+        let their_fast =
+            is_affordable.then(|| make(bench.theirs(&module, "-O3", &output), is_program)).transpose()?;
 
-        let fuel =
-            fast.run.as_ref().zip(their_fast.run.as_ref()).map(|(ours, theirs)| ours.fuel / theirs.fuel);
+        let fuel = fast
+            .run
+            .as_ref()
+            .zip(their_fast.as_ref().and_then(|it| it.run.as_ref()))
+            .map(|(ours, theirs)| ours.fuel / theirs.fuel);
         let ratios = [
             Some(small.code / their_small.code),
             Some(small.file / their_small.file),
             Some(small.gzipped / their_small.gzipped),
-            Some(fast.code / their_fast.code),
+            their_fast.map(|theirs| fast.code / theirs.code),
             fuel,
         ];
         let behaviour = match examine(bench, &module, is_program)?.run {

@@ -21,6 +21,7 @@ mod link;
 use std::borrow::Cow;
 
 use quad_ir::{Declarations, Diagnostic, EntityRef, FuncId, Function, Module, Op, Origin};
+use rayon::prelude::*;
 
 use layout::{Cells, FunctionTable};
 use link::Linker;
@@ -69,7 +70,7 @@ fn needs_runtime(module: &Module) -> bool {
         func.regs().any(|reg| func.type_of(reg).is_ref()) || func.all_quads().any(|quad| quad.op == Op::Print)
     };
     module.decls.functions.values().any(|decl| matches!(decl.origin, Origin::Builtin(_)))
-        || module.functions().any(|(_, func)| needs(func))
+        || module.functions().collect::<Vec<_>>().par_iter().with_min_len(64).any(|(_, func)| needs(func))
 }
 
 impl Lowering {
