@@ -1,7 +1,8 @@
 //! Escape analysis: which objects a reference may point into, and who else can reach them.
 //!
 //! Registers that may be copied, offset or selected into one another share a region, whatever the order of
-//! the quads. References never convert, so regions of different types never overlap.
+//! the quads. Reading a cell as another type is a fault, so `ref<T>` regions of different types never
+//! overlap. A plain `ref` may be any of them, since a caller can pass one object as both.
 
 use quad_ir::{EntityRef, Function, Op, Operand, Operator, Reg, Type};
 
@@ -42,7 +43,8 @@ impl Region {
             (Anywhere, _) | (_, Anywhere) | (Given, Given) => true,
             _ => false,
         };
-        self.leader == other.leader || self.ty == other.ty && reaches_meet
+        let types_meet = self.ty == other.ty || self.ty == Type::REF || other.ty == Type::REF;
+        self.leader == other.leader || types_meet && reaches_meet
     }
 }
 
