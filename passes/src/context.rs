@@ -124,9 +124,7 @@ impl<'m> Context<'m> {
                     .of(callee)
                     .unwrap_or_else(|| self.decls.functions[callee].origin.effects());
                 // A call stays with its `catch`, even if the callee is known not to throw.
-                let is_guarded =
-                    func.next_quad(quad.id).is_some_and(|next| matches!(func.op(next), Op::Catch(_)));
-                if is_guarded { effects | Effects::MAY_THROW } else { effects }
+                if func.is_guarded(quad.id) { effects | Effects::MAY_THROW } else { effects }
             }
             _ => func.effects(quad, self.decls),
         })

@@ -287,6 +287,12 @@ impl Function {
         }
     }
 
+    /// Whether a `catch` follows a quad, so that nothing can be put between them.
+    #[inline]
+    pub fn is_guarded(&self, id: QuadId) -> bool {
+        self.next_quad(id).is_some_and(|next| matches!(self.op(next), Op::Catch(_)))
+    }
+
     /// The registers that are live at a fragment's end. A pass must not rename them.
     pub fn live_out(&self) -> &[Operand] {
         let mut terminators = self.blocks().rev().map(|block| self.terminator(block));

@@ -71,6 +71,12 @@ impl Op {
         matches!(self, Jump(_) | Branch { .. } | Switch(_) | Catch(_) | Return | TailCall(_) | Trap | End)
     }
 
+    /// Whether this writes its last operand to a cell, to linear memory or to a global.
+    #[inline]
+    pub fn is_store(self) -> bool {
+        matches!(self, Op::Store | Op::LinearStore(_) | Op::SetGlobal(_))
+    }
+
     /// What a call or a tail call calls.
     #[inline]
     pub fn callee(self) -> Option<Callee> {

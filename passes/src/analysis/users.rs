@@ -61,9 +61,7 @@ impl Analysis for MaybeUnset {
             match ssa.source(value) {
                 Source::Unset => work.push(value),
                 // A quad that throws defines nothing, and its handlers may lead anywhere.
-                Source::Quad(id)
-                    if func.next_quad(id).is_some_and(|next| matches!(func.op(next), Op::Catch(_))) =>
-                {
+                Source::Quad(id) if func.is_guarded(id) => {
                     work.push(value);
                 }
                 Source::Quad(id) if func.op(id) == Op::Copy => match ssa.operand(id, 0) {

@@ -9,7 +9,7 @@ use quad_ir::{Block, Cfg, Const, EntityRef, Function, Op, Quad, QuadId, eval};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::simplify_cfg::switch_target;
+use super::simplify_cfg::{settle_on, switch_target};
 use crate::analysis::{Source, Ssa, User, Users, Value};
 use crate::{Context, FunctionPass};
 
@@ -195,11 +195,7 @@ impl<'a> Solver<'a> {
             (Op::End, _) => {}
             (Op::Branch { .. } | Op::Switch(_), Fact::Constant(outcome)) => {
                 let target = Solver::only_target(func, quad, outcome);
-                cx.explain(func, id, |show| {
-                    format!("the branch always goes to `{}`; settled", show.block(target))
-                });
-                cx.count("branches settled", 1);
-                func.replace_with_jump(func.block_of(id), target);
+                settle_on(func, cx, func.block_of(id), target);
             }
             (Op::Compute(_), Fact::Constant(value)) if cx.effects(func, quad).is_repeatable() => {
                 cx.explain(func, id, |show| {

@@ -95,11 +95,7 @@ fn settle(func: &mut Function, cx: &mut Context<'_>, block: Block) -> bool {
         _ => None,
     };
     if let Some(target) = only {
-        cx.explain(func, quad.id, |show| {
-            format!("the branch always goes to `{}`; settled", show.block(target))
-        });
-        cx.count("branches settled", 1);
-        func.replace_with_jump(block, target);
+        settle_on(func, cx, block, target);
     } else if let (Op::Switch(_), [cases @ .., default]) = (quad.op, targets)
         && let mut others = cases.iter().enumerate().filter(|(_, case)| *case != default)
         && let (Some((value, &case)), None) = (others.next(), others.next())
@@ -110,6 +106,15 @@ fn settle(func: &mut Function, cx: &mut Context<'_>, block: Block) -> bool {
         func.replace(id, Op::Branch { test: Operator::Eq, targets }, &[], &[index, value]);
     }
     only.is_some()
+}
+
+/// Replaces the branch or switch that ends `block` by a jump to the one target that it ever takes.
+pub(super) fn settle_on(func: &mut Function, cx: &mut Context<'_>, block: Block, target: Block) {
+    cx.explain(func, func.terminator(block).id, |show| {
+        format!("the branch always goes to `{}`; settled", show.block(target))
+    });
+    cx.count("branches settled", 1);
+    func.replace_with_jump(block, target);
 }
 
 /// Where a switch with these targets goes for `index`.

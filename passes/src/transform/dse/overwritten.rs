@@ -33,7 +33,7 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> DeadStores {
         ahead.meet(cfg.successors(block).iter().map(|next| on_entry[next.index()].as_deref()));
         for quad in func.quads(block).rev() {
             let effects = safe.effects(func, quad, cx);
-            let is_store = matches!(quad.op, Op::Store | Op::LinearStore(_) | Op::SetGlobal(_));
+            let is_store = quad.op.is_store();
             if effects.is_empty() || ahead.doomed.is_empty() && !is_store && quad.op != Op::Free {
                 continue;
             }

@@ -49,11 +49,10 @@ impl FunctionPass for SinkStores {
 }
 
 fn sinkable(func: &Function, cx: &mut Context<'_>, shapes: &Shapes, id: Loop) -> Vec<QuadId> {
-    let is_store = |op| matches!(op, Op::Store | Op::LinearStore(_) | Op::SetGlobal(_));
     let quads = shapes.quads(func, id);
     if quads.clone().nth(MOST_QUADS).is_some()
         || !(1..=MOST_EXITS).contains(&shapes.exits(id).count())
-        || !quads.clone().any(|it| is_store(it.op))
+        || !quads.clone().any(|it| it.op.is_store())
     {
         return Vec::new();
     }
@@ -76,7 +75,7 @@ fn sinkable(func: &Function, cx: &mut Context<'_>, shapes: &Shapes, id: Loop) ->
     let is_unwatched = !all_effects.intersects(Effects::MAY_LEAVE)
         && Counter::all(func, shapes, &ssa, id).any(|it| it.surely_ends());
     let can_sink = |&(store, at, _): &(quad_ir::Quad<'_>, Option<Location>, _)| {
-        let at = at.filter(|_| is_store(store.op))?;
+        let at = at.filter(|_| store.op.is_store())?;
         let mut address = (0..store.operands.len() - 1).filter_map(|index| ssa.operand(store.id, index));
         let mut others = accesses.iter().filter(|(other, ..)| other.id != store.id);
         let is_sinkable = (is_unwatched || at.base.space.is_private())

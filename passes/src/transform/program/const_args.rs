@@ -12,7 +12,7 @@ use quad_ir::{
 };
 
 use super::slots::{Slot, Slots};
-use super::{Source, edit_bodies, is_guarded, name, scan_bodies, sources};
+use super::{Source, edit_bodies, name, scan_bodies, sources};
 use crate::analysis::CallGraph;
 use crate::{Context, ModuleContext, ModulePass};
 
@@ -154,7 +154,7 @@ fn assign_results(
     is_read: &EntitySet<Reg>,
     cx: &mut Context<'_>,
 ) {
-    let (Op::Call(Callee::Direct(callee)), false) = (func.op(call), is_guarded(func, call)) else { return };
+    let (Op::Call(Callee::Direct(callee)), false) = (func.op(call), func.is_guarded(call)) else { return };
     for (def, value) in func.quad(call).defs.to_vec().into_iter().zip(values) {
         let Some(value) = value.filter(|_| is_read.contains(def)) else { continue };
         let callee = name(cx.decls(), callee);

@@ -10,7 +10,7 @@ use quad_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Source, edit_bodies, is_guarded, name, sources};
+use super::{Source, edit_bodies, name, sources};
 use crate::{ModuleContext, ModulePass};
 
 /// The `direct-calls` pass.
@@ -31,7 +31,7 @@ impl ModulePass for DirectCalls {
                     continue;
                 }
                 // A `catch` has to follow something that may throw.
-                if is_guarded(func, id) && !cx.decls().functions[target].origin.effects().is_all() {
+                if func.is_guarded(id) && !cx.decls().functions[target].origin.effects().is_all() {
                     continue;
                 }
                 cx.explain(func, id, |_| format!("the target is always `{callee}`"));

@@ -15,7 +15,7 @@ mod slots;
 mod tail_recursion;
 mod trim_data;
 
-use quad_ir::{Declarations, FuncId, Function, Module, Op, QuadId, Reg, SecondaryMap};
+use quad_ir::{Declarations, FuncId, Function, Module, QuadId, Reg, SecondaryMap};
 use rayon::prelude::*;
 
 pub use const_args::ConstArgs;
@@ -81,11 +81,6 @@ fn scan_bodies<T: Send>(module: &Module, scan: impl Fn(FuncId, &Function, &mut V
 
 fn name(decls: &Declarations, id: FuncId) -> &str {
     &decls.functions[id].name
-}
-
-/// Whether a `catch` follows the quad, so that nothing can be put after it.
-fn is_guarded(func: &Function, id: QuadId) -> bool {
-    func.next_quad(id).is_some_and(|next| matches!(func.op(next), Op::Catch(_)))
 }
 
 /// Where a register gets its values.

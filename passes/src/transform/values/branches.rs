@@ -6,7 +6,7 @@ use super::numbers::{Number, Operation};
 use super::simplify::Form;
 use super::walk::Walk;
 use crate::analysis::Range;
-use crate::transform::simplify_cfg::switch_target;
+use crate::transform::simplify_cfg::{settle_on, switch_target};
 
 impl Walk<'_, '_> {
     /// For a branch that stays, gives a `bool` and what that is when the branch goes to its first target.
@@ -23,19 +23,12 @@ impl Walk<'_, '_> {
             }
             Op::Switch(table) => {
                 let index = self.knowledge.value(&self.numbers, args[0])?.as_integer()?;
-                self.settle(id, switch_target(self.func.targets(table), index));
+                let target = switch_target(self.func.targets(table), index);
+                settle_on(self.func, self.cx, self.block, target);
             }
             _ => {}
         }
         None
-    }
-
-    fn settle(&mut self, id: QuadId, target: Block) {
-        self.cx.explain(self.func, id, |show| {
-            format!("the branch always goes to `{}`; settled", show.block(target))
-        });
-        self.cx.count("branches settled", 1);
-        self.func.replace_with_jump(self.block, target);
     }
 
     fn visit_branch(
@@ -66,7 +59,12 @@ impl Walk<'_, '_> {
             }
             let Form::Known(condition) = tested else { break };
             if let Some(value) = self.knowledge.value(&self.numbers, condition) {
-                self.settle(id, targets[usize::from(value.as_bool() != Some(wanted))]);
+                settle_on(
+                    self.func,
+                    self.cx,
+                    self.block,
+                    targets[usize::from(value.as_bool() != Some(wanted))],
+                );
                 return None;
             }
             match self.worth_looking_into(condition) {

@@ -6,7 +6,7 @@
 
 use quad_ir::{EntitySet, FuncId, Function, Groups, Module, Op, Quad, QuadId, SecondaryMap};
 
-use super::super::{is_guarded, name, scan_bodies};
+use super::super::{name, scan_bodies};
 use super::Inline;
 use crate::analysis::{CallGraph, Frequencies, Summaries};
 use crate::{Context, Costs, Record, Settings};
@@ -271,7 +271,7 @@ fn calls(
             overhead: overhead(quad, &settings.costs),
             arguments: quad.operands.len() as u64,
             literals: quad.operands.iter().filter(|operand| operand.is_literal()).count() as u64,
-            is_guarded: is_guarded(func, site.quad),
+            is_guarded: func.is_guarded(site.quad),
         };
         (id, call)
     }));
