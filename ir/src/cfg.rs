@@ -1,8 +1,8 @@
 //! The flow graph.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
 
-use crate::{Block, Function, Groups};
+use crate::{Block, Function};
 
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -12,64 +12,107 @@ const UNREACHABLE: u32 = u32::MAX;
 /// unreachable blocks are listed too. The entry block may have predecessors.
 #[derive(Clone, Debug)]
 pub struct Cfg {
-    successors: Groups<Block, Block>,
-    predecessors: Groups<Block, Block>,
+    nodes: Vec<Node>,
+    /// The successors of every block, and then the predecessors of every block.
+    neighbours: Vec<Block>,
     reverse_postorder: Vec<Block>,
-    rank: SecondaryMap<Block, u32>,
 }
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    /// Where these start and end among the neighbours.
+    successors: [u32; 2],
+    predecessors: [u32; 2],
+    rank: u32,
+}
+
+const ISOLATED: Node = Node { successors: [0; 2], predecessors: [0; 2], rank: UNREACHABLE };
 
 impl Cfg {
     /// The flow graph of `func` as it is now.
     pub fn new(func: &Function) -> Cfg {
         let count = func.block_bound();
-        let mut edges = Vec::with_capacity(count * 2);
-        let mut last_source = vec![None; count];
+        let mut cfg = Cfg {
+            nodes: vec![ISOLATED; count],
+            neighbours: Vec::with_capacity(count * 4),
+            reverse_postorder: Vec::with_capacity(count),
+        };
+        cfg.list_edges(func);
+        cfg.search(func.entry());
+        cfg
+    }
+
+    fn list_edges(&mut self, func: &Function) {
+        let Cfg { nodes, neighbours, .. } = self;
         for from in func.blocks() {
+            let start = neighbours.len() as u32;
             for &to in func.successors(from) {
-                if last_source[to.index()].replace(from) != Some(from) {
-                    edges.push((from, to));
+                // For now, these say where the last edge into the block ends, and how many there are.
+                let [last_edge, count] = &mut nodes[to.index()].predecessors;
+                if *last_edge <= start {
+                    neighbours.push(to);
+                    (*last_edge, *count) = (neighbours.len() as u32, *count + 1);
                 }
             }
+            nodes[from.index()].successors = [start, neighbours.len() as u32];
         }
-        let successors = Groups::new(count, &edges);
-        edges.iter_mut().for_each(|edge| *edge = (edge.1, edge.0));
-        let predecessors = Groups::new(count, &edges);
 
-        let mut rank = SecondaryMap::with_default(UNREACHABLE);
-        rank.resize(count);
-        let mut order = Vec::with_capacity(count);
-        let mut stack = vec![(func.entry(), successors[func.entry()].iter())];
-        rank[func.entry()] = 0;
-        while let Some((block, unvisited)) = stack.last_mut() {
-            match unvisited.next() {
-                Some(&next) if rank[next] == UNREACHABLE => {
-                    rank[next] = 0;
-                    stack.push((next, successors[next].iter()));
+        let mut next = neighbours.len() as u32;
+        for node in nodes.iter_mut() {
+            next += std::mem::replace(&mut node.predecessors, [next; 2])[1];
+        }
+        neighbours.resize(next as usize, func.entry());
+        for from in func.blocks() {
+            let [start, end] = nodes[from.index()].successors;
+            for edge in start..end {
+                let [_, filled] = &mut nodes[neighbours[edge as usize].index()].predecessors;
+                neighbours[*filled as usize] = from;
+                *filled += 1;
+            }
+        }
+    }
+
+    fn search(&mut self, entry: Block) {
+        let Cfg { nodes, neighbours, reverse_postorder: order } = self;
+        let mut path = Vec::with_capacity(nodes.len());
+        let (mut block, [mut edge, mut end]) = (entry, nodes[entry.index()].successors);
+        nodes[entry.index()].rank = 0;
+        loop {
+            if edge < end {
+                let next = neighbours[edge as usize];
+                edge += 1;
+                if std::mem::replace(&mut nodes[next.index()].rank, 0) == UNREACHABLE {
+                    path.push((block, [edge, end]));
+                    (block, [edge, end]) = (next, nodes[next.index()].successors);
                 }
-                Some(_) => {}
-                None => {
-                    order.push(*block);
-                    stack.pop();
-                }
+            } else {
+                order.push(block);
+                let Some(above) = path.pop() else { break };
+                (block, [edge, end]) = above;
             }
         }
         order.reverse();
-        for (position, &block) in order.iter().enumerate() {
-            rank[block] = position as u32;
-        }
-        Cfg { successors, predecessors, reverse_postorder: order, rank }
+        (0..).zip(order).for_each(|(rank, block)| nodes[block.index()].rank = rank);
+    }
+
+    /// A block that was added since has no edges.
+    #[inline]
+    fn node(&self, block: Block) -> &Node {
+        self.nodes.get(block.index()).unwrap_or(&ISOLATED)
     }
 
     /// The blocks that `block` may go to.
     #[inline]
     pub fn successors(&self, block: Block) -> &[Block] {
-        &self.successors[block]
+        let [start, end] = self.node(block).successors;
+        &self.neighbours[start as usize..end as usize]
     }
 
     /// The blocks that may go to `block`, in layout order.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.predecessors[block]
+        let [start, end] = self.node(block).predecessors;
+        &self.neighbours[start as usize..end as usize]
     }
 
     /// The reachable blocks, each before its successors except along back edges.
@@ -81,13 +124,13 @@ impl Cfg {
     /// The position of a reachable block in [`Cfg::reverse_postorder`].
     #[inline]
     pub fn rank(&self, block: Block) -> usize {
-        self.rank[block] as usize
+        self.node(block).rank as usize
     }
 
     /// Whether some path leads from the entry to `block`.
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
-        self.rank[block] != UNREACHABLE
+        self.node(block).rank != UNREACHABLE
     }
 
     /// The only way into `block`, if there is just one. The entry has none: the caller is a way in.

@@ -13,23 +13,31 @@ pub struct Groups<K, V> {
     keys: PhantomData<K>,
 }
 
+impl<K, V> Default for Groups<K, V> {
+    fn default() -> Self {
+        Groups { starts: Vec::new(), values: Vec::new(), keys: PhantomData }
+    }
+}
+
 impl<K: EntityRef, V: Copy> Groups<K, V> {
     /// Groups `pairs`, whose keys are below `key_count`, keeping each group in the order given.
     pub fn new(key_count: usize, pairs: &[(K, V)]) -> Self {
-        let mut starts = vec![0u32; key_count + 2];
-        for (key, _) in pairs {
-            starts[key.index() + 2] += 1;
+        if pairs.is_empty() {
+            return Groups::default();
         }
-        for i in 2..starts.len() {
-            starts[i] += starts[i - 1];
+        let mut starts = vec![0u32; key_count + 1];
+        pairs.iter().for_each(|(key, _)| starts[key.index()] += 1);
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
         }
-        let mut values = pairs.first().map_or(Vec::new(), |&(_, filler)| vec![filler; pairs.len()]);
-        for &(key, value) in pairs {
-            let next = &mut starts[key.index() + 1];
-            values[*next as usize] = value;
-            *next += 1;
+        // Each group is filled from its end, which leaves its start behind.
+        let mut values = vec![pairs[0].1; pairs.len()];
+        for &(key, value) in pairs.iter().rev() {
+            starts[key.index()] -= 1;
+            values[starts[key.index()] as usize] = value;
         }
-        starts.pop();
         Groups { starts, values, keys: PhantomData }
     }
 

@@ -29,6 +29,7 @@ mod groups;
 pub mod interp;
 mod module;
 mod quad;
+mod spellings;
 pub mod text;
 mod types;
 mod verify;

@@ -154,6 +154,12 @@ impl TypeSet {
         if self.0 & other.0 == 0 { None } else { Some(TypeSet(self.0 & other.0)) }
     }
 
+    /// Its one member, if it has no more.
+    #[inline]
+    pub fn only(self) -> Option<Type> {
+        self.0.is_power_of_two().then(|| Type::NAMED[self.0.trailing_zeros() as usize].1)
+    }
+
     /// The members, with `ref` standing for every reference type.
     pub fn iter(self) -> impl Iterator<Item = Type> {
         Type::NAMED.into_iter().map(|(_, ty)| ty).filter(move |&ty| self.contains(ty))

@@ -170,6 +170,9 @@ impl Function {
     #[inline]
     pub fn set_position(&mut self, id: QuadId, position: Option<Position>) {
         if self.positions[id] != position {
+            if self.positions.get(id).is_none() {
+                self.positions.resize(self.homes.capacity());
+            }
             self.positions[id] = position;
         }
     }
@@ -188,7 +191,7 @@ impl Function {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn create(&mut self, op: Op, defs: &[Reg], operands: &[Operand]) -> QuadId {
         let op = self.with_own_table(op);
         // Most edits add a few quads to a function of just the right size, so doubling would waste half.
@@ -200,7 +203,7 @@ impl Function {
         self.quads.push(PackedQuad::new(op, defs, operands, &mut self.pools))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn attach(&mut self, id: QuadId, block: Block, next: Option<QuadId>) {
         self.quad_links.link(&mut self.blocks[block], id, next);
         self.homes[id.index()] = block.into();

@@ -10,6 +10,7 @@
 mod builder;
 mod chain;
 mod copying;
+mod distinct_names;
 mod edit;
 mod edit_flow;
 mod effects;
@@ -24,8 +25,9 @@ use rustc_hash::FxBuildHasher;
 
 pub use builder::Builder;
 pub use copying::Copier;
+pub use distinct_names::Names;
 pub use edit::Place;
-pub use names::{Names, is_temporary_name};
+pub use names::is_temporary_name;
 pub use version::Version;
 
 use crate::quad::Literal;

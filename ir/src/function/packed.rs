@@ -25,7 +25,7 @@ pub(super) struct Pools {
 }
 
 impl PackedQuad {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(op: Op, defs: &[Reg], operands: &[Operand], pools: &mut Pools) -> PackedQuad {
         let unused = Operand(0);
         let inline = match *operands {

@@ -1,6 +1,7 @@
 //! Removing declarations, and renumbering those that stay.
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+use rayon::prelude::*;
 
 use super::{GlobalSource, Init, Item, Module, Placement};
 use crate::{Callee, DataId, FuncId, Function, GlobalId, Op};
@@ -53,12 +54,15 @@ impl Module {
         }
         decls.start.iter_mut().for_each(|id| numbers.functions.update(id));
 
-        for (id, body) in std::mem::take(&mut self.bodies).iter_mut() {
-            if let (Some(new), Some(mut func)) = (numbers.functions.0[id], body.take()) {
-                numbers.body(&mut func);
+        // No new identifier is larger than the old, so the bodies can move down in place.
+        for id in self.bodies.keys() {
+            if let (Some(new), Some(func)) = (numbers.functions.0[id], self.bodies[id].take()) {
                 self.bodies[new] = Some(func);
             }
         }
+        self.bodies.resize(self.decls.functions.len());
+        let mut bodies: Vec<_> = self.bodies.values_mut().flatten().collect();
+        bodies.par_iter_mut().with_min_len(16).for_each(|func| numbers.body(func));
     }
 }
 

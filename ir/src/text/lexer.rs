@@ -1,67 +1,87 @@
 //! Splits text into tokens. What word processors put in place of ASCII gives the same tokens as ASCII.
 
-use logos::Logos;
-
 use super::words::{continues_name, starts_name};
 
-#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\x0b\x0c\x1a]+")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[rustfmt::skip]
 pub(super) enum Token {
-    #[regex(r"[a-zA-Z_$][a-zA-Z0-9_]*")] Name,
-    // Takes in any letters that follow, so that `2x` is one bad number rather than two tokens.
-    #[regex(r"[0-9][0-9a-zA-Z_]*")]
-    #[regex(r"([0-9][0-9_]*)?\.[0-9][0-9a-zA-Z_]*")]
-    #[regex(r"([0-9][0-9_]*|([0-9][0-9_]*)?\.[0-9]+)[eE][+-][0-9][0-9a-zA-Z_]*")] Number,
-    #[token("`")] QuotedName,
-    #[token("\"")] String,
-    #[token("'")] Char,
-    #[token("#")] #[token("//")] LineComment,
-    #[token("/*")] BlockComment,
-    #[token("\n")] #[token("\r\n")] #[token("\r")] Newline,
-
-    #[token("=")] Equals,
-    #[token(":=")] Becomes,
-    #[token("+")] Plus,
-    #[token("-")] Minus,
-    #[token("*")] Star,
-    #[token("/")] Slash,
-    #[token("%")] Percent,
-    #[token("&")] Ampersand,
-    #[token("|")] Pipe,
-    #[token("^")] Caret,
-    #[token("&&")] AndAnd,
-    #[token("||")] OrOr,
-    #[token("<<")] Shl,
-    #[token(">>")] Shr,
-    #[token(">>>")] Ushr,
-    #[token("==")] Eq,
-    #[token("!=")] #[token("<>")] Ne,
-    #[token("<")] Lt,
-    #[token("<=")] Le,
-    #[token(">")] Gt,
-    #[token(">=")] Ge,
-    #[token("!")] Bang,
-    #[token("~")] Tilde,
-    #[token("->")] Arrow,
-    #[token("@")] At,
-    #[token("(")] OpenParen,
-    #[token(")")] CloseParen,
-    #[token("[")] OpenBracket,
-    #[token("]")] CloseBracket,
-    #[token("{")] OpenBrace,
-    #[token("}")] CloseBrace,
-    #[token(",")] Comma,
-    #[token(":")] Colon,
-    #[token(";")] Semicolon,
-    #[token(".")] Dot,
-
-    #[regex(r"[^\x00-\x7f]")] Unknown,
+    Name, Number, QuotedName, String, Char, LineComment, BlockComment, Newline,
+    Equals, Becomes, Plus, Minus, Star, Slash, Percent, Ampersand, Pipe, Caret, AndAnd, OrOr, Shl, Shr, Ushr,
+    Eq, Ne, Lt, Le, Gt, Ge, Bang, Tilde, Arrow, At, Comma, Colon, Semicolon, Dot,
+    OpenParen, CloseParen, OpenBracket, CloseBracket, OpenBrace, CloseBrace,
+    Unknown,
     /// A word that is a keyword in some letter case. It may still be a name.
     Word(Word),
     /// A quotation or a comment that never ends.
     Unclosed,
     End,
+}
+
+/// The token that `rest` starts with, and its length. Of a comment or a quotation, this is only the opening.
+#[inline(always)]
+fn ascii_token(rest: &[u8]) -> (Token, usize) {
+    use Token::*;
+    match rest {
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$', ..] => (Name, word_end(rest, 1)),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Number, number_length(rest)),
+        [b'>', b'>', b'>', ..] => (Ushr, 3),
+        [b'\r', b'\n', ..] => (Newline, 2),
+        [b'/', b'/', ..] => (LineComment, 2),
+        [b'/', b'*', ..] => (BlockComment, 2),
+        [b':', b'=', ..] => (Becomes, 2),
+        [b'&', b'&', ..] => (AndAnd, 2),
+        [b'|', b'|', ..] => (OrOr, 2),
+        [b'<', b'<', ..] => (Shl, 2),
+        [b'>', b'>', ..] => (Shr, 2),
+        [b'=', b'=', ..] => (Eq, 2),
+        [b'!', b'=', ..] | [b'<', b'>', ..] => (Ne, 2),
+        [b'<', b'=', ..] => (Le, 2),
+        [b'>', b'=', ..] => (Ge, 2),
+        [b'-', b'>', ..] => (Arrow, 2),
+        [single, ..] => (single_character(*single), 1),
+        [] => (End, 0),
+    }
+}
+
+#[inline(always)]
+#[rustfmt::skip]
+fn single_character(byte: u8) -> Token {
+    use Token::*;
+    match byte {
+        b'\n' | b'\r' => Newline, b'#' => LineComment,
+        b'`' => QuotedName, b'"' => String, b'\'' => Char,
+        b'=' => Equals, b'<' => Lt, b'>' => Gt, b'!' => Bang, b'~' => Tilde, b'@' => At,
+        b'+' => Plus, b'-' => Minus, b'*' => Star, b'/' => Slash, b'%' => Percent,
+        b'&' => Ampersand, b'|' => Pipe, b'^' => Caret,
+        b'(' => OpenParen, b'[' => OpenBracket, b'{' => OpenBrace,
+        b')' => CloseParen, b']' => CloseBracket, b'}' => CloseBrace,
+        b',' => Comma, b':' => Colon, b';' => Semicolon, b'.' => Dot,
+        _ => Unknown,
+    }
+}
+
+/// Where the bytes from `start` on stop being `wanted`.
+#[inline(always)]
+fn run_end(bytes: &[u8], mut start: usize, wanted: impl Fn(u8) -> bool) -> usize {
+    while bytes.get(start).is_some_and(|&byte| wanted(byte)) {
+        start += 1;
+    }
+    start
+}
+
+#[inline(always)]
+fn word_end(bytes: &[u8], start: usize) -> usize {
+    run_end(bytes, start, |byte| byte.is_ascii_alphanumeric() | (byte == b'_'))
+}
+
+/// A number takes in any letters that follow, so that `2x` is one bad number rather than two tokens.
+fn number_length(rest: &[u8]) -> usize {
+    let mut end = run_end(rest, 0, |byte| byte.is_ascii_digit() || byte == b'_');
+    if let [b'.', b'0'..=b'9', ..] = rest[end..] {
+        end = run_end(rest, end + 1, |byte| byte.is_ascii_digit());
+    }
+    let has_signed_exponent = matches!(rest[end..], [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..]);
+    word_end(rest, if has_signed_exponent { end + 2 } else { end })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,80 +169,91 @@ impl Lexeme {
     }
 }
 
-pub(super) struct Lexer<'s>(logos::Lexer<'s, Token>);
+pub(super) struct Lexer<'s> {
+    source: &'s str,
+    /// The bytes of the current token.
+    start: usize,
+    end: usize,
+}
 
 impl<'s> Lexer<'s> {
     pub fn new(source: &'s str) -> Lexer<'s> {
-        Lexer(Token::lexer(source))
+        Lexer { source, start: 0, end: 0 }
     }
 
     /// The next token, and `End` for ever after the last.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self) -> Lexeme {
-        let token = match self.0.next() {
-            Some(Ok(Token::Name)) => self.name(),
-            Some(Ok(
-                token @ (Token::QuotedName
-                | Token::String
-                | Token::Char
-                | Token::LineComment
-                | Token::BlockComment
-                | Token::Unknown),
-            )) => self.rare(token),
-            Some(token) => token.unwrap_or(Token::Unknown),
-            None => Token::End,
+        use Token::*;
+        let token = match self.advance() {
+            Name => self.name(),
+            token @ (QuotedName | String | Char | LineComment | BlockComment | Unknown) => self.rare(token),
+            token => token,
         };
-        let span = self.0.span();
-        Lexeme { token, start: span.start as u32, end: span.end as u32 }
+        Lexeme { token, start: self.start as u32, end: self.end as u32 }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn advance(&mut self) -> Token {
+        let bytes = self.source.as_bytes();
+        self.start = run_end(bytes, self.end, |byte| matches!(byte, b' ' | b'\t' | 0x0b | 0x0c | 0x1a));
+        let (token, length) = ascii_token(&bytes[self.start..]);
+        self.end = self.start + length;
+        token
+    }
+
+    fn text(&self) -> &'s str {
+        &self.source[self.start..self.end]
+    }
+
+    fn rest(&self) -> &'s str {
+        &self.source[self.end..]
+    }
+
+    #[inline(always)]
     fn name(&mut self) -> Token {
-        let source = self.0.source().as_bytes();
-        let span = self.0.span();
-        if source.get(span.end).is_some_and(|byte| !byte.is_ascii()) {
+        let bytes = self.source.as_bytes();
+        if bytes.get(self.end).is_some_and(|byte| !byte.is_ascii()) {
             self.bump_until(|c| !continues_name(c));
         }
         // Most names are like `x` or `t12`, which need no look-up.
-        match source[span] {
+        match bytes[self.start..self.end] {
             [_, b'A'..=b'z', ..] | [b'v', b'1', b'2', b'8'] => {
-                keyword(self.0.slice()).map_or(Token::Name, Token::Word)
+                keyword(self.text()).map_or(Token::Name, Token::Word)
             }
             _ => Token::Name,
         }
     }
 
     fn bump_until(&mut self, stop: impl Fn(char) -> bool) {
-        let rest = self.0.remainder();
-        self.0.bump(rest.find(stop).unwrap_or(rest.len()));
+        let rest = self.rest();
+        self.end += rest.find(stop).unwrap_or(rest.len());
     }
 
     /// Finishes a token of which only the opening was matched.
     #[cold]
     fn rare(&mut self, mut token: Token) -> Token {
         while token == Token::Unknown {
-            match self.0.slice().chars().next().and_then(typographic) {
-                Some(Token::Unknown) => break,
-                Some(plain) => token = plain,
-                None => token = self.0.next().map_or(Token::End, |next| next.unwrap_or(Token::Unclosed)),
-            }
-            if token == Token::Unclosed {
-                return Token::Unknown;
+            self.end = self.source.ceil_char_boundary(self.end);
+            match self.text().chars().next().filter(|c| !c.is_ascii()).map(typographic) {
+                None | Some(Some(Token::Unknown)) => break,
+                Some(Some(plain)) => token = plain,
+                Some(None) => token = self.advance(),
             }
         }
         match token {
             Token::Name => {
                 self.bump_until(|c| !continues_name(c));
-                keyword(self.0.slice()).map_or(token, Token::Word)
+                keyword(self.text()).map_or(token, Token::Word)
             }
             Token::LineComment => {
                 self.bump_until(|c| matches!(c, '\n' | '\r' | '\u{2028}' | '\u{2029}' | '\u{85}'));
                 token
             }
             Token::BlockComment => {
-                let rest = self.0.remainder();
+                let rest = self.rest();
                 let end = rest.find("*/");
-                self.0.bump(end.map_or(rest.len(), |end| end + 2));
+                self.end += end.map_or(rest.len(), |end| end + 2);
                 end.map_or(Token::Unclosed, |_| token)
             }
             Token::QuotedName | Token::String | Token::Char => self.quotation(token),
@@ -231,14 +262,14 @@ impl<'s> Lexer<'s> {
     }
 
     fn quotation(&mut self, token: Token) -> Token {
-        let opening = self.0.slice().chars().next().unwrap_or_default();
+        let opening = self.text().chars().next().unwrap_or_default();
         let closes =
             |c: char| c == opening || !opening.is_ascii() && !c.is_ascii() && typographic(c) == Some(token);
-        let rest = self.0.remainder();
+        let rest = self.rest();
         let mut is_escaped = false;
         for (index, c) in rest.char_indices().take_while(|&(_, c)| c != '\n' && c != '\r') {
             if !is_escaped && closes(c) {
-                self.0.bump(index + c.len_utf8());
+                self.end += index + c.len_utf8();
                 return token;
             }
             is_escaped = !is_escaped && c == '\\';

@@ -74,29 +74,46 @@ pub(super) struct Locator<'s> {
     offset: usize,
     line: u32,
     column: u32,
+    /// The next `\n` or `\r` from the offset on, or the end.
+    line_end: usize,
+    is_ascii: bool,
 }
 
 impl<'s> Locator<'s> {
     pub fn new(source: &'s str) -> Locator<'s> {
         let offset = source.len() - source.strip_prefix('\u{feff}').unwrap_or(source).len();
-        Locator { source: source.as_bytes(), offset, line: 1, column: 1 }
+        let source = source.as_bytes();
+        Locator {
+            source,
+            offset,
+            line: 1,
+            column: 1,
+            line_end: line_end(source, offset),
+            is_ascii: source.is_ascii(),
+        }
     }
 
     #[inline]
     pub fn position(&mut self, offset: u32) -> Position {
         let end = self.offset.max(offset as usize);
-        for (index, &byte) in (self.offset..).zip(&self.source[self.offset..end]) {
-            if byte <= b'\r' && (byte == b'\n' || byte == b'\r' && self.source.get(index + 1) != Some(&b'\n'))
-            {
-                (self.line, self.column) = (self.line + 1, 1);
-            } else {
-                let starts_character = byte & 0xc0 != 0x80;
-                self.column += u32::from(starts_character);
+        while self.line_end < end {
+            if !self.source[self.line_end..].starts_with(b"\r\n") {
+                (self.offset, self.line, self.column) = (self.line_end + 1, self.line + 1, 1);
             }
+            self.line_end = line_end(self.source, self.line_end + 1);
         }
+        let passed = &self.source[self.offset..end];
+        let starts_character = |&&byte: &&u8| byte & 0xc0 != 0x80;
+        self.column +=
+            if self.is_ascii { passed.len() } else { passed.iter().filter(starts_character).count() } as u32;
         self.offset = end;
         Position::new(self.line, self.column)
     }
+}
+
+#[inline]
+fn line_end(source: &[u8], from: usize) -> usize {
+    memchr::memchr2(b'\n', b'\r', &source[from..]).map_or(source.len(), |distance| from + distance)
 }
 
 /// `1 result`, `2 results`.

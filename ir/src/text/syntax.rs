@@ -3,15 +3,13 @@
 //! Expressions lie in one array in postfix order, so that inference and lowering are loops over a stack and
 //! nothing recurses on nesting. A statement owns a run of that array, which holds its trees one after another.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::literal::Literal;
 use super::words::LinearForm;
+use crate::spellings::Spellings;
 use crate::{CustomSection, Effects, Import, Memory, Operator, Table, Type};
 
 #[derive(Debug, Default)]
@@ -22,7 +20,7 @@ pub(super) struct Tree<'s> {
     pub nodes: Vec<Node>,
     /// The bytes of each comment, in text order.
     pub comments: Vec<Range<u32>>,
-    pub names: IndexSet<Cow<'s, str>, FxBuildHasher>,
+    pub names: Spellings,
     /// Each literal with its text, which for a number lacks the sign.
     pub literals: Vec<(Literal, &'s str)>,
     pub calls: Vec<Call>,
@@ -37,7 +35,7 @@ pub(super) struct Tree<'s> {
 impl Tree<'_> {
     #[inline]
     pub fn name(&self, name: Name) -> &str {
-        &self.names[name.index()]
+        self.names.get(name.0)
     }
 
     /// The roots of the trees that lie in `range`, in order.

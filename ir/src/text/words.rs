@@ -48,6 +48,16 @@ pub(super) fn continues_name(c: char) -> bool {
 /// Whether `name` reads as itself without backquotes.
 #[inline]
 pub(super) fn is_plain_name(name: &str) -> bool {
+    // Most names are like `x` or `t12`, which no reserved word is.
+    if let [b'a'..=b'z' | b'A'..=b'Z', digits @ ..] = name.as_bytes()
+        && digits.iter().all(u8::is_ascii_digit)
+    {
+        return name != "v128";
+    }
+    is_plain_word(name)
+}
+
+fn is_plain_word(name: &str) -> bool {
     let is_literal = || ["true", "false", "null"].iter().any(|word| name.eq_ignore_ascii_case(word));
     name.starts_with(starts_name) && name.chars().all(continues_name) && !is_reserved(name) && !is_literal()
 }

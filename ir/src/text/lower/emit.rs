@@ -38,8 +38,8 @@ pub(super) fn emit(
     let mut func = Function::new();
     let quads = statements.iter().filter(|it| !it.nodes.is_empty()).count() + layout.block_count as usize;
     func.reserve(quads, types.registers.len());
-    for (&name, &ty) in cx.registers.names.iter().zip(&types.registers) {
-        let reg = func.add_reg(ty);
+    types.registers.iter().for_each(|&ty| _ = func.add_reg(ty));
+    for (reg, &name) in func.regs().zip(&cx.registers.names) {
         func.set_reg_name(reg, tree.name(name));
     }
     func.set_params(func.regs().take(body.header.map_or(0, |header| header.params.len())).collect());
@@ -124,7 +124,7 @@ impl Emitter<'_, '_, '_> {
     }
 
     /// Makes a quad of everything on the stack.
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self, op: Op, defs: &[Reg]) -> QuadId {
         let id = self.build.push(op, defs, &self.stack);
         if let Some(name) = self.definition.take() {
@@ -191,11 +191,13 @@ impl Emitter<'_, '_, '_> {
 
     #[inline]
     fn assign(&mut self, root: usize, targets: &[Node]) {
-        let register = |target: &Node| {
-            if let Kind::Target(name, _) = target.kind { Some(self.register(name)) } else { None }
-        };
-        let mut defs: SmallVec<[Reg; 2]> = targets.iter().filter_map(register).collect();
-        let results: SmallVec<[_; 2]> = defs.iter().map(|&def| self.types.registers[def.index()]).collect();
+        let (mut defs, mut results) = (SmallVec::<[Reg; 2]>::new(), SmallVec::<[_; 2]>::new());
+        for target in targets {
+            if let Kind::Target(name, _) = target.kind {
+                defs.push(self.register(name));
+                results.push(self.types.registers[self.register(name).index()]);
+            }
+        }
         let (op, _) = self.outermost(root, &results);
         if let (Op::Intrinsic(id), []) = (op, targets) {
             let dropped = &self.cx.symbols.decls.intrinsics[id].signature.results;

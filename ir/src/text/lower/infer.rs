@@ -101,7 +101,7 @@ pub(super) fn infer(cx: &mut Context<'_, '_>, body: &Body<'_>, layout: &Layout) 
 
 /// Numbers the registers in order of first appearance, and gives every type that is written for one.
 fn number_registers(cx: &mut Context<'_, '_>, body: &Body<'_>) -> Vec<(Name, Type, u32)> {
-    let mut written = Vec::new();
+    let mut written = Vec::with_capacity(body.header.map_or(0, |header| header.params.len()));
     cx.registers.clear();
     for &(name, ty, offset) in body.header.iter().flat_map(|header| &header.params) {
         let name = name.expect("a function with a body names its parameters");
@@ -113,12 +113,15 @@ fn number_registers(cx: &mut Context<'_, '_>, body: &Body<'_>) -> Vec<(Name, Typ
     }
     for statement in cx.statements(body) {
         let (operands, targets) = cx.tree.split(statement);
-        for node in targets.iter().chain(&cx.tree.nodes[operands]) {
-            if let Kind::Reg(name) | Kind::Target(name, _) = node.kind {
+        for node in targets {
+            if let Kind::Target(name, ty) = node.kind {
                 cx.registers.insert(name, cx.registers.names.len() as u32);
+                written.extend(ty.map(|ty| (name, ty, node.offset)));
             }
-            if let Kind::Target(name, Some(ty)) = node.kind {
-                written.push((name, ty, node.offset));
+        }
+        for node in &cx.tree.nodes[operands] {
+            if let Kind::Reg(name) = node.kind {
+                cx.registers.insert(name, cx.registers.names.len() as u32);
             }
         }
     }
@@ -129,7 +132,7 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
     pub fn new(cx: &'c mut Context<'a, 's>, nodes: Range<usize>) -> Self {
         Inference {
             cx,
-            solver: Solver::new(),
+            solver: Solver::new(nodes.len()),
             stack: Vec::new(),
             vars: vec![Var::MAX; nodes.len()],
             first_node: nodes.start,
@@ -220,10 +223,9 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
     }
 
     /// Replaces the values of a node's children with its own: `wanted` of them, or all that a call gives.
-    #[inline]
+    #[inline(always)]
     fn node(&mut self, node: usize, wanted: Option<usize>) {
-        let Node { kind, offset, .. } = self.cx.tree.nodes[node];
-        match kind {
+        match self.cx.tree.nodes[node].kind {
             Kind::Reg(name) => self.push(node, self.register(name), Shape::Other),
             Kind::Small(_) | Kind::Literal(_) => {
                 let literal = self.cx.tree.literal(node).expect("the node is a literal");
@@ -236,6 +238,14 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
                 self.push(node, var, shape);
             }
             Kind::Operator { operator, notation, .. } => self.operator(node, operator, notation),
+            _ => self.rare_node(node, wanted),
+        }
+    }
+
+    #[inline(never)]
+    fn rare_node(&mut self, node: usize, wanted: Option<usize>) {
+        let Node { kind, offset, .. } = self.cx.tree.nodes[node];
+        match kind {
             Kind::Call(index) => self.call(node, index, wanted),
             Kind::Symbol(name) => {
                 let fact = self.symbol_type(name, offset).map_or(Fact::UNKNOWN, Fact::Is);
@@ -271,7 +281,7 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
                 self.give(node, "`free`", &[], wanted);
             }
             Kind::Linear(index) => self.linear(node, index, wanted),
-            Kind::Target(..) | Kind::Label(_) | Kind::Line(_) => unreachable!("these follow the operands"),
+            _ => unreachable!("the common nodes are done, and targets and labels follow the operands"),
         }
     }
 
@@ -415,10 +425,11 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
         self.resolve_all();
         self.declare_externals();
 
-        let mut type_of = |var| if var == Var::MAX { Type::INT } else { self.solver.fact(var).choice() };
+        let types = self.solver.choices();
+        let type_of = |var: Var| types.get(var as usize).copied().unwrap_or(Type::INT);
         Types {
-            registers: (0..self.cx.registers.names.len() as Var).map(&mut type_of).collect(),
-            nodes: self.vars.into_iter().map(&mut type_of).collect(),
+            registers: types[..self.cx.registers.names.len()].to_vec(),
+            nodes: self.vars.iter().copied().map(type_of).collect(),
             first_node: self.first_node,
             results: self.results.into_iter().flatten().map(type_of).collect(),
             copied_params: self.copied_params,

@@ -40,6 +40,7 @@ pub(super) fn lower(tree: &mut Tree<'_>, options: &ParseOptions, problems: &mut 
             module.bodies[id] = Some(func);
         }
     }
+    module.bodies.resize(cx.symbols.decls.functions.len());
     for (header, body) in bodies(tree) {
         let lowered = cx.lower_body(&body, options);
         let id = cx.symbols.functions[&header.name];
@@ -127,7 +128,7 @@ impl<'a, 's> Context<'a, 's> {
         };
         let mut live = Vec::new();
         for word in wanted {
-            let name = self.tree.names.get_index_of(word.as_str()).map(|index| Name(index as u32));
+            let name = self.tree.names.find(word).map(Name);
             match name.and_then(|name| self.registers.get(name)) {
                 Some(index) => live.push(index),
                 None => {

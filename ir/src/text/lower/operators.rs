@@ -66,7 +66,7 @@ impl Inference<'_, '_, '_> {
     }
 
     /// Gives two operands one type.
-    #[inline]
+    #[inline(always)]
     fn combine(&mut self, node: usize, left: Value, right: Value) -> Value {
         use Shape::*;
         let shape = match (left.shape, right.shape) {
@@ -74,8 +74,9 @@ impl Inference<'_, '_, '_> {
             (Other, _) | (_, Other) => Other,
             _ => Point,
         };
-        for operand in [left, right].into_iter().filter(|it| it.shape == Integers && shape != Integers) {
-            self.solver.restrict(operand.var, Fact::Among(INTEGERS));
+        if shape != Integers && (left.shape == Integers || right.shape == Integers) {
+            self.solver
+                .restrict(if left.shape == Integers { left.var } else { right.var }, Fact::Among(INTEGERS));
         }
         if !self.solver.unify(left.var, right.var) {
             self.report_mixture(node, left, right);

@@ -77,8 +77,7 @@ impl From<Type> for Fact {
 impl From<TypeSet> for Fact {
     #[inline]
     fn from(set: TypeSet) -> Fact {
-        let ty = preferred(set);
-        if !ty.is_ref() && set == TypeSet::of(&[ty]) { Fact::Is(ty) } else { Fact::Among(set) }
+        set.only().filter(|ty| !ty.is_ref()).map_or(Fact::Among(set), Fact::Is)
     }
 }
 
@@ -96,8 +95,8 @@ impl fmt::Display for Fact {
 pub(super) struct Solver(Classes<Fact>);
 
 impl Solver {
-    pub fn new() -> Solver {
-        Solver(Classes::new(0, Fact::UNKNOWN))
+    pub fn new(expected: usize) -> Solver {
+        Solver(Classes::with_capacity(expected))
     }
 
     /// Adds `count` unknown variables in a row, and gives the first.
@@ -116,7 +115,7 @@ impl Solver {
     }
 
     /// Adds a fact, unless it contradicts what is known. Says whether it did.
-    #[inline]
+    #[inline(always)]
     pub fn restrict(&mut self, var: Var, fact: Fact) -> bool {
         let known = self.0.fact(var);
         known.meet(fact).map(|both| *known = both).is_some()
@@ -125,8 +124,12 @@ impl Solver {
     /// Gives two variables one type, if they can have one. Says whether they can.
     #[inline]
     pub fn unify(&mut self, a: Var, b: Var) -> bool {
-        let (a, b) = (self.0.root(a), self.0.root(b));
-        a == b || self.fact(a).meet(self.fact(b)).map(|both| self.0.join(a, b, both)).is_some()
+        self.0.join(a, b, Fact::meet)
+    }
+
+    /// The type of every variable, if nothing more is learnt.
+    pub fn choices(&self) -> Vec<Type> {
+        self.0.map(Fact::choice)
     }
 
     /// Fixes the type of a variable.

@@ -28,7 +28,7 @@ impl Parser<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn atom(&mut self) -> Parsed {
         let offset = self.offset();
         let kind = match self.peek() {

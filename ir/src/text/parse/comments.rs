@@ -70,7 +70,7 @@ impl<'s> Parser<'s> {
             }
         }
         for &(offset, operand) in &self.divisors {
-            if self.tree.names.get_index_of(operand).is_some_and(|index| is_register[index]) {
+            if self.tree.names.find(operand).is_some_and(|name| is_register[name as usize]) {
                 self.problems.add(division(offset, operand));
             }
         }

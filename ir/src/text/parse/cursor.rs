@@ -11,6 +11,7 @@ use crate::text::syntax::{Kind, Name, Node, Selector};
 use crate::text::words::is_reserved;
 
 impl<'s> Parser<'s> {
+    #[inline(never)]
     pub(super) fn read_line(&mut self) {
         self.line.clear();
         self.cursor = 0;
@@ -60,7 +61,7 @@ impl<'s> Parser<'s> {
         self.nth(distance + 1) == next && self.ahead(distance).end == self.ahead(distance + 1).start
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn bump(&mut self) -> Lexeme {
         let lexeme = self.line[self.cursor];
         match lexeme.token {
@@ -71,6 +72,7 @@ impl<'s> Parser<'s> {
         lexeme
     }
 
+    #[inline]
     pub(super) fn skip(&mut self, count: usize) {
         (0..count).for_each(|_| _ = self.bump());
     }
@@ -128,24 +130,36 @@ impl<'s> Parser<'s> {
 
     /// Whether the token `distance` ahead can be a name. Two reserved words pass: `data` is a common name, and
     /// front ends that number their registers reach `v128`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_name(&self, distance: usize) -> bool {
         match self.nth(distance) {
             Token::Name | Token::QuotedName | Token::Word(Word::Data) => true,
-            Token::Word(_) => !is_reserved(self.text(distance)) || self.text(distance) == "v128",
+            Token::Word(_) => self.is_free_word(distance),
             _ => false,
         }
     }
 
-    #[inline]
+    fn is_free_word(&self, distance: usize) -> bool {
+        !is_reserved(self.text(distance)) || self.text(distance) == "v128"
+    }
+
+    #[inline(always)]
     pub(super) fn name(&mut self, what: &str) -> Parsed<Name> {
+        if self.peek() != Token::Name {
+            return self.unusual_name(what);
+        }
+        let text = self.bump().text(self.source);
+        Ok(self.intern(text))
+    }
+
+    fn unusual_name(&mut self, what: &str) -> Parsed<Name> {
         let text = match self.peek() {
             Token::QuotedName => self.quoted_text()?,
             _ if self.is_name(0) => self.bump().text(self.source).into(),
             Token::Word(_) => return Err(self.reserved(what)),
             _ => return Err(self.expected(what)),
         };
-        Ok(self.intern(text))
+        Ok(self.intern(&text))
     }
 
     pub(super) fn reserved(&self, what: &str) -> Problem {
@@ -160,9 +174,8 @@ impl<'s> Parser<'s> {
         self.name(what)
     }
 
-    #[inline]
-    pub(super) fn intern(&mut self, text: Cow<'s, str>) -> Name {
-        Name(self.tree.names.insert_full(text).0 as u32)
+    pub(super) fn intern(&mut self, text: &str) -> Name {
+        Name(self.tree.names.insert(text).0)
     }
 
     pub(super) fn quoted_text(&mut self) -> Parsed<Cow<'s, str>> {

@@ -92,6 +92,7 @@ impl Parser<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn open(&mut self, open: Open, tokens: usize) -> Parsed<Next> {
         self.frames.push(Frame { open, offset: self.offset() });
         self.skip(tokens);
@@ -114,6 +115,7 @@ impl Parser<'_> {
         }
     }
 
+    #[inline(never)]
     fn compound_operand(&mut self) -> Parsed<Next> {
         let is_operator = |parser: &Self| !parser.is_name(0) || parser.starts_operand(1);
         let is_callee = matches!(self.frames.last(), Some(Frame { open: Open::CallTarget, .. }));
@@ -242,7 +244,8 @@ impl Parser<'_> {
         let offset = self.bump().start;
         let name = self.name("the name of an intrinsic")?;
         let immediates = if self.peek() == Token::String { self.string()? } else { "".into() };
-        let callee = Callee::Intrinsic { name, immediates: self.intern(immediates), effects: Effects::all() };
+        let callee =
+            Callee::Intrinsic { name, immediates: self.intern(&immediates), effects: Effects::all() };
         let kind = self.add_call(callee, Arguments::Listed, 0);
         self.arguments(kind, 0, offset)
     }
@@ -332,6 +335,7 @@ impl Parser<'_> {
     }
 
     /// Goes on with a bracket whose current operand has ended.
+    #[inline(never)]
     fn close(&mut self, Frame { open, offset }: Frame) -> Parsed<Next> {
         match open {
             Open::Paren => {

@@ -49,6 +49,9 @@ pub(super) fn parse(source: &str) -> (Tree<'_>, Problems) {
         return (Tree { lacks_declarations: true, ..Tree::default() }, problems);
     }
     let mut parser = Parser::new(source);
+    // About what three-address code needs. Room that goes unused is never touched.
+    _ = parser.tree.nodes.try_reserve(source.len() / 5);
+    _ = parser.tree.statements.try_reserve(source.len() / 16);
     parser.file();
     parser.resolve_literal_names();
     parser.check_divisors();

@@ -34,8 +34,9 @@ impl Parser<'_> {
         match outcome {
             Ok(Some(kind)) => {
                 let kept = self.tree.statements.len() - self.absorbed;
-                if let Some(first_param) = self.tree.statements.drain(kept..).next() {
+                if let Some(first_param) = self.tree.statements.get(kept) {
                     (start, first_node) = (first_param.span.start, first_param.nodes.start as usize);
+                    self.tree.statements.truncate(kept);
                 }
                 let nodes = first_node as u32..self.tree.nodes.len() as u32;
                 self.tree.statements.push(Statement { kind, span: start..self.last_end, nodes });
@@ -119,6 +120,7 @@ impl Parser<'_> {
         if self.at_row() { self.row() } else { self.keyword_statement() }.map(Some)
     }
 
+    #[inline(never)]
     fn keyword_statement(&mut self) -> Parsed<Action> {
         let next = self.nth(1);
         match self.peek() {
@@ -205,7 +207,7 @@ impl Parser<'_> {
         if !is_declaration {
             self.assigned_value()?;
         }
-        targets.into_iter().for_each(|(kind, offset)| self.push(kind, offset, 0));
+        targets.iter().for_each(|&(kind, offset)| self.push(kind, offset, 0));
         Ok(if is_declaration { Action::Declare } else { Action::Assign })
     }
 

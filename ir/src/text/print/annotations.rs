@@ -26,7 +26,9 @@ impl Annotations {
         if func.regs().all(|reg| func.type_of(reg) == Type::INT) {
             return annotations;
         }
-        let mut model = Model { printer, settled: Classes::new(func.reg_bound(), false), cells: Vec::new() };
+        let mut model =
+            Model { printer, settled: Classes::with_capacity(func.reg_bound()), cells: Vec::new() };
+        model.settled.add_many(func.reg_bound(), false);
         if !printer.decls.is_fragment {
             func.params().iter().for_each(|&param| model.settle(param));
         }
@@ -101,7 +103,7 @@ impl Model<'_> {
         }
         if let Some(reg) = operand.reg() {
             let is_settled = self.is_settled(operand) || self.is_settled(other.into());
-            self.settled.join(reg.as_u32(), other.as_u32(), is_settled);
+            self.settled.join(reg.as_u32(), other.as_u32(), |_, _| Some(is_settled));
         } else if self.is_settled(operand) || !self.printer.has_context(quad, index) {
             self.settle(other);
         }

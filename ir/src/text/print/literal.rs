@@ -77,8 +77,7 @@ fn write_bare(out: &mut String, value: Const) {
     let bits = value.bits();
     match (value.ty(), bits) {
         _ if value.is_undef() => out.push_str("undef"),
-        (Type::INT | Type::LONG, 0..10) => out.push(char::from(b'0' + bits as u8)),
-        (Type::INT | Type::LONG, _) => put!(out, "{}", bits as i64),
+        (Type::INT | Type::LONG, _) => out.push_str(itoa::Buffer::new().format(bits as i64)),
         (Type::FLOAT, QUIET_FLOAT) | (Type::DOUBLE, QUIET_DOUBLE) => out.push_str("nan"),
         _ if value.as_floating().is_some_and(f64::is_nan) => put!(out, "nan({bits:#x})"),
         (Type::FLOAT, _) => put!(out, "{:?}", f32::from_bits(bits as u32)),

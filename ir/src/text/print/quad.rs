@@ -89,10 +89,11 @@ impl<'a> Printer<'a> {
 
     #[inline]
     fn write_operand(self, out: &mut String, operand: Operand, has_context: bool) {
-        match (operand.reg(), self.func.constant(operand)) {
-            (Some(reg), _) => write_name(out, self.names.reg(reg)),
-            (_, value) => {
-                write_constant(out, value.expect("what is not a register is a literal"), has_context)
+        match operand.reg() {
+            Some(reg) => write_name(out, self.names.reg(reg)),
+            None => {
+                let value = self.func.constant(operand).expect("what is not a register is a literal");
+                write_constant(out, value, has_context);
             }
         }
     }
