@@ -1,6 +1,6 @@
 //! What a pass is given beside the code: declarations, analyses, settings, and a way to explain itself.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::rc::Rc;
 
 use quad_ir::text::Printer;
@@ -45,15 +45,9 @@ impl Settings {
 }
 
 struct Cached {
-    version: Version,
+    kind: TypeId,
     flow_only: bool,
     facts: Rc<dyn Any>,
-}
-
-impl Cached {
-    fn holds(&self, now: Version) -> bool {
-        self.version == now || self.flow_only && self.version.same_flow(now)
-    }
 }
 
 /// The surroundings of one function. It lasts from pass to pass, and so do its analyses.
@@ -63,6 +57,8 @@ pub struct Context<'m> {
     summaries: &'m Summaries,
     settings: &'m Settings,
     cache: Vec<Cached>,
+    /// The state of the function that the cache describes.
+    cached_for: Option<Version>,
     record: Record,
     /// Made for a pass's first remark and kept, so that temporaries keep their names while it runs.
     names: Option<(Names, Trees)>,
@@ -76,7 +72,16 @@ impl<'m> Context<'m> {
         summaries: &'m Summaries,
         settings: &'m Settings,
     ) -> Self {
-        Context { decls, id, summaries, settings, cache: Vec::new(), record: Record::default(), names: None }
+        Context {
+            decls,
+            id,
+            summaries,
+            settings,
+            cache: Vec::new(),
+            cached_for: None,
+            record: Record::default(),
+            names: None,
+        }
     }
 
     /// The module's declarations.
@@ -103,14 +108,26 @@ impl<'m> Context<'m> {
     /// The analysis `A` of `func` as it is now, computed only if an edit has outdated the last one. The
     /// result can be held while editing; it goes on describing the function as it was.
     pub fn analysis<A: Analysis>(&mut self, func: &Function) -> Rc<A> {
-        let version = func.version();
-        self.cache.retain(|cached| cached.holds(version));
-        if let Some(cached) = self.cache.iter().find(|cached| cached.facts.is::<A>()) {
-            return Rc::clone(&cached.facts).downcast().expect("its type was just checked");
+        if let Some(facts) = self.look_up(func.version(), TypeId::of::<A>()) {
+            return facts.downcast().expect("it is filed under its type");
         }
         let facts = Rc::new(A::compute(func, self));
-        self.cache.push(Cached { version, flow_only: A::FLOW_ONLY, facts: facts.clone() });
+        // It may have asked about a copy of the function, so the cache is brought back to this one.
+        self.drop_stale(func.version());
+        self.cache.push(Cached { kind: TypeId::of::<A>(), flow_only: A::FLOW_ONLY, facts: facts.clone() });
         facts
+    }
+
+    fn look_up(&mut self, now: Version, kind: TypeId) -> Option<Rc<dyn Any>> {
+        self.drop_stale(now);
+        self.cache.iter().find(|cached| cached.kind == kind).map(|cached| Rc::clone(&cached.facts))
+    }
+
+    #[inline]
+    fn drop_stale(&mut self, now: Version) {
+        if let Some(then) = self.cached_for.replace(now).filter(|&then| then != now) {
+            self.cache.retain(|cached| cached.flow_only && then.same_flow(now));
+        }
     }
 
     /// What `quad` may do, given what is known of its callee and what the user has promised.

@@ -18,6 +18,7 @@ pub mod pipeline;
 mod record;
 mod registry;
 pub mod report;
+mod schedule;
 pub mod transform;
 mod trees;
 
@@ -26,3 +27,4 @@ pub use costs::{Costs, OperatorSet};
 pub use pass::{FunctionPass, ModulePass, Options};
 pub use record::{Record, Remark, Show};
 pub use registry::{Pass, PassEntry, Registry};
+pub use schedule::share_out;

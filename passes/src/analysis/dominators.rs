@@ -2,7 +2,10 @@
 //!
 //! The tree is found by the Semi-NCA algorithm, which stays near linear on irreducible graphs.
 
-use quad_ir::{Block, Cfg, EntityRef, Function, Groups};
+use std::ops::Range;
+
+use cranelift_entity::packed_option::PackedOption;
+use quad_ir::{Block, Cfg, EntityRef, Function};
 
 use crate::{Analysis, Context};
 
@@ -10,13 +13,12 @@ use crate::{Analysis, Context};
 #[derive(Clone, Debug)]
 pub struct Dominators {
     nodes: Vec<Node>,
-    children: Groups<Block, Block>,
     preorder: Vec<Block>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Node {
-    parent: Option<Block>,
+    parent: PackedOption<Block>,
     /// The subtree is this run of the preorder. It is empty for an unreachable block.
     start: u32,
     size: u32,
@@ -35,35 +37,34 @@ impl Dominators {
     /// The dominators of `func`.
     pub fn new(func: &Function, cfg: &Cfg) -> Dominators {
         let mut nodes = vec![Node::default(); func.block_bound()];
-        for (block, parent) in immediate_dominators(func, cfg) {
-            nodes[block.index()].parent = Some(parent);
+        let visits = search_and_settle(func, cfg);
+        // A block's dominators come before it in the search, so its subtree is complete by now.
+        for visit in visits[1..].iter().rev() {
+            let (node, parent) = (&mut nodes[visit.block.index()], visits[visit.parent as usize].block);
+            (node.parent, node.size) = (parent.into(), node.size + 1);
+            nodes[parent.index()].size += node.size;
         }
-        let order = cfg.reverse_postorder();
-        let edges: Vec<_> =
-            order.iter().filter_map(|&block| Some((nodes[block.index()].parent?, block))).collect();
-        order.iter().for_each(|block| nodes[block.index()].size = 1);
-        for &(parent, child) in edges.iter().rev() {
-            nodes[parent.index()].size += nodes[child.index()].size;
-        }
-        let children = Groups::new(func.block_bound(), &edges);
-        let mut preorder = order.to_vec();
-        for &block in order {
-            let Node { start, depth, .. } = nodes[block.index()];
+        nodes[func.entry().index()].size += 1;
+
+        // Each subtree takes the next free part of its parent's run, and `size` counts up again.
+        let mut preorder = cfg.reverse_postorder().to_vec();
+        for &block in cfg.reverse_postorder() {
+            let Node { parent, size, .. } = nodes[block.index()];
+            let (start, depth) = parent.expand().map_or((0, 0), |parent| {
+                let above = &mut nodes[parent.index()];
+                above.size += size;
+                (above.start + above.size - size, above.depth + 1)
+            });
+            nodes[block.index()] = Node { parent, start, size: 1, depth };
             preorder[start as usize] = block;
-            let mut next = start + 1;
-            for child in &children[block] {
-                let node = &mut nodes[child.index()];
-                (node.start, node.depth) = (next, depth + 1);
-                next += node.size;
-            }
         }
-        Dominators { nodes, children, preorder }
+        Dominators { nodes, preorder }
     }
 
     /// The nearest other block that dominates `block`. The entry and unreachable blocks have none.
     #[inline]
     pub fn immediate(&self, block: Block) -> Option<Block> {
-        self.nodes[block.index()].parent
+        self.nodes[block.index()].parent.expand()
     }
 
     /// Whether every path from the entry to `block` goes through `dominator`. A reachable block dominates
@@ -72,12 +73,6 @@ impl Dominators {
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         let (outer, inner) = (self.nodes[dominator.index()], self.nodes[block.index()]);
         inner.size > 0 && inner.start.wrapping_sub(outer.start) < outer.size
-    }
-
-    /// The blocks that `block` immediately dominates, in reverse postorder.
-    #[inline]
-    pub fn children(&self, block: Block) -> &[Block] {
-        &self.children[block]
     }
 
     /// How many other blocks dominate `block`.
@@ -93,16 +88,11 @@ impl Dominators {
         &self.preorder
     }
 
-    /// The position of a reachable block in [`Dominators::preorder`].
+    /// The positions in [`Dominators::preorder`] of `block` and all that it dominates.
     #[inline]
-    pub fn preorder_index(&self, block: Block) -> usize {
-        self.nodes[block.index()].start as usize
-    }
-
-    /// `block` and all that it dominates, in preorder.
-    pub fn subtree(&self, block: Block) -> &[Block] {
+    pub fn span(&self, block: Block) -> Range<u32> {
         let Node { start, size, .. } = self.nodes[block.index()];
-        &self.preorder[start as usize..(start + size) as usize]
+        start..start + size
     }
 
     /// The nearest block that dominates two reachable blocks. This climbs the tree from `a`.
@@ -127,11 +117,13 @@ struct Visit {
     semidominator: u32,
 }
 
-fn immediate_dominators(func: &Function, cfg: &Cfg) -> impl Iterator<Item = (Block, Block)> {
+/// The reachable blocks in the order of a search, each with its immediate dominator.
+fn search_and_settle(func: &Function, cfg: &Cfg) -> Vec<Visit> {
     const UNSEEN: u32 = u32::MAX;
     let mut numbers = vec![UNSEEN; func.block_bound()];
     let mut visits: Vec<Visit> = Vec::with_capacity(cfg.reverse_postorder().len());
-    let mut stack = vec![(func.entry(), 0)];
+    let mut stack = Vec::with_capacity(cfg.reverse_postorder().len());
+    stack.push((func.entry(), 0));
     while let Some((block, parent)) = stack.pop() {
         if numbers[block.index()] == UNSEEN {
             let number = visits.len() as u32;
@@ -141,7 +133,7 @@ fn immediate_dominators(func: &Function, cfg: &Cfg) -> impl Iterator<Item = (Blo
         }
     }
 
-    let mut path = Vec::new();
+    let mut path = Vec::with_capacity(visits.len());
     for current in (1..visits.len()).rev() {
         let mut semidominator = visits[current].parent;
         for source in cfg.predecessors(visits[current].block) {
@@ -160,17 +152,17 @@ fn immediate_dominators(func: &Function, cfg: &Cfg) -> impl Iterator<Item = (Blo
         }
         visits[current].parent = dominator;
     }
-    (1..visits.len()).map(move |number| (visits[number].block, visits[visits[number].parent as usize].block))
+    visits
 }
 
 /// The least semidominator among `node` and those of its ancestors that come after `current`.
-fn least_on_path(visits: &mut [Visit], node: usize, current: usize, path: &mut Vec<usize>) -> u32 {
+fn least_on_path(visits: &mut [Visit], node: usize, current: usize, path: &mut Vec<u32>) -> u32 {
     let mut top = node;
     while visits[top].ancestor as usize > current {
-        path.push(top);
+        path.push(top as u32);
         top = visits[top].ancestor as usize;
     }
-    while let Some(below) = path.pop() {
+    while let Some(below) = path.pop().map(|below| below as usize) {
         visits[below].least = visits[below].least.min(visits[top].least);
         visits[below].ancestor = visits[top].ancestor;
         top = below;

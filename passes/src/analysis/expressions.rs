@@ -4,13 +4,14 @@
 //! literals, in either order where that does not matter. A load is an expression too, and a store computes
 //! the load that would read it back. Calls, intrinsics and `alloc` are never expressions.
 
+use std::hash::BuildHasher;
+
 use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
-use indexmap::IndexSet;
 use quad_ir::{Access, Effects, EntityRef, Function, Op, Operand, Quad, QuadId, Reg, Type};
 use rustc_hash::FxBuildHasher;
 
-use super::{Footprint, Location, Regions, Term};
+use super::{Footprint, Location, OperationIndex, Regions, Term};
 use crate::{Analysis, Context};
 
 /// A row of the expression table.
@@ -84,7 +85,6 @@ impl Expression {
 /// Every expression of a function, in order of first appearance.
 #[derive(Clone, Debug)]
 pub struct Expressions {
-    table: IndexSet<Expression, FxBuildHasher>,
     rows: Vec<Row>,
     quads: Vec<QuadRow>,
     /// The locations of loads, and the footprints of writes, which rows point into.
@@ -94,6 +94,7 @@ pub struct Expressions {
 
 #[derive(Clone, Copy, Debug)]
 struct Row {
+    expression: Expression,
     first: QuadId,
     occurrences: u32,
     location: u32,
@@ -110,8 +111,9 @@ const NONE: u32 = u32::MAX;
 impl Analysis for Expressions {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Expressions {
         let regions = cx.analysis::<Regions>(func);
-        let mut table = IndexSet::with_capacity_and_hasher(func.quad_count() / 2, FxBuildHasher);
-        let (mut rows, mut locations, mut footprints) = (Vec::new(), Vec::new(), Vec::new());
+        let mut index = OperationIndex::new(func.reg_bound());
+        let mut rows: Vec<Row> = Vec::with_capacity(func.quad_count());
+        let (mut locations, mut footprints) = (Vec::new(), Vec::new());
         let mut quads = vec![QuadRow { expression: None.into(), footprint: NONE }; func.quad_bound()];
         for quad in func.all_quads() {
             let effects = cx.effects(func, quad);
@@ -126,17 +128,22 @@ impl Analysis for Expressions {
             if (location.is_some() || !touches_state && effects.is_repeatable())
                 && let Some(expression) = Expression::of(func, quad)
             {
-                let (index, is_new) = table.insert_full(expression);
-                if is_new {
-                    let at = location.map_or(NONE, |_| locations.len() as u32);
-                    locations.extend(location);
-                    rows.push(Row { first: quad.id, occurrences: 0, location: at });
-                }
-                rows[index].occurrences += 1;
-                quads[quad.id.index()].expression = ExprId::new(index).into();
+                let anchor = expression.regs().max().map_or(0, Reg::index);
+                let is_it = |id: &ExprId| rows[id.index()].expression == expression;
+                let id =
+                    index.find(anchor, || FxBuildHasher.hash_one(expression), is_it).unwrap_or_else(|| {
+                        let (id, at) =
+                            (ExprId::new(rows.len()), location.map_or(NONE, |_| locations.len() as u32));
+                        locations.extend(location);
+                        rows.push(Row { expression, first: quad.id, occurrences: 0, location: at });
+                        index.insert(anchor, id, |id| FxBuildHasher.hash_one(rows[id.index()].expression));
+                        id
+                    });
+                rows[id.index()].occurrences += 1;
+                quads[quad.id.index()].expression = id.into();
             }
         }
-        Expressions { table, rows, quads, locations, footprints }
+        Expressions { rows, quads, locations, footprints }
     }
 }
 
@@ -154,7 +161,7 @@ impl Expressions {
     /// The expression in a row.
     #[inline]
     pub fn get(&self, id: ExprId) -> &Expression {
-        &self.table[id.index()]
+        &self.rows[id.index()].expression
     }
 
     /// The first quad that computes an expression, which may be a store.

@@ -1,18 +1,19 @@
-//! Where different assignments to a register meet, and a walk that knows what each register holds.
+//! Where different assignments to a register meet.
 //!
 //! This is the placement half of SSA construction: a register has a join, or phi, in each block of the
-//! iterated dominance frontier of its assignments. With those, one walk down the dominator tree sees
-//! exactly one meaning of a register at each point, however often it is assigned.
+//! iterated dominance frontier of its assignments. With those, [one walk](super::Contents) down the dominator
+//! tree sees exactly one meaning of a register at each point, however often it is assigned.
+//!
+//! Where an assignment dominates every read that follows it, the register holds nothing outside that
+//! block's subtree, and needs no joins there. That spares most of the joins that nothing would read.
 //!
 //! A register gets no joins if it never carries a value from block to block, or if placing them would
 //! exceed the budget. It is then *untracked*: the walk forgets it wherever paths meet, which is always safe.
 
-use std::rc::Rc;
-
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Reg};
 
-use super::mentions::Mentions;
-use super::{Dominators, Scoped};
+use super::Dominators;
+use super::assignments::{Assignment, Assignments};
 use crate::{Analysis, Context};
 
 /// The joins of a function's registers.
@@ -27,23 +28,14 @@ pub struct Joins {
 impl Analysis for Joins {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Joins {
         let (cfg, dominators) = (cx.analysis::<Cfg>(func), cx.analysis::<Dominators>(func));
-        let mentions = Mentions::new(func, &cfg);
-        let mut is_param = vec![false; func.reg_bound()];
-        func.params().iter().for_each(|param| is_param[param.index()] = true);
-        let is_assigned_once = |(blocks, &is_param)| blocks + u32::from(is_param) <= 1;
-        let mut tracked: Vec<bool> =
-            mentions.assigning_blocks().zip(&is_param).map(is_assigned_once).collect();
-
+        let assignments = Assignments::new(func, &dominators);
+        let mut tracked: Vec<bool> = assignments.regs().map(|(_, seen)| seen.has_one_source()).collect();
         let (mut entry_regs, mut need_joins) = (func.params().to_vec(), Vec::new());
-        for (reg, exposed, assigned) in mentions.iter() {
-            if let [home] = *assigned {
-                tracked[reg.index()] &=
-                    exposed.iter().all(|&reader| reader != home && dominators.dominates(home, reader));
+        for (reg, seen) in assignments.regs().filter(|(_, seen)| seen.crosses_blocks) {
+            if !seen.has_one_source() {
+                need_joins.push(reg);
             }
-            if !tracked[reg.index()] {
-                need_joins.push((reg, assigned));
-            }
-            if !is_param[reg.index()] && (assigned.is_empty() || !tracked[reg.index()]) {
+            if seen.may_be_unset {
                 entry_regs.push(reg);
             }
         }
@@ -52,22 +44,31 @@ impl Analysis for Joins {
         if !need_joins.is_empty() {
             let frontiers = cx.analysis::<Frontiers>(func);
             let allowed = cx.join_budget().unwrap_or_else(|| budget(func));
-            let mut budget = allowed;
-            let mut has_join = vec![None; func.block_bound()];
-            for (done, &(reg, assigned)) in need_joins.iter().enumerate() {
+            let mut placer = Placer {
+                cfg: &cfg,
+                dominators: &dominators,
+                frontiers: &frontiers,
+                has_join: vec![None; func.block_bound()],
+                joined: Vec::with_capacity(func.block_bound() * 2),
+                budget: allowed,
+            };
+            let (mut done, total) = (0, need_joins.iter().map(|&reg| assignments.count(reg)).sum::<usize>());
+            for reg in need_joins {
                 // At this rate most registers will not fit, and following a few is not worth the time.
-                if allowed - budget > allowed / 8 && done < need_joins.len() / 32 {
-                    budget = 0;
+                if allowed - placer.budget > allowed / 8 && done < total / 32 {
+                    placer.budget = 0;
                 }
-                let placed = joined.len();
-                if frontiers.iterate(&cfg, reg, assigned, &mut has_join, &mut joined, &mut budget).is_some() {
+                done += assignments.count(reg);
+                let placed = placer.joined.len();
+                if assignments.of(reg).try_for_each(|assignment| placer.place(reg, assignment)).is_some() {
                     tracked[reg.index()] = true;
                 } else {
-                    joined.truncate(placed);
-                    budget = 0;
+                    placer.joined.truncate(placed);
+                    placer.budget = 0;
                     over_budget.push(reg);
                 }
             }
+            joined = placer.joined;
         }
         if !over_budget.is_empty() {
             cx.explain_budget(&format!("{} registers are followed only between joins", over_budget.len()));
@@ -107,6 +108,13 @@ impl Joins {
     pub fn over_budget(&self) -> &[Reg] {
         &self.over_budget
     }
+
+    /// Whether a walk may go on trusting what `reg` holds where paths meet. One that was added since is
+    /// taken to be assigned once.
+    #[inline]
+    pub(super) fn is_tracked(&self, reg: Reg) -> bool {
+        self.tracked.get(reg.index()) != Some(&false)
+    }
 }
 
 /// For each block, the nearest blocks that it reaches but does not strictly dominate; `None` if there are
@@ -118,9 +126,9 @@ impl Analysis for Frontiers {
 
     fn compute(func: &Function, cx: &mut Context<'_>) -> Frontiers {
         let (cfg, dominators) = (cx.analysis::<Cfg>(func), cx.analysis::<Dominators>(func));
-        let mut pairs = Vec::new();
+        let mut pairs = Vec::with_capacity(func.block_bound() * 2);
         let mut last_added = vec![None; func.block_bound()];
-        for &join in cfg.reverse_postorder() {
+        for &join in cfg.reverse_postorder().iter().filter(|&&it| cfg.sole_predecessor(it).is_none()) {
             let stop = dominators.immediate(join);
             for &source in cfg.predecessors(join).iter().filter(|&&source| cfg.is_reachable(source)) {
                 let mut runner = Some(source);
@@ -139,89 +147,34 @@ impl Analysis for Frontiers {
     }
 }
 
-impl Frontiers {
-    /// Adds a join of `reg` to each block in the iterated frontier of `assigned`, unless the budget runs out.
-    fn iterate(
-        &self,
-        cfg: &Cfg,
-        reg: Reg,
-        assigned: &[Block],
-        has_join: &mut [Option<Reg>],
-        joined: &mut Vec<(Block, Reg)>,
-        budget: &mut usize,
-    ) -> Option<()> {
-        let frontiers = self.0.as_ref()?;
-        let (mut assigned, mut next_join) = (assigned.iter().copied(), joined.len());
+struct Placer<'a> {
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    frontiers: &'a Frontiers,
+    /// For each block, the last register to get a join there.
+    has_join: Vec<Option<Reg>>,
+    joined: Vec<(Block, Reg)>,
+    budget: usize,
+}
+
+impl Placer<'_> {
+    /// Adds a join of `reg` to each block in the iterated frontier of an assignment, unless the budget runs out.
+    #[inline]
+    fn place(&mut self, reg: Reg, Assignment { mut block, scope: [start, end] }: Assignment) -> Option<()> {
+        let frontiers = self.frontiers.0.as_ref()?;
+        let mut next_join = self.joined.len();
         loop {
-            let Some(block) = assigned.next().or_else(|| {
-                next_join += 1;
-                joined.get(next_join - 1).map(|&(block, _)| block)
-            }) else {
-                return Some(());
-            };
-            *budget = budget.checked_sub(frontiers[block].len() / 4)?;
+            self.budget = self.budget.checked_sub(frontiers[block].len() / 4)?;
             for &join in &frontiers[block] {
-                if has_join[join.index()].replace(reg) != Some(reg) {
-                    *budget = budget.checked_sub(1 + cfg.predecessors(join).len())?;
-                    joined.push((join, reg));
+                if (start..end).contains(&self.dominators.span(join).start)
+                    && self.has_join[join.index()].replace(reg) != Some(reg)
+                {
+                    self.budget = self.budget.checked_sub(1 + self.cfg.predecessors(join).len())?;
+                    self.joined.push((join, reg));
                 }
             }
+            let Some(&(join, _)) = self.joined.get(next_join) else { return Some(()) };
+            (block, next_join) = (join, next_join + 1);
         }
-    }
-}
-
-/// What each register holds, as a `T`, during a walk of the blocks in [`Dominators::preorder`].
-///
-/// In each block, call [`Contents::enter`], then [`Contents::set`] for the block's [joins](Joins::at) and,
-/// quad by quad, for every register that is assigned. Set the [entry registers](Joins::entry_regs) first.
-pub struct Contents<T> {
-    joins: Rc<Joins>,
-    cfg: Rc<Cfg>,
-    dominators: Rc<Dominators>,
-    /// Each with the number of the stretch that it was set in.
-    held: Scoped<Reg, Option<(T, u32)>>,
-    /// For each depth of the current path, its stretch: a tree of blocks with only one way into each.
-    stretches: Vec<u32>,
-    stretch: u32,
-}
-
-impl<T: Copy> Contents<T> {
-    /// A walk of `func` that has not yet entered a block.
-    pub fn new(func: &Function, cx: &mut Context<'_>) -> Contents<T> {
-        Contents {
-            joins: cx.analysis(func),
-            cfg: cx.analysis(func),
-            dominators: cx.analysis(func),
-            held: Scoped::new(func.reg_bound(), None),
-            stretches: Vec::new(),
-            stretch: 0,
-        }
-    }
-
-    /// Moves to the top of `block`, where what was set at the end of its immediate dominator holds.
-    pub fn enter(&mut self, block: Block) {
-        let depth = self.dominators.depth(block);
-        self.held.enter(depth);
-        self.stretches.truncate(depth);
-        self.stretch = match self.stretches.last() {
-            Some(&stretch) if self.cfg.sole_predecessor(block).is_some() => stretch,
-            None if self.cfg.predecessors(block).is_empty() => 0,
-            _ => block.as_u32() + 1,
-        };
-        self.stretches.push(self.stretch);
-    }
-
-    /// What `reg` holds here, unless it is unset or has been forgotten.
-    #[inline]
-    pub fn get(&self, reg: Reg) -> Option<T> {
-        let (content, stretch) = self.held.get(reg)?;
-        // A register that a pass adds during the walk is assigned once.
-        (stretch == self.stretch || self.joins.tracked.get(reg.index()) != Some(&false)).then_some(content)
-    }
-
-    /// Records what `reg` holds from here on.
-    #[inline]
-    pub fn set(&mut self, reg: Reg, content: T) {
-        self.held.set(reg, Some((content, self.stretch)));
     }
 }

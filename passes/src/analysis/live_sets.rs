@@ -5,8 +5,6 @@
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Reg};
 
-use super::mentions::Mentions;
-
 /// The registers that are live into each reachable block.
 #[derive(Clone, Debug)]
 pub struct LiveSets {
@@ -17,16 +15,20 @@ impl LiveSets {
     /// The live sets of the registers that are `wanted`, unless they would be far larger than the function.
     pub fn new(func: &Function, cfg: &Cfg, wanted: impl Fn(Reg) -> bool) -> Option<LiveSets> {
         let budget = 4 * func.quad_count() + 400_000;
-        let mentions = Mentions::new(func, cfg);
-        let mut entries = Vec::new();
+        let mentions = mentions(func, cfg, wanted);
+        let mut entries = Vec::with_capacity(func.block_bound() * 2);
         let mut assigns = vec![None; func.block_bound()];
         let mut is_live_in = vec![None; func.block_bound()];
-        for (reg, exposed_in, assigned_in) in mentions.iter().filter(|&(reg, ..)| wanted(reg)) {
-            assigned_in.iter().for_each(|block| assigns[block.index()] = Some(reg));
+        for reg in func.regs() {
             let mut next = entries.len();
-            for &block in exposed_in {
-                is_live_in[block.index()] = Some(reg);
-                entries.push((block, reg));
+            for &mention in &mentions[reg] {
+                match mention {
+                    Mention::Assigned(block) => assigns[block.index()] = Some(reg),
+                    Mention::Exposed(block) => {
+                        is_live_in[block.index()] = Some(reg);
+                        entries.push((block, reg));
+                    }
+                }
             }
             while let Some(&(block, _)) = entries.get(next) {
                 next += 1;
@@ -58,4 +60,30 @@ impl LiveSets {
     pub fn is_live_in(&self, block: Block, reg: Reg) -> bool {
         self.live_in(block).binary_search(&reg).is_ok()
     }
+}
+
+#[derive(Clone, Copy)]
+enum Mention {
+    /// The block reads the register before it assigns it.
+    Exposed(Block),
+    Assigned(Block),
+}
+
+fn mentions(func: &Function, cfg: &Cfg, wanted: impl Fn(Reg) -> bool) -> Groups<Reg, Mention> {
+    let mut last_mentioned = vec![None; func.reg_bound()];
+    let mut mentions = Vec::with_capacity(func.quad_count() / 2);
+    for &block in cfg.reverse_postorder() {
+        for quad in func.quads(block) {
+            for reg in quad.uses().filter(|&reg| wanted(reg)) {
+                if last_mentioned[reg.index()].replace(block) != Some(block) {
+                    mentions.push((reg, Mention::Exposed(block)));
+                }
+            }
+            for &reg in quad.defs.iter().filter(|&&reg| wanted(reg)) {
+                last_mentioned[reg.index()] = Some(block);
+                mentions.push((reg, Mention::Assigned(block)));
+            }
+        }
+    }
+    Groups::new(func.reg_bound(), &mentions)
 }

@@ -23,7 +23,7 @@ impl SafeQuads {
     }
 
     /// The effects of `quad`, less a trap that cannot happen.
-    #[inline]
+    #[inline(always)]
     pub fn effects(&self, func: &Function, quad: Quad<'_>, cx: &Context<'_>) -> Effects {
         let effects = cx.effects(func, quad);
         if effects.contains(Effects::MAY_TRAP) && self.witness(quad.id).is_some() {
@@ -50,7 +50,7 @@ impl Analysis for SafeQuads {
         let mut proven = Scoped::new(ssa.value_count(), Proven::default());
         let mut witnesses = vec![PackedOption::default(); func.quad_bound()];
         for &block in dominators.preorder() {
-            proven.enter(dominators.depth(block));
+            proven.enter(dominators.span(block));
             if let Some(value) = nonzero_on_entry(func, &cfg, &ssa, block) {
                 proven.set(value, Proven { is_nonzero: true, witness: block.into(), ..proven.get(value) });
             }

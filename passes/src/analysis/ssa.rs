@@ -8,8 +8,7 @@ use std::ops::Range;
 
 use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
-use quad_ir::{Block, Cfg, EntityRef, Function, PrimaryMap, QuadId, Reg};
-use rustc_hash::FxHashMap;
+use quad_ir::{Block, Cfg, EntityRef, Function, Groups, PrimaryMap, QuadId, Reg};
 
 use super::{Contents, Dominators, Joins};
 use crate::{Analysis, Context};
@@ -43,8 +42,9 @@ pub struct Ssa {
     blocks: Vec<BlockPhis>,
     phi_inputs: Vec<Value>,
     ways_in: Vec<Option<Block>>,
-    /// For each untracked register, a value whose inputs are all of the register's own.
-    untracked: FxHashMap<Reg, (Value, Vec<Value>)>,
+    /// For each untracked register, a value whose inputs are all of the register's own, and those.
+    hubs: Vec<Value>,
+    spokes: Groups<Reg, Value>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -105,6 +105,11 @@ impl Ssa {
         self.operands[first..first + func.quad(id).operands.len()].iter().filter_map(|value| value.expand())
     }
 
+    /// The value of every operand of every reachable quad, with repeats.
+    pub fn all_uses(&self) -> impl Iterator<Item = Value> + use<'_> {
+        self.operands.iter().filter_map(|value| value.expand())
+    }
+
     /// The value of one of the registers that a reachable quad defines.
     #[inline]
     pub fn def(&self, id: QuadId, index: usize) -> Value {
@@ -118,7 +123,8 @@ impl Ssa {
         (first..first + count).map(Value)
     }
 
-    /// For a block with phis, where each input comes from: a predecessor, or `None` for the caller.
+    /// For a block with phis, where each input comes from: a predecessor, or `None` for the caller. The
+    /// caller is first, and the rest are in [`Dominators::preorder`].
     #[inline]
     pub fn ways_in(&self, block: Block) -> &[Option<Block>] {
         let BlockPhis { first_way, ways, .. } = self.blocks[block.index()];
@@ -126,16 +132,16 @@ impl Ssa {
     }
 
     /// The values that a phi or an unknown value may be. Other values have none.
-    #[inline]
+    #[inline(always)]
     pub fn inputs(&self, value: Value) -> &[Value] {
         match self.source(value) {
             Source::Phi(block) => {
                 let BlockPhis { first, first_input, ways, .. } = self.blocks[block.index()];
                 &self.phi_inputs[span(first_input + (value.0 - first) * ways, ways)]
             }
-            Source::Unknown => match &self.untracked[&self.reg(value)] {
-                (hub, all) if *hub == value => all,
-                (hub, _) => std::slice::from_ref(hub),
+            Source::Unknown => match &self.hubs[self.reg(value).index()] {
+                &hub if hub == value => &self.spokes[self.reg(value)],
+                hub => std::slice::from_ref(hub),
             },
             _ => &[],
         }
@@ -207,7 +213,8 @@ impl Ssa {
             blocks,
             phi_inputs: vec![Value::reserved_value(); first_input as usize],
             ways_in: vec![None; first_way as usize],
-            untracked: FxHashMap::default(),
+            hubs: Vec::new(),
+            spokes: Groups::default(),
         }
     }
 
@@ -229,8 +236,9 @@ impl Ssa {
         let phis = &mut self.blocks[block.index()];
         if phis.count > 0 {
             self.ways_in[(phis.first_way + phis.ways_filled) as usize] = source;
-            let slots = self.phi_inputs[(phis.first_input + phis.ways_filled) as usize..].iter_mut();
-            for (slot, &reg) in slots.step_by(phis.ways as usize).zip(joins.at(block)) {
+            let first = (phis.first_input + phis.ways_filled) as usize;
+            for (index, &reg) in joins.at(block).iter().enumerate() {
+                let slot = &mut self.phi_inputs[first + index * phis.ways as usize];
                 *slot = contents.get(reg).expect("a register with joins is tracked from the entry");
             }
             phis.ways_filled += 1;
@@ -243,9 +251,11 @@ impl Ssa {
             return;
         }
         let known = self.values();
+        self.hubs = vec![Value::reserved_value(); func.reg_bound()];
         for &reg in joins.over_budget() {
-            self.untracked.insert(reg, (self.values.push((reg, Source::Unknown)), Vec::new()));
+            self.hubs[reg.index()] = self.values.push((reg, Source::Unknown));
         }
+        let mut spokes = Vec::new();
         let mut later_assignment = vec![None; func.reg_bound()];
         for value in known.rev() {
             let lasts = match self.values[value] {
@@ -254,9 +264,9 @@ impl Ssa {
                 }
                 (_, source) => source != Source::Unknown,
             };
-            if lasts && let Some((_, all)) = self.untracked.get_mut(&self.values[value].0) {
-                all.push(value);
-            }
+            let reg = self.reg(value);
+            spokes.extend((lasts && !self.hubs[reg.index()].is_reserved_value()).then_some((reg, value)));
         }
+        self.spokes = Groups::new(func.reg_bound(), &spokes);
     }
 }

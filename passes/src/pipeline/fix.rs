@@ -12,9 +12,17 @@ pub(super) struct Fix {
     pub(super) body: Vec<Step>,
     /// From `fix<max=N>`: a budget, which it is no error to reach.
     pub(super) max_rounds: usize,
-    /// For a `tidy`, its number among the pipeline's distinct ones.
-    pub(super) tidy: Option<usize>,
+    pub(super) kind: Kind,
     pub(super) text: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Fix,
+    /// With its number among the pipeline's distinct ones.
+    Tidy(usize),
+    /// Its changes are no reason to run a `tidy` again.
+    Neat,
 }
 
 /// What a list of steps can run on: the module, or one function.
@@ -44,7 +52,8 @@ pub(super) enum Stop {
 impl Fix {
     /// Repeats the body until it changes nothing, and gives the last pass that changed something.
     pub(super) fn run(&self, subject: &mut impl Subject) -> Result<Option<usize>, Stop> {
-        if self.tidy.is_some_and(|tidy| subject.settled().is_tidy(tidy)) {
+        let before = *subject.settled();
+        if matches!(self.kind, Kind::Tidy(tidy) if before.is_tidy(tidy)) {
             return Ok(None);
         }
         let mut smallest = subject.quad_count();
@@ -63,8 +72,10 @@ impl Fix {
                 return Err(Stop::Failed(failure));
             }
         }
-        if let Some(tidy) = self.tidy {
-            subject.settled().mark_tidy(tidy);
+        match self.kind {
+            Kind::Fix => {}
+            Kind::Tidy(tidy) => subject.settled().mark_tidy(tidy),
+            Kind::Neat => subject.settled().stay_as_tidy_as(before),
         }
         Ok(last_changer)
     }

@@ -30,10 +30,10 @@ pub const LEVELS: &[Level] = &[
             tidy!(),
             "tail-recursion,globals,direct-calls,const-args,dead-args,inline,dead-decls,",
             // Control flow, with loops in the form that the next passes want.
-            "simplify-cfg,promote,jump-thread,rotate,sccp,",
+            "simplify-cfg,promote,jump-thread,rotate,",
             tidy!(),
             // Loops and memory. `induction` looks for `i = i + 1`, which `coalesce` restores.
-            "licm<speculate=false>,pre<split=2>,cse,unroll,sink-stores,coalesce,induction,",
+            "sccp,neat(licm<speculate=false>,pre<split=2>,cse),unroll,sink-stores,neat(coalesce),induction,",
             tidy!(),
             "promote,delete-loops,",
             tidy!(),

@@ -130,6 +130,10 @@ impl Settled {
     pub(super) fn mark_tidy(&mut self, tidy: usize) {
         self.tidies |= Settled::bit(tidy);
     }
+
+    pub(super) fn stay_as_tidy_as(&mut self, before: Settled) {
+        self.tidies |= before.tidies;
+    }
 }
 
 /// Enough of a module to tell whether a pass changed it.

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use quad_ir::{Diagnostic, Position};
 
+use super::fix::Kind;
 use super::{Fix, Instance, LEVELS, Pipeline, Step};
 use crate::{Options, Registry};
 
 /// The option under which a pass reads the text in its parentheses, as in `exec(python3 mine.py)`.
 pub const ARGUMENT: &str = "(...)";
 
+const GROUPS: [&str; 3] = ["fix", "tidy", "neat"];
 const MAX_NESTING: usize = 32;
 
 type Parsed<T> = Result<T, Diagnostic>;
@@ -73,7 +75,7 @@ impl<'a> Parser<'a> {
                 let blame = |inner: Diagnostic| format!("in `{name}`: {}", inner.message);
                 steps.extend(expanded.map_err(|inner| self.error(start..self.at, blame(inner)))?);
             }
-            None if name == "fix" || name == "tidy" => steps.push(self.group(name, options, start)?),
+            None if GROUPS.contains(&name) => steps.push(self.group(name, options, start)?),
             None => steps.push(self.pass(name, options, start)?),
         }
         Ok(())
@@ -101,13 +103,15 @@ impl<'a> Parser<'a> {
             return Err(self.expected("`,` or `)`"));
         }
         let text = self.text[start..self.at].to_owned();
-        let tidy = (name == "tidy").then(|| {
-            self.tidies.iter().position(|known| *known == text).unwrap_or_else(|| {
+        let kind = match name {
+            "fix" => Kind::Fix,
+            "neat" => Kind::Neat,
+            _ => Kind::Tidy(self.tidies.iter().position(|known| *known == text).unwrap_or_else(|| {
                 self.tidies.push(text.clone());
                 self.tidies.len() - 1
-            })
-        });
-        Ok(Step::Fix(Fix { body, max_rounds, tidy, text }))
+            })),
+        };
+        Ok(Step::Fix(Fix { body, max_rounds, kind, text }))
     }
 
     fn pass(&mut self, name: &str, mut options: Vec<(String, String)>, start: usize) -> Parsed<Step> {
@@ -188,7 +192,7 @@ impl<'a> Parser<'a> {
         let passes = self.registry.passes().map(|entry| entry.name);
         self.error(start..start + name.len(), format!("unknown pass `{name}`"))
             .with_hint("`quad passes` lists them all")
-            .suggesting(name, passes.chain(LEVELS.iter().map(|level| level.name)).chain(["fix", "tidy"]))
+            .suggesting(name, passes.chain(LEVELS.iter().map(|level| level.name)).chain(GROUPS))
     }
 
     /// What is left, after any white space.

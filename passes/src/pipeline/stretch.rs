@@ -4,13 +4,9 @@
 //! in the cache. No function sees another's body, only summaries from before the stretch, so the order
 //! in which threads take them cannot show in the result.
 
-use std::cmp::Reverse;
-use std::sync::Mutex;
-
 use quad_ir::{
     Callee, Declarations, EntityRef, EntitySet, FuncId, Function, Module, Version, verify_function,
 };
-use rayon::prelude::*;
 
 use super::failure::check;
 use super::fix::{Stop, Subject};
@@ -19,7 +15,7 @@ use super::observe::Watcher;
 use super::outcome::{Run, Tally};
 use super::{Cause, Edit, Failure, Step, catch_panic};
 use crate::analysis::Summaries;
-use crate::{Context, Pass};
+use crate::{Context, Pass, share_out};
 
 /// With fewer quads than this, waking another thread costs more than it saves.
 pub(super) const PARALLEL_QUADS: usize = 1000;
@@ -65,19 +61,14 @@ impl Stretch<'_> {
         let is_large = module.quad_count() >= PARALLEL_QUADS;
         let Module { decls, bodies } = module;
         memos.resize(decls.functions.len(), Memo::default());
-        let mut jobs: Vec<Job<'_>> = (bodies.iter_mut().zip(memos))
+        let jobs: Vec<Job<'_>> = (bodies.iter_mut().zip(memos))
             .filter_map(|((id, body), memo)| Some(Job { id, func: body.as_mut()?, memo }))
             .collect();
 
         let mut shares = if watcher.is_none() && is_large && jobs.len() > 1 {
-            // Largest first, so that no thread starts on a big function when the others are nearly done.
-            jobs.sort_by_key(|job| Reverse(job.func.quad_count()));
-            let queue = Mutex::new(jobs.into_iter());
-            let next = || queue.lock().expect("nothing panics under the lock").next();
-            let threads = (0..rayon::current_num_threads()).into_par_iter();
-            threads.map(|_| self.work(decls, std::iter::from_fn(next), None)).collect()
+            share_out(jobs, |job| job.func.quad_count(), |jobs| self.work(decls, jobs, None))
         } else {
-            vec![self.work(decls, jobs.into_iter(), watcher)]
+            vec![self.work(decls, &mut jobs.into_iter(), watcher)]
         };
 
         let stop = shares.iter_mut().filter_map(|share| share.stop.take()).min_by_key(|&(id, _)| id);
@@ -89,7 +80,7 @@ impl Stretch<'_> {
     fn work<'m>(
         &self,
         decls: &Declarations,
-        jobs: impl Iterator<Item = Job<'m>>,
+        jobs: &mut dyn Iterator<Item = Job<'m>>,
         mut watcher: Option<&mut Watcher<'_>>,
     ) -> Share {
         let mut share = Share { tally: Tally::new(self.plan.pipeline), last_changer: None, stop: None };
@@ -116,6 +107,7 @@ impl Stretch<'_> {
             if outcome.is_ok() && has_holes(func) {
                 _ = catch_panic(|| func.compact());
             }
+            func.shrink_to_fit();
             match outcome {
                 Ok(changer) => share.last_changer = share.last_changer.max(changer),
                 Err(stop) => share.stop = Some((id, stop)),
@@ -146,7 +138,7 @@ fn is_sparse(func: &Function) -> bool {
 }
 
 fn has_holes(func: &Function) -> bool {
-    func.quad_bound() > func.quad_count() + func.quad_count() / 6 + 8
+    func.quad_bound() > func.quad_count() + func.quad_count() / 12 + 8
 }
 
 /// One function on its way through a stretch.

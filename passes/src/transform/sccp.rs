@@ -5,12 +5,10 @@
 //! a loop, and an edge that ends untaken is never taken. An operation that would trap is not a constant, and
 //! stays. An unset register counts as varying, so that no fault is turned into behaviour.
 
-use quad_ir::{Block, Cfg, Const, EntityRef, Function, Op, Quad, QuadId, eval};
-use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
+use quad_ir::{Block, Const, EntityRef, Function, Op, Quad, QuadId, eval};
 
 use super::simplify_cfg::{settle_on, switch_target};
-use crate::analysis::{Source, Ssa, User, Users, Value};
+use crate::analysis::{Dominators, Source, Ssa, User, Value};
 use crate::{Context, FunctionPass};
 
 /// The `sccp` pass.
@@ -31,11 +29,10 @@ impl FunctionPass for Sccp {
     const MAY_ADD_EFFECTS: bool = false;
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
-        let (cfg, ssa, users) =
-            (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func), cx.analysis::<Users>(func));
-        let mut solver = Solver::new(func, &ssa);
-        solver.solve(func, &users);
-        for &block in cfg.reverse_postorder().iter().filter(|block| solver.reached[block.index()]) {
+        let (dominators, ssa) = (cx.analysis::<Dominators>(func), cx.analysis::<Ssa>(func));
+        let mut solver = Solver::new(func, &dominators, &ssa);
+        solver.solve(func);
+        for &block in dominators.preorder().iter().filter(|block| solver.reached[block.index()]) {
             let mut next = func.first_quad(block);
             while let Some(id) = next {
                 next = func.next_quad(id);
@@ -46,59 +43,53 @@ impl FunctionPass for Sccp {
 }
 
 struct Solver<'a> {
+    dominators: &'a Dominators,
     ssa: &'a Ssa,
     facts: Vec<Fact>,
     reached: Vec<bool>,
-    /// The taken edges into blocks that have phis, and the blocks whose every edge is taken.
-    taken: FxHashSet<(Block, Block)>,
     goes_anywhere: Vec<bool>,
-    /// For each block with phis, its ways in, sorted, with their positions.
-    ways: quad_ir::Groups<Block, (Option<Block>, u32)>,
+    /// Only a constant can still change, so only its users are listed: for each value the index of the last,
+    /// and with each the index of the one before.
+    last_dependant: Vec<u32>,
+    dependants: Vec<(User, u32)>,
     new_blocks: Vec<Block>,
-    changed: Vec<Value>,
+    /// The values that were constant and no longer are.
+    lapsed: Vec<Value>,
 }
 
 impl<'a> Solver<'a> {
-    fn new(func: &Function, ssa: &'a Ssa) -> Self {
+    fn new(func: &Function, dominators: &'a Dominators, ssa: &'a Ssa) -> Self {
         let start = |value| match ssa.source(value) {
             Source::Quad(_) | Source::Phi(_) => Fact::Unreached,
             Source::Param | Source::Unset | Source::Unknown => Fact::Varying,
         };
-        let mut ways = Vec::new();
-        for block in func.blocks() {
-            let first = ways.len();
-            ways.extend(ssa.ways_in(block).iter().zip(0..).map(|(&way, index)| (block, (way, index))));
-            ways[first..].sort_unstable();
-        }
         Solver {
+            dominators,
             ssa,
             facts: ssa.values().map(start).collect(),
             reached: vec![false; func.block_bound()],
-            taken: FxHashSet::default(),
             goes_anywhere: vec![false; func.block_bound()],
-            ways: quad_ir::Groups::new(func.block_bound(), &ways),
-            new_blocks: Vec::new(),
-            changed: Vec::new(),
+            last_dependant: vec![u32::MAX; ssa.value_count()],
+            dependants: Vec::new(),
+            new_blocks: Vec::with_capacity(func.block_bound()),
+            lapsed: Vec::new(),
         }
     }
 
-    fn solve(&mut self, func: &Function, users: &Users) {
+    fn solve(&mut self, func: &Function) {
         self.take_edge(None, func.entry());
         loop {
-            if let Some(value) = self.changed.pop() {
-                for &user in users.of(value) {
+            if let Some(value) = self.lapsed.pop() {
+                let mut next = self.last_dependant[value.index()];
+                while let Some(&(user, previous)) = self.dependants.get(next as usize) {
                     match user {
-                        User::Quad(id) if self.reached[func.block_of(id).index()] => {
-                            self.visit(func, func.quad(id))
-                        }
-                        User::Quad(_) => {}
-                        User::Merge(phi) => self.visit_phi(phi, value),
+                        User::Quad(id) => self.visit(func, func.quad(id)),
+                        User::Merge(phi) => self.merge(phi, Fact::Varying),
                     }
+                    next = previous;
                 }
             } else if let Some(block) = self.new_blocks.pop() {
-                if !std::mem::replace(&mut self.reached[block.index()], true) {
-                    func.quads(block).for_each(|quad| self.visit(func, quad));
-                }
+                func.quads(block).for_each(|quad| self.visit(func, quad));
             } else {
                 return;
             }
@@ -107,37 +98,39 @@ impl<'a> Solver<'a> {
 
     #[inline]
     fn merge(&mut self, value: Value, new: Fact) {
-        let old = self.facts[value.index()];
-        if new != Fact::Unreached && new != old && old != Fact::Varying {
-            self.facts[value.index()] = if old == Fact::Unreached { new } else { Fact::Varying };
-            self.changed.push(value);
+        let fact = &mut self.facts[value.index()];
+        match *fact {
+            Fact::Unreached => *fact = new,
+            Fact::Constant(_) if new != *fact => {
+                *fact = Fact::Varying;
+                self.lapsed.push(value);
+            }
+            _ => {}
         }
+    }
+
+    /// Notes that `user` is constant only for as long as `value` is.
+    fn depend(&mut self, user: User, value: Value) {
+        let last = &mut self.last_dependant[value.index()];
+        self.dependants.push((user, std::mem::replace(last, self.dependants.len() as u32)));
     }
 
     fn take_edge(&mut self, source: Option<Block>, target: Block) {
-        self.new_blocks.push(target);
-        let ways = &self.ways[target];
-        if let Ok(at) = ways.binary_search_by_key(&source, |way| way.0)
-            && source.is_none_or(|source| self.taken.insert((source, target)))
-        {
-            let way = ways[at].1 as usize;
-            self.ssa
-                .phis(target)
-                .for_each(|phi| self.merge(phi, self.facts[self.ssa.inputs(phi)[way].index()]));
+        if !std::mem::replace(&mut self.reached[target.index()], true) {
+            self.new_blocks.push(target);
         }
-    }
-
-    /// Merges `input` into `phi` if it arrives along a taken edge.
-    fn visit_phi(&mut self, phi: Value, input: Value) {
-        /// Looking through more inputs than this for each change could take quadratic time.
-        const MOST_SEARCHED: usize = 32;
-        let Source::Phi(block) = self.ssa.source(phi) else { return };
-        let inputs = self.ssa.inputs(phi);
-        let is_taken = |way: &Option<Block>| way.is_none_or(|source| self.taken.contains(&(source, block)));
-        let arrives =
-            || inputs.iter().zip(self.ssa.ways_in(block)).any(|(&it, way)| it == input && is_taken(way));
-        if self.facts[phi.index()] != Fact::Varying && (inputs.len() > MOST_SEARCHED || arrives()) {
-            self.merge(phi, self.facts[input.index()]);
+        let position = |way: &Option<Block>| way.map(|block| self.dominators.span(block).start);
+        let Ok(way) = self.ssa.ways_in(target).binary_search_by_key(&position(&source), position) else {
+            return;
+        };
+        for phi in self.ssa.phis(target) {
+            if self.facts[phi.index()] != Fact::Varying {
+                let input = self.ssa.inputs(phi)[way];
+                self.merge(phi, self.facts[input.index()]);
+                if self.facts[phi.index()] != Fact::Varying {
+                    self.depend(User::Merge(phi), input);
+                }
+            }
         }
     }
 
@@ -159,14 +152,14 @@ impl<'a> Solver<'a> {
             Op::Compute(operator) | Op::Branch { test: operator, .. } => operator,
             _ => return Fact::Varying,
         };
-        let mut operands = SmallVec::<[Const; 3]>::new();
-        for index in 0..quad.operands.len() {
+        let mut operands = [Const::int(0); 3];
+        for (index, slot) in operands[..quad.operands.len()].iter_mut().enumerate() {
             match self.operand(func, quad, index) {
-                Fact::Constant(value) => operands.push(value),
+                Fact::Constant(value) => *slot = value,
                 other => return other,
             }
         }
-        eval::fold(operator, &operands).map_or(Fact::Varying, Fact::Constant)
+        eval::fold(operator, &operands[..quad.operands.len()]).map_or(Fact::Varying, Fact::Constant)
     }
 
     fn only_target(func: &Function, quad: Quad<'_>, outcome: Const) -> Block {
@@ -174,8 +167,12 @@ impl<'a> Solver<'a> {
         switch_target(func.successors(func.block_of(quad.id)), index)
     }
 
+    /// A block is visited after those that dominate it, so no operand is unreached.
     fn visit(&mut self, func: &Function, quad: Quad<'_>) {
         let fact = self.evaluate(func, quad);
+        if fact != Fact::Varying {
+            self.ssa.uses(func, quad.id).for_each(|value| self.depend(User::Quad(quad.id), value));
+        }
         if !quad.op.is_terminator() {
             return (0..quad.defs.len()).for_each(|index| self.merge(self.ssa.def(quad.id, index), fact));
         }
@@ -191,6 +188,10 @@ impl<'a> Solver<'a> {
 
     fn rewrite(&self, func: &mut Function, cx: &mut Context<'_>, id: QuadId) {
         let quad = func.quad(id);
+        let varies = |value: Value| self.facts[value.index()] == Fact::Varying;
+        if quad.uses().next().is_some() && self.ssa.uses(func, id).all(varies) {
+            return;
+        }
         match (quad.op, self.evaluate(func, quad)) {
             (Op::End, _) => {}
             (Op::Branch { .. } | Op::Switch(_), Fact::Constant(outcome)) => {

@@ -7,7 +7,7 @@
 
 use quad_ir::{Cfg, EntityRef, Function, Op, Reg};
 
-use crate::analysis::{Source, Ssa, UnionFind, Value};
+use crate::analysis::{Needed, Source, Ssa, UnionFind, Value};
 use crate::{Context, FunctionPass};
 
 /// The `split-regs` pass.
@@ -21,74 +21,87 @@ impl FunctionPass for SplitRegs {
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
         let (cfg, ssa) = (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func));
-        let mut ids = func.quad_ids();
-        ids.retain(|&id| cfg.is_reachable(func.block_of(id)));
-
-        let mut webs = UnionFind::<Value>::new(ssa.value_count());
-        let mut is_read = vec![false; ssa.value_count()];
-        // The web that keeps each register: the one that the outside sees, or else the first.
-        let mut keepers: Vec<Option<Value>> = vec![None; func.reg_bound()];
-        let mut work = Vec::new();
-        for &id in &ids {
-            for value in ssa.uses(func, id) {
-                if func.op(id) == Op::End {
-                    webs.union(value, *keepers[ssa.reg(value).index()].get_or_insert(value));
-                }
-                work.push(value);
-                while let Some(value) = work.pop() {
-                    if !std::mem::replace(&mut is_read[value.index()], true) {
-                        ssa.inputs(value).iter().for_each(|&input| webs.union(input, value));
-                        work.extend(ssa.inputs(value));
+        let mut webs = Webs::new(func, &cfg, &ssa);
+        let before = func.reg_bound();
+        let mut renamed: Vec<Option<Reg>> = Vec::new();
+        for value in ssa.values() {
+            let Some(id) = ssa.definition(value) else { continue };
+            let (web, old) = (webs.partition.find(value), ssa.reg(value));
+            if webs.keeps_register(old, web) {
+                continue;
+            }
+            renamed.resize(ssa.value_count(), None);
+            let new = *renamed[web.index()].get_or_insert_with(|| {
+                cx.explain(func, id, |show| {
+                    format!("this `{}` shares no use with the others; renamed", show.operand(old))
+                });
+                func.add_reg_like(old)
+            });
+            func.rewrite_defs(id, |reg| if reg == old { new } else { reg });
+        }
+        if renamed.is_empty() {
+            return;
+        }
+        for &block in cfg.reverse_postorder() {
+            let mut next = func.first_quad(block);
+            while let Some(id) = next {
+                next = func.next_quad(id);
+                for index in 0..func.quad(id).operands.len() {
+                    let web = ssa.operand(id, index).map(|value| webs.partition.find(value));
+                    if let Some(new) = web.and_then(|web| renamed[web.index()]) {
+                        func.set_operand(id, index, new);
                     }
                 }
             }
         }
+        cx.count("registers added", func.reg_bound() - before);
+    }
+}
+
+struct Webs {
+    partition: UnionFind<Value>,
+    /// A value of the web that keeps each register: the one that the outside sees, or else the first.
+    keepers: Vec<Option<Value>>,
+}
+
+impl Webs {
+    fn new(func: &Function, cfg: &Cfg, ssa: &Ssa) -> Webs {
+        let mut webs =
+            Webs { partition: UnionFind::new(ssa.value_count()), keepers: vec![None; func.reg_bound()] };
+        let mut read = Needed::new(ssa);
+        ssa.all_uses().for_each(|value| read.insert(value));
+        while let Some(value) = read.take() {
+            for &input in ssa.inputs(value) {
+                webs.partition.union(input, value);
+                read.insert(input);
+            }
+        }
+
+        let last_quads = cfg.reverse_postorder().iter().filter_map(|&block| func.last_quad(block));
+        for end in last_quads.filter(|&id| matches!(func.op(id), Op::End)) {
+            ssa.uses(func, end).for_each(|value| webs.keep(ssa.reg(value), value));
+        }
         for value in
             ssa.values().take_while(|&value| matches!(ssa.source(value), Source::Param | Source::Unset))
         {
-            if is_read[value.index()] {
-                webs.union(value, *keepers[ssa.reg(value).index()].get_or_insert(value));
+            if read.contains(value) {
+                webs.keep(ssa.reg(value), value);
             } else if ssa.source(value) == Source::Param {
-                keepers[ssa.reg(value).index()].get_or_insert(value);
+                webs.keepers[ssa.reg(value).index()].get_or_insert(value);
             }
         }
+        webs
+    }
 
-        let mut seen = keepers.clone();
-        let mut is_only_web = |value: Value| {
-            let first = *seen[ssa.reg(value).index()].get_or_insert(value);
-            first == value || webs.find(first) == webs.find(value)
-        };
-        if ssa.values().filter(|&value| ssa.definition(value).is_some()).all(&mut is_only_web) {
-            return;
-        }
+    /// Makes `value` part of the web that keeps `reg`.
+    fn keep(&mut self, reg: Reg, value: Value) {
+        self.partition.union(value, *self.keepers[reg.index()].get_or_insert(value));
+    }
 
-        let mut renamed: Vec<Option<Reg>> = vec![None; ssa.value_count()];
-        let mut reg_of = |func: &mut Function, value: Value| {
-            let (web, reg) = (webs.find(value), ssa.reg(value));
-            *renamed[web.index()].get_or_insert_with(|| {
-                let is_keeper = webs.find(*keepers[reg.index()].get_or_insert(web)) == web;
-                if is_keeper { reg } else { func.add_reg_like(reg) }
-            })
-        };
-        let before = func.reg_bound();
-        for id in ids {
-            for index in 0..func.quad(id).operands.len() {
-                if let Some(value) = ssa.operand(id, index) {
-                    let reg = reg_of(func, value);
-                    func.set_operand(id, index, reg);
-                }
-            }
-            for index in 0..func.quad(id).defs.len() {
-                let (old, bound) = (func.quad(id).defs[index], func.reg_bound());
-                let new = reg_of(func, ssa.def(id, index));
-                if func.reg_bound() > bound {
-                    cx.explain(func, id, |show| {
-                        format!("this `{}` shares no use with the others; renamed", show.operand(old))
-                    });
-                }
-                func.rewrite_defs(id, |reg| if reg == old { new } else { reg });
-            }
-        }
-        cx.count("registers added", func.reg_bound() - before);
+    /// Whether `web` keeps `reg`, as it does if no other has claimed it.
+    #[inline]
+    fn keeps_register(&mut self, reg: Reg, web: Value) -> bool {
+        let keeper = *self.keepers[reg.index()].get_or_insert(web);
+        keeper == web || self.partition.find(keeper) == web
     }
 }

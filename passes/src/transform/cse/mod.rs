@@ -32,9 +32,8 @@ impl FunctionPass for Cse {
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
         for _ in 0..ROUNDS {
-            let occurrences = Occurrences::new(func, cx);
-            let availability = occurrences.solve(func, cx);
-            if !reuse::reuse(func, cx, &occurrences, availability.as_ref()).removed_subexpression {
+            let occurrences = cx.analysis::<Occurrences>(func);
+            if !reuse::reuse(func, cx, &occurrences).removed_subexpression {
                 break;
             }
         }

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Op, Operand, Quad, QuadId};
 
-use crate::Context;
 use crate::analysis::{AvailableExprs, ExprId, ExpressionSets, Expressions, Footprint, MemoryFacts};
 use crate::dataflow::{Solution, solve_within};
+use crate::{Analysis, Context};
 
 /// Limits on the dataflow problem: bits in a set, bits in all sets, and visits to each block.
 const MOST_TRACKED: usize = 1 << 14;
@@ -39,6 +39,15 @@ pub(super) struct Occurrence {
 pub(super) struct Occurrences {
     pub(super) table: Rc<Expressions>,
     pub(super) all: Vec<Occurrence>,
+    /// `None` if no expression could be reused across blocks, or if the problem is too large.
+    pub(super) availability: Option<Availability>,
+}
+
+impl Analysis for Occurrences {
+    fn compute(func: &Function, cx: &mut Context<'_>) -> Occurrences {
+        let occurrences = Occurrences::scan(func, cx);
+        Occurrences { availability: occurrences.solve(func, cx), ..occurrences }
+    }
 }
 
 /// Available expressions, for those that could matter.
@@ -61,7 +70,7 @@ pub(super) fn result(quad: Quad<'_>) -> Operand {
 
 impl Occurrences {
     /// Scans each block. Times are counted in quads, so that a kill is one stamp however much it kills.
-    pub(super) fn new(func: &Function, cx: &mut Context<'_>) -> Occurrences {
+    fn scan(func: &Function, cx: &mut Context<'_>) -> Occurrences {
         let table = cx.analysis::<Expressions>(func);
         let mut all = Vec::new();
         let mut now = 0u32;
@@ -119,11 +128,11 @@ impl Occurrences {
                 quad.defs.iter().for_each(|reg| assigned_at[reg.index()] = now);
             }
         }
-        Occurrences { table, all }
+        Occurrences { table, all, availability: None }
     }
 
     /// Solves available expressions for those that one block exposes and another computes.
-    pub(super) fn solve(&self, func: &Function, cx: &mut Context<'_>) -> Option<Availability> {
+    fn solve(&self, func: &Function, cx: &mut Context<'_>) -> Option<Availability> {
         #[derive(Clone, Copy, Default)]
         struct Seen {
             block: Option<Block>,

@@ -50,8 +50,8 @@ impl FunctionPass for Pre {
         if loops.is_empty() && !everywhere {
             return;
         }
-        let occurrences = Occurrences::new(func, cx);
-        let Some(availability) = occurrences.solve(func, cx) else { return };
+        let occurrences = cx.analysis::<Occurrences>(func);
+        let Some(availability) = &occurrences.availability else { return };
         let mut insertions = IndexMap::<(Block, Block), Vec<QuadId>, FxBuildHasher>::default();
         for in_block in occurrences.all.chunk_by(|a, b| a.block == b.block) {
             let (block, sources) = (in_block[0].block, cfg.predecessors(in_block[0].block));

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Op, Operand, Place, QuadId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::occurrences::{Availability, Occurrence, Occurrences, Reach, result};
+use super::occurrences::{Occurrence, Occurrences, Reach, result};
 use crate::Context;
 use crate::analysis::{ExprId, Expressions};
 
@@ -39,12 +39,8 @@ impl Plan {
     }
 }
 
-pub(super) fn reuse(
-    func: &mut Function,
-    cx: &mut Context<'_>,
-    occurrences: &Occurrences,
-    availability: Option<&Availability>,
-) -> Outcome {
+pub(super) fn reuse(func: &mut Function, cx: &mut Context<'_>, occurrences: &Occurrences) -> Outcome {
+    let availability = occurrences.availability.as_ref();
     let mut plan = Plan::default();
     let (mut redundant, mut original) = (Vec::new(), Vec::new());
     for &at in &occurrences.all {

@@ -10,9 +10,9 @@
 mod overwritten;
 mod private;
 
-use quad_ir::{Cfg, EntityRef, EntitySet, Function, Op, Quad, QuadId};
+use quad_ir::{Cfg, EntityRef, Function, Op, Quad, QuadId};
 
-use crate::analysis::{SafeQuads, Ssa, Value};
+use crate::analysis::{Needed, SafeQuads, Ssa};
 use crate::{Context, FunctionPass};
 use private::PrivateObjects;
 
@@ -47,7 +47,7 @@ impl FunctionPass for Dse {
             private.writes_needed_by(func.quad(needed), |write| marks.mark(func, write));
         }
 
-        candidates.retain(|&id| !marks.quads.contains(id));
+        candidates.retain(|&id| !marks.quads[id.index()]);
         if cx.is_explaining() {
             for quad in reachable() {
                 explain(func, cx, &marks, quad, overwritten.get(&quad.id).copied());
@@ -60,38 +60,28 @@ impl FunctionPass for Dse {
 
 struct Marks<'a> {
     ssa: &'a Ssa,
-    quads: EntitySet<QuadId>,
-    values: Vec<bool>,
-    work: Vec<Value>,
+    quads: Vec<bool>,
+    values: Needed,
 }
 
 impl<'a> Marks<'a> {
     fn new(func: &Function, ssa: &'a Ssa) -> Self {
-        let quads = EntitySet::with_capacity(func.quad_bound());
-        Marks { ssa, quads, values: vec![false; ssa.value_count()], work: Vec::new() }
+        Marks { ssa, quads: vec![false; func.quad_bound()], values: Needed::new(ssa) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(&mut self, func: &Function, id: QuadId) {
-        if self.quads.insert(id) {
-            self.ssa.uses(func, id).for_each(|value| self.need(value));
-        }
-    }
-
-    #[inline]
-    fn need(&mut self, value: Value) {
-        if !std::mem::replace(&mut self.values[value.index()], true) {
-            self.work.push(value);
-        }
+        self.quads[id.index()] = true;
+        self.ssa.uses(func, id).for_each(|value| self.values.insert(value));
     }
 
     /// The next quad that defines a needed value.
     #[inline]
     fn next_definition(&mut self) -> Option<QuadId> {
         loop {
-            let value = self.work.pop()?;
+            let value = self.values.take()?;
             match self.ssa.definition(value) {
-                None => self.ssa.inputs(value).iter().for_each(|&input| self.need(input)),
+                None => self.ssa.inputs(value).iter().for_each(|&input| self.values.insert(input)),
                 found => return found,
             }
         }
@@ -105,8 +95,8 @@ fn explain(
     quad: Quad<'_>,
     overwriter: Option<QuadId>,
 ) {
-    let is_unused = |_| !marks.values[marks.ssa.def(quad.id, 0).index()];
-    let fate = match (overwriter, marks.quads.contains(quad.id), quad.op) {
+    let is_unused = |_| !marks.values.contains(marks.ssa.def(quad.id, 0));
+    let fate = match (overwriter, marks.quads[quad.id.index()], quad.op) {
         (Some(later), ..) => {
             let verb = if func.op(later) == Op::Free { "freed" } else { "overwritten" };
             return cx.explain(func, quad.id, |show| {

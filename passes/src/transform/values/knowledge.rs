@@ -30,8 +30,10 @@ fn orders_where(test: Operator) -> Orders {
     strictly | if matches!(test, Eq | Le | Ge | Ule | Uge) { EQUAL } else { 0 }
 }
 
+const UNBOUNDED: Range = Range { lo: i64::MIN, hi: i64::MAX };
+
 pub(super) struct Knowledge {
-    ranges: Scoped<Number, Option<Range>>,
+    ranges: Scoped<Number, Range>,
     /// Each pair that a branch has compared, the lesser number first, with a key into `orders`.
     pairs: FxHashMap<[Number; 2], Number>,
     orders: Scoped<Number, Orders>,
@@ -40,29 +42,33 @@ pub(super) struct Knowledge {
 impl Knowledge {
     pub(super) fn new(numbers: usize) -> Knowledge {
         Knowledge {
-            ranges: Scoped::new(numbers, None),
+            ranges: Scoped::new(numbers, UNBOUNDED),
             pairs: FxHashMap::default(),
             orders: Scoped::new(0, ANY_ORDER),
         }
     }
 
-    pub(super) fn enter(&mut self, depth: usize) {
-        self.ranges.enter(depth);
-        self.orders.enter(depth);
+    #[inline]
+    pub(super) fn enter(&mut self, span: std::ops::Range<u32>) {
+        self.ranges.enter(span.clone());
+        self.orders.enter(span);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn range(&self, numbers: &Numbers, number: Number) -> Range {
         match numbers.constant(number) {
             Some(value) => Range::of(value),
-            None => self.ranges.get(number).unwrap_or_else(|| Range::full(numbers.ty(number))),
+            None => match self.ranges.get(number) {
+                UNBOUNDED => Range::full(numbers.ty(number)),
+                known => known,
+            },
         }
     }
 
     /// The one value that `number` can have here, if it is a literal or has been pinned down.
     #[inline]
     pub(super) fn value(&self, numbers: &Numbers, number: Number) -> Option<Const> {
-        let pinned = || Some(Const::from_bits(numbers.ty(number), self.ranges.get(number)?.single()? as u64));
+        let pinned = || Some(Const::from_bits(numbers.ty(number), self.ranges.get(number).single()? as u64));
         numbers.constant(number).or_else(pinned)
     }
 
@@ -71,7 +77,7 @@ impl Knowledge {
     pub(super) fn narrow(&mut self, numbers: &Numbers, number: Number, range: Range) {
         let old = self.range(numbers, number);
         if let Some(new) = old.meet(range).filter(|&new| new != old) {
-            self.ranges.set(number, Some(new));
+            self.ranges.set(number, new);
         }
     }
 

@@ -4,9 +4,10 @@ use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
 
 use cranelift_entity::entity_impl;
-use hashbrown::HashTable;
 use quad_ir::{Block, Const, Function, Op, Operand, Operator, PrimaryMap, Type};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::analysis::OperationIndex;
 
 /// A value, whichever registers hold it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -55,6 +56,13 @@ impl Operation {
         if let Op::Compute(operator) = self.op { Some(operator) } else { None }
     }
 
+    /// The operand that was numbered last.
+    #[inline]
+    fn newest(&self) -> usize {
+        let [a, b, c] = self.slots;
+        a.max(b).max(c).0 as usize
+    }
+
     /// The same operation with the lesser number first, where the order can be chosen.
     #[inline]
     fn canonical(self) -> Operation {
@@ -87,6 +95,11 @@ pub(super) struct Node {
 
 impl Node {
     #[inline]
+    fn new(origin: Origin, ty: Type) -> Node {
+        Node { origin, ty, readers: 0 }
+    }
+
+    #[inline]
     fn key(&self) -> Option<Operation> {
         if let Origin::Computed(operation, _) = self.origin { Some(operation.canonical()) } else { None }
     }
@@ -95,22 +108,21 @@ impl Node {
 pub(super) struct Numbers {
     pub(super) nodes: PrimaryMap<Number, Node>,
     literals: FxHashMap<Operand, Number>,
-    /// The numbers of operations. The keys are in `nodes`, which keeps this small enough to stay in the cache.
-    operations: HashTable<Number>,
+    operations: OperationIndex<Number>,
 }
 
 impl Numbers {
-    pub(super) fn new(func: &Function) -> Numbers {
+    pub(super) fn new(func: &Function, expected: usize) -> Numbers {
         Numbers {
-            nodes: PrimaryMap::with_capacity(func.quad_count() * 2),
+            nodes: PrimaryMap::with_capacity(expected + expected / 4),
             literals: FxHashMap::with_capacity_and_hasher((func.quad_count() / 8).min(256), FxBuildHasher),
-            operations: HashTable::with_capacity(func.quad_count()),
+            operations: OperationIndex::new(expected),
         }
     }
 
     #[inline]
     pub(super) fn unknown(&mut self, ty: Type) -> Number {
-        self.nodes.push(Node { origin: Origin::Unknown, ty, readers: 0 })
+        self.nodes.push(Node::new(Origin::Unknown, ty))
     }
 
     /// The number of a literal operand. Each `undef` is a value of its own, of which nothing is known.
@@ -119,11 +131,7 @@ impl Numbers {
         match self.literals.entry(operand) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(slot) => match func.constant(operand).filter(|value| !value.is_undef()) {
-                Some(value) => *slot.insert(self.nodes.push(Node {
-                    origin: Origin::Literal(value),
-                    ty: value.ty(),
-                    readers: 0,
-                })),
+                Some(value) => *slot.insert(self.nodes.push(Node::new(Origin::Literal(value), value.ty()))),
                 None => self.unknown(func.type_of(operand)),
             },
         }
@@ -132,22 +140,23 @@ impl Numbers {
     /// The number of the result of `operation`, which `block` computes.
     #[inline]
     pub(super) fn result(&mut self, operation: Operation, ty: Type, block: Block) -> Number {
-        let node = Node { origin: Origin::Computed(operation, block), ty, readers: 0 };
+        let origin = Origin::Computed(operation, block);
         if let Some(number) = self.find(operation) {
-            self.nodes[number].origin = node.origin;
+            self.nodes[number].origin = origin;
             return number;
         }
-        let number = self.nodes.push(node);
+        let number = self.nodes.push(Node::new(origin, ty));
         let hash = |&number: &Number| FxBuildHasher.hash_one(self.nodes[number].key());
-        self.operations.insert_unique(hash(&number), number, hash);
+        self.operations.insert(operation.newest(), number, hash);
         number
     }
 
     /// The number of the result of `operation`, if it has one.
     #[inline]
     pub(super) fn find(&self, operation: Operation) -> Option<Number> {
-        let key = Some(operation.canonical());
-        self.operations.find(FxBuildHasher.hash_one(key), |&number| self.nodes[number].key() == key).copied()
+        let key = || Some(operation.canonical());
+        let is_it = |&number: &Number| self.nodes[number].key() == key();
+        self.operations.find(operation.newest(), || FxBuildHasher.hash_one(key()), is_it)
     }
 
     #[inline]

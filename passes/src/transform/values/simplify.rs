@@ -4,7 +4,7 @@ use quad_ir::{Const, Hazard, Operator, Place, QuadId, Type, eval};
 use smallvec::SmallVec;
 
 use super::numbers::{Number, Operation, Origin};
-use super::rules::{self, Bindings, Rule, Tree, Variables};
+use super::rules::{self, Bindings, Rule, Traits, Tree, Variable, Variables};
 use super::walk::Walk;
 use crate::analysis::Range;
 
@@ -57,12 +57,9 @@ impl Walk<'_, '_> {
             } else {
                 Range::full(ty)
             };
-            let values: Option<SmallVec<[Const; 3]>> =
-                args.iter().map(|&it| self.knowledge.value(&self.numbers, it)).collect();
+            let (folded, traits) = self.examine(operator, args);
             let pinned = range.single().filter(|_| operator.info().hazard == Hazard::Total);
-            if let Some(value) =
-                values.and_then(|it| eval::fold(operator, &it)).or(pinned.map(|it| Const::integer(ty, it)))
-            {
+            if let Some(value) = folded.or(pinned.map(|it| Const::integer(ty, it))) {
                 if !is_test {
                     self.cx.explain(self.func, id, |show| {
                         format!("`{}` is always {} here; folded", show.expression(id), show.constant(value))
@@ -71,7 +68,8 @@ impl Walk<'_, '_> {
                 }
                 return Form::Known(self.literal(value));
             }
-            match (step < MOST_STEPS).then(|| self.apply_a_rule(id, operation, ty, is_test)).flatten() {
+            match (step < MOST_STEPS).then(|| self.apply_a_rule(id, operation, traits, ty, is_test)).flatten()
+            {
                 Some(Form::Computed(next, _)) => operation = self.as_sum(next),
                 Some(known) => return known,
                 None => return Form::Computed(operation, range),
@@ -80,19 +78,39 @@ impl Walk<'_, '_> {
         unreachable!("no rule applies after the last step")
     }
 
+    /// The result, if all operands are known, and the traits of the first two.
+    #[inline]
+    fn examine(&self, operator: Operator, args: &[Number]) -> (Option<Const>, [Traits; 2]) {
+        let (mut values, mut known, mut traits) = ([Const::int(0); 3], 0, [Traits::NONE; 3]);
+        for (index, &arg) in args.iter().enumerate() {
+            let origin = self.numbers.computation(arg).map_or(Traits::NONE, |it| Traits::computed_by(it.0));
+            traits[index] = origin | Traits::of_type(self.numbers.ty(arg));
+            if let Some(value) = self.knowledge.value(&self.numbers, arg) {
+                (values[index], known) = (value, known + 1);
+                traits[index] = traits[index] | Traits::of_constant(value);
+            }
+        }
+        let repeated = if args.get(1) == Some(&args[0]) { Traits::REPEATED } else { Traits::NONE };
+        let folded = (known == args.len()).then(|| eval::fold(operator, &values[..known])).flatten();
+        (folded, [traits[0], traits[1] | repeated])
+    }
+
     /// Whether `number` was computed in this block, for one reader.
     pub(super) fn is_private_to_block(&self, number: Number) -> bool {
         let node = &self.numbers.nodes[number];
         node.readers <= 1 && matches!(node.origin, Origin::Computed(_, block) if block == self.block)
     }
 
-    fn apply_a_rule(&mut self, id: QuadId, operation: Operation, ty: Type, is_test: bool) -> Option<Form> {
+    fn apply_a_rule(
+        &mut self,
+        id: QuadId,
+        operation: Operation,
+        traits: [Traits; 2],
+        ty: Type,
+        is_test: bool,
+    ) -> Option<Form> {
         let args = operation.args();
-        let heads = [args[0], args[args.len().min(2) - 1]].map(|arg| {
-            let is_constant = self.knowledge.value(&self.numbers, arg).is_some();
-            rules::head(self.numbers.computation(arg).map(|(operator, _)| operator), is_constant)
-        });
-        for rule in rules::for_operator(operation.operator()?).iter().filter(|rule| rule.admits(heads)) {
+        for rule in rules::for_operator(operation.operator()?).iter().filter(|rule| rule.admits(traits)) {
             let mut found = Match::default();
             if (if rule.needs_ranges { self.jobs.ranges } else { self.jobs.algebra })
                 && rule
@@ -202,9 +220,26 @@ impl Walk<'_, '_> {
 /// A rule's variables, as one match bound them.
 struct Matched<'w, 'a, 'm>(&'w Walk<'a, 'm>, &'w Bindings<Number>);
 
+impl Matched<'_, '_, '_> {
+    #[inline]
+    fn number(&self, variable: Variable) -> Number {
+        self.1[variable.slot()].expect("the pattern bound it")
+    }
+}
+
 impl Variables for Matched<'_, '_, '_> {
-    fn get(&self, slot: usize) -> (Type, Range, Option<Const>) {
-        let (Walk { numbers, knowledge, .. }, number) = (self.0, self.1[slot].expect("the pattern bound it"));
-        (numbers.ty(number), knowledge.range(numbers, number), knowledge.value(numbers, number))
+    #[inline]
+    fn ty(&self, variable: Variable) -> Type {
+        self.0.numbers.ty(self.number(variable))
+    }
+
+    #[inline]
+    fn range(&self, variable: Variable) -> Range {
+        self.0.knowledge.range(&self.0.numbers, self.number(variable))
+    }
+
+    #[inline]
+    fn value(&self, variable: Variable) -> Option<Const> {
+        self.0.knowledge.value(&self.0.numbers, self.number(variable))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use cranelift_entity::packed_option::PackedOption;
 use quad_ir::{Block, Const, Effects, Function, Op, Operand, Operator, QuadId, Reg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -27,7 +28,7 @@ pub(super) struct Walk<'a, 'm> {
     pub(super) regions: Rc<Regions>,
     pub(super) contents: Contents<Number>,
     /// For each number, the register to read it from, if that still holds it.
-    holders: Scoped<Number, Option<Reg>>,
+    holders: Scoped<Number, PackedOption<Reg>>,
     pub(super) census: Census,
     origins: FxHashMap<Number, QuadId>,
     pub(super) block: Block,
@@ -36,15 +37,16 @@ pub(super) struct Walk<'a, 'm> {
 pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
     let (dominators, joins) = (cx.analysis::<Dominators>(func), cx.analysis::<Joins>(func));
     let mut edges = Edges::new(func, cx);
+    let expected = func.quad_count() + joins.count() + joins.entry_regs().len();
     let mut walk = Walk {
         jobs,
-        numbers: Numbers::new(func),
-        knowledge: Knowledge::new(func.quad_count()),
+        numbers: Numbers::new(func, expected),
+        knowledge: Knowledge::new(expected),
         memory: MemoryFacts::default(),
         reached: Scoped::new(0, 0),
         regions: cx.analysis(func),
         contents: Contents::new(func, cx),
-        holders: Scoped::new(func.quad_count() * 2, None),
+        holders: Scoped::new(expected, None.into()),
         census: Census::new(func),
         origins: FxHashMap::default(),
         block: func.entry(),
@@ -56,9 +58,9 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
     for &block in dominators.preorder() {
         walk.block = block;
         walk.contents.enter(block);
-        walk.holders.enter(dominators.depth(block));
-        walk.reached.enter(dominators.depth(block));
-        walk.knowledge.enter(dominators.depth(block));
+        walk.holders.enter(dominators.span(block));
+        walk.reached.enter(dominators.span(block));
+        walk.knowledge.enter(dominators.span(block));
         if !edges.arrive(&mut walk) {
             continue;
         }
@@ -79,7 +81,7 @@ impl Walk<'_, '_> {
     /// The register that holds `number` here.
     #[inline]
     pub(super) fn holder(&self, number: Number) -> Option<Reg> {
-        self.holders.get(number).filter(|&reg| self.contents.get(reg) == Some(number))
+        self.holders.get(number).expand().filter(|&reg| self.contents.get(reg) == Some(number))
     }
 
     /// Whether a quad here can have `number` as an operand.
@@ -113,7 +115,7 @@ impl Walk<'_, '_> {
         let readers = &mut self.numbers.nodes[number].readers;
         *readers = readers.saturating_add(self.census.of(reg).reads);
         if self.holder(number).is_none() {
-            self.holders.set(number, Some(reg));
+            self.holders.set(number, reg.into());
         }
     }
 
@@ -121,7 +123,7 @@ impl Walk<'_, '_> {
     pub(super) fn assign_unknown(&mut self, reg: Reg) -> Number {
         let number = self.numbers.unknown(self.func.type_of(reg));
         self.contents.set(reg, number);
-        self.holders.set(number, Some(reg));
+        self.holders.set(number, reg.into());
         self.numbers.nodes[number].readers = self.census.of(reg).reads;
         number
     }
@@ -138,11 +140,16 @@ impl Walk<'_, '_> {
             };
             let number = self.contents.get(reg).unwrap_or_else(|| self.assign_unknown(reg));
             args.push(number);
-            if !self.is_at_hand(number) {
-                self.holders.set(number, Some(reg));
-            } else if let new = self.operand(number)
-                && new != old
-            {
+            let better = match (self.numbers.constant(number), self.holders.get(number).expand()) {
+                (Some(value), _) => Some(self.func.literal(value)),
+                (None, Some(holder)) if holder == reg => None,
+                (None, Some(holder)) if self.contents.get(holder) == Some(number) => Some(holder.into()),
+                (None, _) => {
+                    self.holders.set(number, reg.into());
+                    None
+                }
+            };
+            if let Some(new) = better {
                 // The remark on a temporary's own quad has said it already.
                 if !self.func.is_subexpression(reg) {
                     self.cx.explain(self.func, id, |show| {
@@ -223,7 +230,7 @@ impl Walk<'_, '_> {
             return self.assign(target, number);
         }
         if is_one_instruction && self.numbers.constant(number).is_none() {
-            self.holders.set(number, Some(target));
+            self.holders.set(number, target.into());
             return self.assign(target, number);
         }
         let source = self.operand(number);
@@ -283,7 +290,7 @@ impl Walk<'_, '_> {
         let is_free = operation.op == Op::Compute(Operator::ToInt)
             && self.numbers.ty(operation.args()[0]) == quad_ir::Type::BOOL;
         if is_free && self.cx.costs().is_stack_machine {
-            self.holders.set(number, Some(target));
+            self.holders.set(number, target.into());
             return self.assign(target, number);
         }
         self.reuse(id, target, number);

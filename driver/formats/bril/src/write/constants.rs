@@ -96,9 +96,9 @@ pub fn place(func: &mut Function, flow: &Flow) {
         let mut users: Vec<Block> = uses.iter().map(|&(id, _)| func.block_of(id)).collect();
         users.dedup();
         for block in tree.cheapest_cover(&users) {
-            let order = flow.dominators.preorder_index(block);
+            let order = flow.dominators.span(block).start;
             let first =
-                uses.partition_point(|&(id, _)| flow.dominators.preorder_index(func.block_of(id)) < order);
+                uses.partition_point(|&(id, _)| flow.dominators.span(func.block_of(id)).start < order);
             let first = uses.get(first).map(|&(id, _)| id).filter(|&id| func.block_of(id) == block);
             func.insert(first.map_or(Place::End(block), Place::Before), Op::Copy, &[variable], &[literal]);
         }

@@ -10,8 +10,8 @@ mod names;
 mod sections;
 mod survey;
 
-use quad_ir::{Diagnostic, Module, Origin};
-use rayon::prelude::*;
+use quad_ir::{Diagnostic, FuncId, Module, Origin};
+use quad_passes::share_out;
 
 use crate::notes::Notes;
 use indices::Indices;
@@ -44,21 +44,20 @@ pub fn write(module: &Module, options: &WriteOptions) -> Result<Vec<u8>, Vec<Dia
     let plan = Plan { module, options, notes, survey, indices };
     let names = names::Names::new(&plan);
 
-    // Largest first, so that no thread starts on a big function when the others are nearly done.
-    let mut jobs: Vec<_> = plan.indices.functions.order.iter().copied().enumerate().collect();
-    jobs.sort_by_key(|&(_, id)| std::cmp::Reverse(module.body(id).map_or(0, |func| func.quad_count())));
-    let mut bodies: Vec<_> = (jobs.into_iter().par_bridge())
-        .filter_map(|(index, id)| match (&module.decls.functions[id].origin, module.body(id)) {
-            (Origin::Untranslated(bytes), _) => Some((index, Ok(body::Body::verbatim(id, bytes)))),
-            (_, func) => Some((index, body::compile(&plan, id, func?, names.of_locals()))),
-        })
-        .collect();
+    let jobs: Vec<_> = plan.indices.functions.order.iter().copied().enumerate().collect();
+    let size = |&(_, id): &(usize, FuncId)| module.body(id).map_or(0, |func| func.quad_count());
+    let compile = |(index, id): (usize, FuncId)| match (&module.decls.functions[id].origin, module.body(id)) {
+        (Origin::Untranslated(bytes), _) => Some((index, Ok(body::Body::verbatim(id, bytes)))),
+        (_, func) => Some((index, body::compile(&plan, id, func?, names.of_locals()).map_err(Box::new))),
+    };
+    let shares = share_out(jobs, size, |jobs| jobs.filter_map(compile).collect::<Vec<_>>());
+    let mut bodies: Vec<_> = shares.into_iter().flatten().collect();
     bodies.sort_unstable_by_key(|&(index, _)| index);
     let bodies = bodies
         .into_iter()
         .map(|(_, body)| body)
         .collect::<Result<Vec<_>, _>>()
-        .map_err(|error| vec![error])?;
+        .map_err(|error| vec![*error])?;
     sections::write(&plan, &bodies, &names).map_err(damaged_notes)
 }
 

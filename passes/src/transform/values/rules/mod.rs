@@ -3,12 +3,14 @@
 mod parse;
 #[cfg(test)]
 mod tests;
+mod traits;
 mod tree;
 
 use std::sync::OnceLock;
 
 use quad_ir::{Operator, Type};
 
+pub(super) use traits::Traits;
 pub(super) use tree::{Bindings, Tree, Variable, Variables};
 
 const TABLE: &str = include_str!("table.txt");
@@ -26,23 +28,15 @@ pub(super) struct Rule {
     pub(super) new_operations: usize,
     pub(super) operators: Vec<Operator>,
     pub(super) leaves: Vec<Variable>,
-    /// What the first two operands must be, to turn most quads away at once.
-    heads: [Head; 2],
-}
-
-/// What an operand is, as bits: the operator that computed it, and whether it is constant.
-pub(super) type Head = u128;
-const CONSTANT: Head = 1 << 127;
-
-#[inline]
-pub(super) fn head(operator: Option<Operator>, is_constant: bool) -> Head {
-    operator.map_or(0, |operator| 1 << operator as u32) | if is_constant { CONSTANT } else { 0 }
+    /// What the first two operands must be like.
+    needs: [Traits; 2],
 }
 
 impl Rule {
+    /// Whether the pattern may match operands with these traits.
     #[inline]
-    pub(super) fn admits(&self, heads: [Head; 2]) -> bool {
-        self.heads[0] & !heads[0] == 0 && self.heads[1] & !heads[1] == 0
+    pub(super) fn admits(&self, found: [Traits; 2]) -> bool {
+        Traits::suffice(found, self.needs)
     }
 
     pub(super) fn holds(&self, variables: &impl Variables) -> bool {
@@ -68,10 +62,10 @@ fn read_table() -> Vec<Vec<Rule>> {
         result.list_work(&mut operators, &mut leaves);
         for order in pattern.orders() {
             let Tree::Apply(operator, operands) = order else { panic!("a pattern is an operation: {text}") };
-            let heads = [0, 1].map(|index| match operands.get(index) {
-                Some(Tree::Apply(inner, _)) => head(Some(*inner), false),
-                other => head(None, other.is_some_and(Tree::is_constant)),
-            });
+            let mut needs = [0, 1].map(|index| operands.get(index).map_or(Traits::NONE, Tree::traits));
+            if matches!(&operands[..], [first @ Tree::Variable(_), second, ..] if first == second) {
+                needs[1] = needs[1] | Traits::REPEATED;
+            }
             rules[operator as usize].push(Rule {
                 text,
                 operands,
@@ -81,7 +75,7 @@ fn read_table() -> Vec<Vec<Rule>> {
                 new_operations: operators.len(),
                 operators: operators.clone(),
                 leaves: leaves.clone(),
-                heads,
+                needs,
             });
         }
     }

@@ -9,8 +9,16 @@ use crate::analysis::Range;
 struct Sample(Vec<(Type, Range, Option<Const>)>);
 
 impl Variables for Sample {
-    fn get(&self, slot: usize) -> (Type, Range, Option<Const>) {
-        self.0[slot]
+    fn ty(&self, variable: Variable) -> Type {
+        self.0[variable.slot()].0
+    }
+
+    fn range(&self, variable: Variable) -> Range {
+        self.0[variable.slot()].1
+    }
+
+    fn value(&self, variable: Variable) -> Option<Const> {
+        self.0[variable.slot()].2
     }
 }
 

@@ -1,8 +1,8 @@
 //! The patterns, results and conditions of rules. They are a few levels deep, so these functions recurse.
 
 use quad_ir::{Const, Operator, ResultType, Type, eval};
-use smallvec::SmallVec;
 
+use super::Traits;
 use crate::analysis::Range;
 
 /// The letters that a rule may use as variables.
@@ -11,9 +11,12 @@ pub(super) const LETTERS: &str = "xyzABCpqfguv";
 /// What each variable stands for in one match.
 pub(in super::super) type Bindings<T> = [Option<T>; LETTERS.len()];
 
-/// What is known of the values that a pattern has bound: type, bounds, and the value if it is constant.
+/// What is known of the values that a pattern has bound.
 pub(in super::super) trait Variables {
-    fn get(&self, slot: usize) -> (Type, Range, Option<Const>);
+    fn ty(&self, variable: Variable) -> Type;
+    fn range(&self, variable: Variable) -> Range;
+    /// The value, if it is constant.
+    fn value(&self, variable: Variable) -> Option<Const>;
 }
 
 /// A position in [`LETTERS`].
@@ -81,6 +84,23 @@ impl Tree {
         }
     }
 
+    /// What an operand must be like to match this part of a pattern.
+    pub(super) fn traits(&self) -> Traits {
+        match *self {
+            Tree::Apply(operator, _) => Traits::computed_by(operator),
+            Tree::Bool(value) => Traits::of_constant(Const::bool(value)),
+            Tree::Integer(value) => Traits::of_constant(Const::long(value)),
+            Tree::Variable(variable) => {
+                let mut types =
+                    [Type::INT, Type::BOOL, Type::DOUBLE].into_iter().filter(|&it| variable.accepts(it));
+                let of_type = types.next().filter(|_| types.next().is_none()).map(Traits::of_type);
+                let constant = if variable.is_constant() { Traits::CONSTANT } else { Traits::NONE };
+                of_type.unwrap_or(Traits::NONE) | constant
+            }
+            _ => Traits::NONE,
+        }
+    }
+
     /// Lists the operators that are left to compute at run time, and the variables that they read.
     pub(super) fn list_work(&self, operators: &mut Vec<Operator>, leaves: &mut Vec<Variable>) {
         match self {
@@ -114,7 +134,7 @@ impl Tree {
     fn ty(&self, variables: &impl Variables) -> Option<Type> {
         match self {
             Tree::Variable(variable) | Tree::Lo(variable) | Tree::Hi(variable) => {
-                Some(variables.get(variable.slot()).0)
+                Some(variables.ty(*variable))
             }
             Tree::Bool(_) => Some(Type::BOOL),
             Tree::Apply(operator, operands) => match operator.info().result {
@@ -130,8 +150,9 @@ impl Tree {
     /// The type of an operand of this operation, whose own type is `ty`.
     pub(in super::super) fn operand_type(&self, index: usize, variables: &impl Variables, ty: Type) -> Type {
         let Tree::Apply(operator, operands) = self else { return ty };
-        let sibling = || operands[operator.typed_operand()..].iter().find_map(|it| it.ty(variables));
-        operands[index].ty(variables).or_else(sibling).unwrap_or(ty)
+        let mut siblings = (operator.typed_operand()..operands.len()).filter(|&other| other != index);
+        let of = |index: usize| operands[index].ty(variables);
+        of(index).or_else(|| siblings.find_map(of)).unwrap_or(ty)
     }
 
     /// Whether it has the type `ty`, and gives each operator a type that it accepts.
@@ -155,24 +176,29 @@ impl Tree {
         self.value(variables, ty, true)
     }
 
-    /// Its value as a `ty`, if that can be worked out.
+    /// Its value, if that can be worked out. `ty` is its type unless it has one of its own.
     pub(super) fn value(&self, variables: &impl Variables, ty: Type, only_constants: bool) -> Option<Const> {
         let integer = match self {
             Tree::Variable(variable) if only_constants && !variable.is_constant() => return None,
-            Tree::Variable(variable) => return variables.get(variable.slot()).2,
+            Tree::Variable(variable) => return variables.value(*variable),
             Tree::Bool(value) => return Some(Const::bool(*value)),
             Tree::Integer(value) => *value,
             Tree::Bits => ty.bits()?.into(),
             Tree::Min => Range::full(ty).lo,
             Tree::Max => Range::full(ty).hi,
-            Tree::Lo(variable) => variables.get(variable.slot()).1.lo,
-            Tree::Hi(variable) => variables.get(variable.slot()).1.hi,
+            Tree::Lo(variable) => variables.range(*variable).lo,
+            Tree::Hi(variable) => variables.range(*variable).hi,
             Tree::Apply(operator, operands) => {
-                let operand = |(index, it): (usize, &Tree)| {
-                    it.value(variables, self.operand_type(index, variables, ty), only_constants)
-                };
-                let values: Option<SmallVec<[Const; 3]>> = operands.iter().enumerate().map(operand).collect();
-                return eval::fold(*operator, &values?);
+                let ty = self.operand_type(operator.typed_operand(), variables, ty);
+                let mut values = [Const::bool(false); 3];
+                for (operand, value) in operands.iter().zip(&mut values) {
+                    *value = operand.value(variables, ty, only_constants)?;
+                    // Most conditions fail in their first part.
+                    if *operator == Operator::And && value.as_bool() == Some(false) {
+                        return Some(*value);
+                    }
+                }
+                return eval::fold(*operator, &values[..operands.len()]);
             }
         };
         Some(Const::integer(ty, integer))

@@ -44,15 +44,16 @@ pub fn stackify<'a>(source: Source<'a>, cfg: &Cfg, webs: Webs<'a>) -> Blocks {
         spans[block] = this.block();
     }
 
-    let Stackifier { reversed: mut insts, webs, var_of, regs, .. } = this;
+    let Stackifier { reversed: mut insts, webs: Webs { nodes, values, live_in, .. }, var_of, regs, .. } =
+        this;
+    drop(nodes);
     insts.reverse();
     for &block in cfg.reverse_postorder() {
         let (Span { start, exit, end }, total) = (spans[block], insts.len() as u32);
         spans[block] = Span { start: total - start, exit: total - exit, end: total - end };
     }
-    let live_in = webs.live_in.map(|pairs| {
-        let var =
-            |(block, value): (Block, u32)| Some((block, var_of[webs.values[value as usize].web.index()]?));
+    let live_in = live_in.map(|pairs| {
+        let var = |(block, value): (Block, u32)| Some((block, var_of[values[value as usize].web.index()]?));
         Groups::new(source.func.block_bound(), &pairs.into_iter().filter_map(var).collect::<Vec<_>>())
     });
     Blocks { insts, spans, vars: Variables { regs, params, live_in } }
