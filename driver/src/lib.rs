@@ -48,5 +48,5 @@ pub use cli::{main, run};
 pub use exec::Exec;
 pub use flags::{InputArgs, LimitArgs, PassArgs};
 pub use formats::{Format, WriteOptions};
-pub use shell::{Error, Result, Session, Stream, style, write_file};
+pub use shell::{Allocator, Error, Result, Session, Stream, style, write_file};
 pub use source::Source;

@@ -1,5 +1,6 @@
 //! What every command needs from the outside world: streams, files, messages, threads and signals.
 
+mod allocator;
 mod diff;
 mod error;
 pub(crate) mod interrupt;
@@ -8,6 +9,8 @@ mod progress;
 mod session;
 mod stream;
 
+pub use allocator::Allocator;
+pub(crate) use diff::Diff;
 pub(crate) use error::Kind;
 pub use error::{Error, Result};
 pub use output::write_file;

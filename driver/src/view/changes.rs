@@ -6,7 +6,8 @@ use quad_ir::{Module, text};
 use quad_passes::Remark;
 use quad_passes::pipeline::{Change, Edit};
 use serde::Serialize;
-use similar::TextDiff;
+
+use crate::shell::Diff;
 
 /// A function of up to this many lines is shown whole, and a longer one only around its changes.
 const SHORT_FUNCTION: usize = 60;
@@ -99,12 +100,11 @@ impl Step {
 
 fn diff(before: &str, after: &str) -> Vec<String> {
     let context = if before.lines().count() <= SHORT_FUNCTION { SHORT_FUNCTION } else { 3 };
-    let diff = TextDiff::from_lines(before, after);
+    let diff = Diff::new([before, after], context);
     let mut lines = Vec::new();
-    for hunk in diff.grouped_ops(context) {
+    for hunk in &diff.hunks {
         lines.extend((!lines.is_empty()).then(|| "@".to_owned()));
-        let changes = hunk.iter().flat_map(|op| diff.iter_changes(op));
-        lines.extend(changes.map(|change| format!("{}{}", change.tag(), change.value().trim_end())));
+        lines.extend(diff.lines(hunk).map(|(tag, line)| format!("{tag}{}", line.trim_end())));
     }
     lines
 }
