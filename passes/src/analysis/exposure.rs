@@ -67,6 +67,14 @@ impl Exposure {
     }
 }
 
+/// The position of the first segment that fills an imported table. From then on the outside can call the
+/// module's functions, even if a later segment traps and the rest are never applied.
+pub(crate) fn first_leak(decls: &Declarations) -> Option<usize> {
+    let is_imported = |table| decls.tables[table].import.is_some();
+    (decls.segments.elements.iter())
+        .position(|segment| matches!(segment.placement, Placement::Active(table, _) if is_imported(table)))
+}
+
 /// Every value that is worked out at instantiation.
 pub(crate) fn inits(decls: &Declarations) -> impl Iterator<Item = &Init> {
     let globals = decls.globals.values().filter_map(|global| match &global.source {

@@ -47,7 +47,7 @@ pub use def_use::DefUse;
 pub use dependences::{Dependence, Reason, dependences};
 pub use dominators::Dominators;
 pub use exposure::Exposure;
-pub(crate) use exposure::{inits, segment_inits};
+pub(crate) use exposure::{first_leak, inits, segment_inits};
 pub use expression_sets::ExpressionSets;
 pub use expressions::{ExprId, Expression, Expressions};
 pub use frequencies::Frequencies;

@@ -44,6 +44,14 @@ fn version_3() {
 }
 
 #[test]
+fn functions_that_outlive_a_failed_instantiation() {
+    let contents = include_str!("failed_instantiation.wast");
+    let script = TestFile { parent: "wasm".into(), name: "failed_instantiation.wast".into(), contents };
+    let counts = run_scripts([script].into_iter(), &ROUTES);
+    assert!(counts.keys().all(|(_, what)| ![BEYOND_ENGINE, PASSED_THROUGH].contains(what)), "{counts:?}");
+}
+
+#[test]
 fn threads() {
     run_scripts(data::proposal(Proposal::Threads), &ROUTES);
 }

@@ -2,7 +2,8 @@
 //!
 //! The target is known if it is a register that only `func f` assigns, or a literal index into a table
 //! that never changes: one that the outside cannot reach, that no intrinsic can write, and whose segments
-//! all have literal offsets. A call whose target has another signature traps, and is left to do so.
+//! all have literal offsets and are applied before any function can be called. A call whose target has another
+//! signature traps, and is left to do so.
 
 use quad_ir::{
     Callee, Declarations, Effects, EntitySet, FuncId, Function, Init, Item, Module, Op, Placement, Quad,
@@ -11,6 +12,7 @@ use quad_ir::{
 use rustc_hash::FxHashMap;
 
 use super::{Source, edit_bodies, name, sources};
+use crate::analysis::first_leak;
 use crate::{ModuleContext, ModulePass};
 
 /// The `direct-calls` pass.
@@ -78,10 +80,13 @@ fn fixed_entries(decls: &Declarations) -> Entries {
     unknown.extend(
         decls.exports.iter().filter_map(|it| if let Item::Table(id) = it.item { Some(id) } else { None }),
     );
-    for segment in &decls.segments.elements {
+    let leak = first_leak(decls).unwrap_or(usize::MAX);
+    for (position, segment) in decls.segments.elements.iter().enumerate() {
         let Placement::Active(table, offset) = &segment.placement else { continue };
         let offset = if let Init::Const(offset) = offset { offset.as_integer() } else { None };
-        let Some(offset) = offset.filter(|&offset| (0..=i32::MAX.into()).contains(&offset)) else {
+        let Some(offset) =
+            offset.filter(|&offset| (0..=i32::MAX.into()).contains(&offset) && position < leak)
+        else {
             unknown.insert(*table);
             continue;
         };

@@ -4,12 +4,14 @@
 //! other segment writes the same place and that the segment is in bounds, and so does not trap.
 //!
 //! Intrinsics name a segment by its position, so the first piece of each keeps its place and the others go
-//! last. They cannot tell that it has shrunk, because a segment is empty once it has been placed.
+//! last. They cannot tell that it has shrunk, because a segment is empty once it has been placed. All this
+//! needs every segment to be placed before any function runs.
 
 use std::ops::Range;
 
 use quad_ir::{ByteSegment, Const, Declarations, Effects, EntitySet, Init, MemoryId, Module, Placement};
 
+use crate::analysis::first_leak;
 use crate::{ModuleContext, ModulePass};
 
 /// The shortest run of zeros that outweighs the header of another segment.
@@ -28,6 +30,12 @@ impl ModulePass for TrimData {
     fn run(&self, module: &mut Module, cx: &mut ModuleContext<'_>) -> Result<(), String> {
         let decls = &mut module.decls;
         if decls.segments.bytes.is_empty() || decls.is_sealed {
+            return Ok(());
+        }
+        if first_leak(decls).is_some() {
+            cx.explain(|| {
+                "left all segments: a function in an imported table may see them half applied".to_owned()
+            });
             return Ok(());
         }
         let unknown = unknown_memories(decls, cx);
