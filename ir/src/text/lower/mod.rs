@@ -13,6 +13,7 @@ mod liveness;
 mod machine;
 mod mismatch;
 mod operators;
+mod parallel;
 mod signatures;
 mod solver;
 mod symbols;
@@ -29,7 +30,11 @@ pub(super) fn lower(tree: &mut Tree<'_>, options: &ParseOptions, problems: &mut 
     signatures::complete(tree);
     let tree = &*tree;
     let mut module = Module::default();
-    let mut cx = Context::new(tree, problems);
+    let mut symbols = Symbols::new(tree, problems);
+    if problems.is_empty() && parallel::lower_bodies(&mut symbols, options, &mut module).is_some() {
+        return Module { decls: symbols.decls, ..module };
+    }
+    let mut cx = Context::new(symbols, problems);
     if tree.is_fragment {
         let body = Body { header: None, statements: 0..tree.statements.len(), end: None };
         if let Some((func, results)) = cx.lower_body(&body, options) {
@@ -80,18 +85,21 @@ struct Body<'a> {
     end: Option<u32>,
 }
 
-impl<'a, 's> Context<'a, 's> {
-    fn new(tree: &'a Tree<'s>, problems: &'a mut Problems) -> Self {
+impl<'a> Context<'a, 'a> {
+    fn new(symbols: Symbols<'a>, problems: &'a mut Problems) -> Self {
+        let tree = symbols.tree;
         Context {
             tree,
-            symbols: Symbols::new(tree, problems),
+            symbols,
             problems,
             locator: Locator::new(tree.source),
             registers: Scope::new(tree),
             labels: Scope::new(tree),
         }
     }
+}
 
+impl<'a> Context<'a, '_> {
     /// Gives the function and the types of its results, unless anything has been wrong so far.
     fn lower_body(&mut self, body: &Body<'_>, options: &ParseOptions) -> Option<(Function, Vec<Type>)> {
         self.labels.clear();

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::calls::Vars;
 use super::infer::{Inference, Value};
 use super::solver::{Fact, Var};
+use super::symbols::Symbols;
 use super::{Body, Context, bodies};
 use crate::Type;
 use crate::text::problem::Problems;
@@ -81,7 +82,7 @@ fn called_for_results(tree: &Tree<'_>) -> FxHashSet<Name> {
 /// Each missing type, in text order.
 fn infer_missing(tree: &Tree<'_>) -> Vec<Type> {
     let mut problems = Problems::default();
-    let mut cx = Context::new(tree, &mut problems);
+    let mut cx = Context::new(Symbols::new(tree, &mut problems), &mut problems);
     let mut inference = Inference::new(&mut cx, 0..tree.nodes.len());
     let mut missing = Vec::new();
     for (header, _) in bodies(tree).filter(|(header, _)| is_open(header)) {

@@ -18,6 +18,7 @@ pub(super) enum Symbol {
     Data(DataId),
 }
 
+#[derive(Clone)]
 pub(super) struct Symbols<'a> {
     pub tree: &'a Tree<'a>,
     pub decls: Declarations,
@@ -26,7 +27,7 @@ pub(super) struct Symbols<'a> {
     pub memories: FxHashMap<&'a str, MemoryId>,
     pub tables: FxHashMap<&'a str, TableId>,
     /// The builtins that are in use. `putchar` may be there twice, for `int` and for `char`.
-    builtins: Vec<(Builtin, Type, FuncId)>,
+    pub builtins: Vec<(Builtin, Type, FuncId)>,
 }
 
 pub(super) fn builtin_signature(builtin: Builtin, operand: Type) -> Signature {

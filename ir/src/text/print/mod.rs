@@ -10,27 +10,38 @@ pub(super) use declarations::write_results;
 pub use quad::Printer;
 pub(super) use quad::{write_effects, write_placement};
 
+use rayon::prelude::*;
+
 use crate::{Declarations, FuncId, Function, Module, Names};
 
 pub(super) const INDENT: &str = "    ";
+const BYTES_PER_QUAD: usize = 28;
+/// With fewer quads than this, waking another thread costs more than it saves.
+const PARALLEL_QUADS: usize = 8000;
 
 /// The text of a whole module.
 pub fn print(module: &Module) -> String {
-    let mut out = String::with_capacity(module.quad_count() * 24);
+    let mut out = String::with_capacity(module.quad_count() * BYTES_PER_QUAD);
     declarations::write_state(&mut out, &module.decls);
-    let mut follows_body = true;
-    for id in module.decls.functions.keys() {
-        let body = module.body(id);
-        if body.is_some() || declarations::is_written(&module.decls, id) {
-            if !out.is_empty() && (follows_body || body.is_some()) {
-                out.push('\n');
-            }
-            follows_body = body.is_some();
-            match body {
-                Some(func) => write_function(&mut out, &module.decls, id, func),
-                None => declarations::write_extern(&mut out, &module.decls, id),
-            }
+    let is_written = |&id: &FuncId| module.body(id).is_some() || declarations::is_written(&module.decls, id);
+    let ids: Vec<FuncId> = module.decls.functions.keys().filter(is_written).collect();
+    let has_state = !out.is_empty();
+    let write = |mut out: String, index: usize| {
+        let (id, body) = (ids[index], module.body(ids[index]));
+        if index.checked_sub(1).map_or(has_state, |last| body.or(module.body(ids[last])).is_some()) {
+            out.push('\n');
         }
+        match body {
+            Some(func) => write_function(&mut out, &module.decls, id, func),
+            None => declarations::write_extern(&mut out, &module.decls, id),
+        }
+        out
+    };
+    if ids.len() > 1 && module.quad_count() > PARALLEL_QUADS {
+        let parts: Vec<String> = (0..ids.len()).into_par_iter().fold(String::new, write).collect();
+        out.extend(parts);
+    } else {
+        out = (0..ids.len()).fold(out, write);
     }
     declarations::write_contents(&mut out, &module.decls);
     out
