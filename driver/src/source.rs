@@ -35,7 +35,7 @@ impl Source {
         let fallback = if bytes.starts_with(b"\0asm") { Format::Wasm } else { Format::Quad };
         let format = format.or_else(|| Format::of_path(Path::new(name))).unwrap_or(fallback);
         let contents =
-            if format.is_text() { Contents::Text(decode(name, &bytes)?) } else { Contents::Binary(bytes) };
+            if format.is_text() { Contents::Text(decode(name, bytes)?) } else { Contents::Binary(bytes) };
         Ok(Source { name: name.to_owned(), format, contents, max_size: Source::MAX_SIZE })
     }
 
@@ -91,6 +91,13 @@ impl Source {
         }
     }
 
+    /// Frees its contents if they are binary. Messages do not quote those.
+    pub(crate) fn drop_binary(&mut self) {
+        if let Contents::Binary(bytes) = &mut self.contents {
+            *bytes = Vec::new();
+        }
+    }
+
     /// The program in it.
     pub fn read(&self) -> Result<Module> {
         Ok(self.read_with(&ParseOptions::default())?.0)
@@ -134,10 +141,12 @@ fn read_within(input: impl Read, size: u64, limit: u64) -> io::Result<Option<Vec
     if input.limit() == 0 { Ok(None) } else { read.map(|_| Some(bytes)) }
 }
 
-fn decode(name: &str, bytes: &[u8]) -> Result<String> {
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+fn decode(name: &str, bytes: Vec<u8>) -> Result<String> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if !is_malformed {
-        return Ok(text.into_owned());
+        // Most files are their own text, and need no copy.
+        let is_same = std::ptr::eq(text.as_bytes(), bytes.as_slice());
+        return Ok(if is_same { String::from_utf8(bytes).unwrap_or_default() } else { text.into_owned() });
     }
     let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
     let error = Diagnostic::error(format!("this is not {} text", encoding.name()))

@@ -5,6 +5,8 @@ use cranelift_entity::EntityRef;
 use crate::{Block, Function};
 
 const UNREACHABLE: u32 = u32::MAX;
+/// Blocks whose numbers differ by more than this are unlikely to be in the cache together.
+const FAR: usize = 2000;
 
 /// The edges between a function's blocks, and an order to visit them in.
 ///
@@ -54,6 +56,13 @@ impl Cfg {
                     (*last_edge, *count) = (neighbours.len() as u32, *count + 1);
                 }
             }
+            // Going to a near block first keeps the order of the search close to the order in memory.
+            let is_far = |to: &Block| to.index().abs_diff(from.index()) > FAR;
+            if let [first, second] = &mut neighbours[start as usize..]
+                && is_far(first) > is_far(second)
+            {
+                std::mem::swap(first, second);
+            }
             nodes[from.index()].successors = [start, neighbours.len() as u32];
         }
 
@@ -101,7 +110,7 @@ impl Cfg {
         self.nodes.get(block.index()).unwrap_or(&ISOLATED)
     }
 
-    /// The blocks that `block` may go to.
+    /// The blocks that `block` may go to, in no promised order.
     #[inline]
     pub fn successors(&self, block: Block) -> &[Block] {
         let [start, end] = self.node(block).successors;

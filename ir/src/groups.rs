@@ -22,22 +22,26 @@ impl<K, V> Default for Groups<K, V> {
 impl<K: EntityRef, V: Copy> Groups<K, V> {
     /// Groups `pairs`, whose keys are below `key_count`, keeping each group in the order given.
     pub fn new(key_count: usize, pairs: &[(K, V)]) -> Self {
-        if pairs.is_empty() {
-            return Groups::default();
-        }
+        Groups::from_pairs(key_count, || pairs.iter().copied())
+    }
+
+    /// The same, without a list: `pairs` is asked for them more than once.
+    #[inline]
+    pub fn from_pairs<I: Iterator<Item = (K, V)>>(key_count: usize, pairs: impl Fn() -> I) -> Self {
+        let Some((_, filler)) = pairs().next() else { return Groups::default() };
         let mut starts = vec![0u32; key_count + 1];
-        pairs.iter().for_each(|(key, _)| starts[key.index()] += 1);
+        pairs().for_each(|(key, _)| starts[key.index() + 1] += 1);
         let mut total = 0;
-        for start in &mut starts {
-            total += *start;
-            *start = total;
+        for count in &mut starts {
+            total += std::mem::replace(count, total);
         }
-        // Each group is filled from its end, which leaves its start behind.
-        let mut values = vec![pairs[0].1; pairs.len()];
-        for &(key, value) in pairs.iter().rev() {
-            starts[key.index()] -= 1;
-            values[starts[key.index()] as usize] = value;
-        }
+        // Filling a group moves its entry on to the start of the next, which is the place that it has.
+        let mut values = vec![filler; total as usize];
+        pairs().for_each(|(key, value)| {
+            let next = &mut starts[key.index() + 1];
+            values[*next as usize] = value;
+            *next += 1;
+        });
         Groups { starts, values, keys: PhantomData }
     }
 

@@ -14,7 +14,7 @@ use std::ptr;
 const STEP: usize = 16;
 const SHELVES: usize = 128;
 /// A thread that holds more free bytes than this gives them all back.
-const MOST_KEPT: usize = 256 << 10;
+const MOST_KEPT: usize = 128 << 10;
 /// A block this large shows that the program is huge.
 const HUGE: usize = 6 << 20;
 
@@ -168,4 +168,43 @@ fn keep_large_blocks() {
         // SAFETY: this only changes where later blocks come from.
         unsafe { libc::mallopt(setting, bytes) };
     }
+}
+
+#[test]
+fn blocks_are_aligned_and_apart_and_keep_their_contents() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut held: Vec<(*mut u8, Layout, u8)> = Vec::new();
+    let holds =
+        |block, size, byte| unsafe { std::slice::from_raw_parts(block, size) }.iter().all(|&it| it == byte);
+    for step in 0..20_000 {
+        let (most, byte) = (random.choice([32, 2100, 9000]).unwrap(), random.u8(1..));
+        let size = random.usize(1..most);
+        // Growing and shrinking in long waves overfills the store.
+        let (block, layout) = if held.is_empty() || random.u8(..8) < [6, 1][step / 2000 % 2] {
+            let layout = Layout::from_size_align(size, 1 << random.u8(..7)).unwrap();
+            let block = unsafe { Allocator.alloc_zeroed(layout) };
+            assert!(holds(block, size, 0));
+            (block, layout)
+        } else {
+            let (block, old, byte) = held.swap_remove(random.usize(..held.len()));
+            assert!(holds(block, old.size(), byte));
+            if random.bool() {
+                unsafe { Allocator.dealloc(block, old) };
+                continue;
+            }
+            let block = unsafe { Allocator.realloc(block, old, size) };
+            assert!(holds(block, size.min(old.size()), byte));
+            (block, Layout::from_size_align(size, old.align()).unwrap())
+        };
+        assert_eq!(block.addr() % layout.align(), 0);
+        unsafe { block.write_bytes(byte, size) };
+        held.push((block, layout, byte));
+        assert!(STORE.with(|store| store.bytes.get()) <= MOST_KEPT);
+    }
+    // Any thread may free a block.
+    let held: Vec<_> =
+        held.into_iter().map(|(block, layout, _)| (block.expose_provenance(), layout)).collect();
+    let free =
+        |(address, layout)| unsafe { Allocator.dealloc(ptr::with_exposed_provenance_mut(address), layout) };
+    std::thread::spawn(move || held.into_iter().for_each(free)).join().unwrap();
 }

@@ -112,7 +112,6 @@ impl Function {
     pub fn shrink_to_fit(&mut self) {
         self.quads.shrink_to_fit();
         self.quad_links.0.shrink_to_fit();
-        self.homes.shrink_to_fit();
         self.blocks.shrink_to_fit();
         self.block_links.0.shrink_to_fit();
         self.regs.shrink_to_fit();

@@ -1,9 +1,7 @@
 //! Edits to registers and quads. One that changes nothing is not recorded.
 
-use cranelift_entity::EntityRef;
-
 use super::{Function, PackedQuad};
-use crate::{Block, Const, Op, Operand, Position, QuadId, Reg, Type};
+use crate::{Block, Const, Op, Operand, QuadId, Reg, Type};
 
 /// Where to put a quad.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +27,7 @@ impl Function {
     /// Adds a register with the type and the name of `model`.
     pub fn add_reg_like(&mut self, model: Reg) -> Reg {
         let reg = self.add_reg(self.regs[model]);
-        self.names.share(model, reg);
+        self.share_name(model, reg);
         reg
     }
 
@@ -59,7 +57,6 @@ impl Function {
     pub fn reserve(&mut self, quads: usize, regs: usize) {
         self.quads.reserve_exact(quads);
         self.quad_links.0.reserve_exact(quads);
-        self.homes.reserve_exact(quads);
         self.regs.reserve_exact(regs);
     }
 
@@ -86,7 +83,9 @@ impl Function {
         let old = self.quad(id);
         if (old.op, old.defs, old.operands) != (op, defs, operands) {
             self.set_op(id, op);
+            let home = self.quads[id].home();
             self.quads[id] = PackedQuad::new(self.op(id), defs, operands, &mut self.pools);
+            self.quads[id].set_home(home);
             self.edits.record(false);
         }
     }
@@ -151,7 +150,8 @@ impl Function {
     /// Takes a quad out of its block.
     #[inline]
     pub fn remove(&mut self, id: QuadId) {
-        let block = self.homes[id.index()].take().expect("the quad was already removed");
+        let block = self.quads[id].home().expect("the quad was already removed");
+        self.quads[id].set_home(None);
         self.quad_links.unlink(&mut self.blocks[block], id);
         self.quad_count -= 1;
         self.edits.record(self.op(id).is_terminator());
@@ -163,17 +163,6 @@ impl Function {
         if next != Some(id) && (block, next) != (self.block_of(id), self.next_quad(id)) {
             self.remove(id);
             self.attach(id, block, next);
-        }
-    }
-
-    /// Records where in the source a quad came from.
-    #[inline]
-    pub fn set_position(&mut self, id: QuadId, position: Option<Position>) {
-        if self.positions[id] != position {
-            if self.positions.get(id).is_none() {
-                self.positions.resize(self.homes.capacity());
-            }
-            self.positions[id] = position;
         }
     }
 
@@ -195,18 +184,17 @@ impl Function {
     fn create(&mut self, op: Op, defs: &[Reg], operands: &[Operand]) -> QuadId {
         let op = self.with_own_table(op);
         // Most edits add a few quads to a function of just the right size, so doubling would waste half.
-        if self.homes.len() == self.homes.capacity() {
-            self.reserve(self.homes.len() / 4 + 4, 0);
+        if self.quad_bound() == self.quad_links.0.capacity() {
+            self.reserve(self.quad_bound() / 4 + 4, 0);
         }
         self.quad_links.grow();
-        self.homes.push(None.into());
         self.quads.push(PackedQuad::new(op, defs, operands, &mut self.pools))
     }
 
     #[inline(always)]
     pub(super) fn attach(&mut self, id: QuadId, block: Block, next: Option<QuadId>) {
         self.quad_links.link(&mut self.blocks[block], id, next);
-        self.homes[id.index()] = block.into();
+        self.quads[id].set_home(Some(block));
         self.quad_count += 1;
         self.edits.record(self.op(id).is_terminator());
     }

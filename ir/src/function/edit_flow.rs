@@ -1,5 +1,6 @@
 //! Edits to blocks, their order and their edges.
 
+use super::packed::NOWHERE;
 use super::{Ends, Function, Targets};
 use crate::{Block, JumpTable, Op, QuadId};
 
@@ -19,6 +20,7 @@ impl Function {
     /// entry becomes the entry.
     #[inline]
     pub fn add_block_before(&mut self, next: impl Into<Option<Block>>) -> Block {
+        assert!(self.block_bound() < NOWHERE as usize, "a function has too many blocks");
         let block = self.blocks.push(Ends::default());
         self.block_links.grow();
         self.block_links.link(&mut self.layout, block, next.into());

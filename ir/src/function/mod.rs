@@ -18,8 +18,7 @@ mod names;
 mod packed;
 mod version;
 
-use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{Keys, PrimaryMap, SecondaryMap};
+use cranelift_entity::{Keys, PrimaryMap};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -31,7 +30,7 @@ pub use names::is_temporary_name;
 pub use version::Version;
 
 use crate::quad::Literal;
-use crate::{Block, Const, JumpTable, Op, Operand, Position, Quad, QuadId, Reg, Type};
+use crate::{Block, Const, JumpTable, Op, Operand, Quad, QuadId, Reg, Type};
 use chain::{Ends, Links};
 use names::NameTable;
 use packed::{PackedQuad, Pools};
@@ -44,8 +43,6 @@ pub struct Function {
     regs: PrimaryMap<Reg, Type>,
     quads: PrimaryMap<QuadId, PackedQuad>,
     quad_links: Links<QuadId>,
-    /// The block of each quad that has not been removed.
-    homes: Vec<PackedOption<Block>>,
     quad_count: usize,
     blocks: PrimaryMap<Block, Ends<QuadId>>,
     block_links: Links<Block>,
@@ -53,8 +50,8 @@ pub struct Function {
     pools: Pools,
     literals: IndexSet<Const, FxBuildHasher>,
     tables: PrimaryMap<JumpTable, Targets>,
-    names: NameTable,
-    positions: SecondaryMap<QuadId, Option<Position>>,
+    /// Made with the first name or position. Most binary inputs have neither.
+    names: Option<Box<NameTable>>,
     edits: Edits,
 }
 
@@ -103,7 +100,6 @@ impl Function {
             regs: PrimaryMap::new(),
             quads: PrimaryMap::new(),
             quad_links: Links::default(),
-            homes: Vec::new(),
             quad_count: 0,
             blocks: PrimaryMap::new(),
             block_links: Links::default(),
@@ -111,8 +107,7 @@ impl Function {
             pools: Pools::default(),
             literals: IndexSet::default(),
             tables: PrimaryMap::new(),
-            names: NameTable::default(),
-            positions: SecondaryMap::new(),
+            names: None,
             edits: Edits::default(),
         };
         func.add_block();
@@ -242,13 +237,13 @@ impl Function {
     /// Whether `id` is in a block, and so has not been removed.
     #[inline]
     pub fn has_quad(&self, id: QuadId) -> bool {
-        self.homes[id.as_u32() as usize].is_some()
+        self.quads[id].home().is_some()
     }
 
     /// The block that holds a quad. Panics if it was removed.
     #[inline]
     pub fn block_of(&self, id: QuadId) -> Block {
-        self.homes[id.as_u32() as usize].expect("the quad was removed")
+        self.quads[id].home().expect("the quad was removed")
     }
 
     /// The quad that ends a finished block.
@@ -299,12 +294,6 @@ impl Function {
     pub fn live_out(&self) -> &[Operand] {
         let mut terminators = self.blocks().rev().map(|block| self.terminator(block));
         terminators.find(|quad| quad.op == Op::End).map_or(&[], |end| end.operands)
-    }
-
-    /// Where in the source a quad came from.
-    #[inline]
-    pub fn position(&self, id: QuadId) -> Option<Position> {
-        self.positions[id]
     }
 
     /// How many quads there are, terminators included.

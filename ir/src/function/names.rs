@@ -1,9 +1,9 @@
-//! The names that the source gave to registers, blocks and definitions.
+//! The names that the source gave to registers, blocks and definitions, and the places of quads in it.
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 
 use super::Function;
-use crate::{Block, QuadId, Reg};
+use crate::{Block, Position, QuadId, Reg};
 
 /// A range of the table's text; empty for what has no name.
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,6 +16,7 @@ pub(super) struct NameTable {
     blocks: SecondaryMap<Block, Span>,
     definitions: SecondaryMap<QuadId, Span>,
     subexpressions: EntitySet<Reg>,
+    positions: SecondaryMap<QuadId, Option<Position>>,
 }
 
 impl NameTable {
@@ -30,60 +31,86 @@ impl NameTable {
     fn get(&self, Span(start, end): Span) -> Option<&str> {
         (start < end).then(|| &self.text[start as usize..end as usize])
     }
-
-    pub(super) fn share(&mut self, from: Reg, to: Reg) {
-        if self.get(self.regs[from]).is_some() {
-            self.regs[to] = self.regs[from];
-        }
-    }
 }
 
 impl Function {
+    #[inline]
+    fn name(&self, span: impl FnOnce(&NameTable) -> Span) -> Option<&str> {
+        self.names.as_ref().and_then(|names| names.get(span(names)))
+    }
+
     /// The name that a register was given. Names need not be unique: print the ones from [`Names`](crate::Names).
     #[inline]
     pub fn reg_name(&self, reg: Reg) -> Option<&str> {
-        self.names.get(self.names.regs[reg])
+        self.name(|names| names.regs[reg])
     }
 
     /// Names a register.
     pub fn set_reg_name(&mut self, reg: Reg, name: &str) {
-        if self.names.regs.get(reg).is_none() {
-            self.names.regs.resize(self.reg_bound().max(reg.index() + 1));
+        let names = self.names.get_or_insert_default();
+        if names.regs.get(reg).is_none() {
+            names.regs.resize(self.regs.len().max(reg.index() + 1));
         }
-        self.names.regs[reg] = self.names.add(name);
+        names.regs[reg] = names.add(name);
+    }
+
+    pub(super) fn share_name(&mut self, from: Reg, to: Reg) {
+        if let Some(names) = self.names.as_mut().filter(|names| names.get(names.regs[from]).is_some()) {
+            names.regs[to] = names.regs[from];
+        }
     }
 
     /// The label that a block was given.
     #[inline]
     pub fn label(&self, block: Block) -> Option<&str> {
-        self.names.get(self.names.blocks[block])
+        self.name(|names| names.blocks[block])
     }
 
     /// Labels a block.
     pub fn set_label(&mut self, block: Block, label: &str) {
-        self.names.blocks[block] = self.names.add(label);
+        let names = self.names.get_or_insert_default();
+        names.blocks[block] = names.add(label);
     }
 
     /// The name that the source gave to a definition, such as `d7`.
     #[inline]
     pub fn definition_name(&self, id: QuadId) -> Option<&str> {
-        self.names.get(self.names.definitions[id])
+        self.name(|names| names.definitions[id])
     }
 
     /// Names the definition that a quad makes.
     pub fn set_definition_name(&mut self, id: QuadId, name: &str) {
-        self.names.definitions[id] = self.names.add(name);
+        let names = self.names.get_or_insert_default();
+        names.definitions[id] = names.add(name);
     }
 
     /// Whether lowering made this register to hold part of a nested expression.
     #[inline]
     pub fn is_subexpression(&self, reg: Reg) -> bool {
-        self.names.subexpressions.contains(reg)
+        self.names.as_ref().is_some_and(|names| names.subexpressions.contains(reg))
     }
 
     /// Records that a register holds part of a nested expression.
     pub fn mark_subexpression(&mut self, reg: Reg) {
-        self.names.subexpressions.insert(reg);
+        self.names.get_or_insert_default().subexpressions.insert(reg);
+    }
+
+    /// Where in the source a quad came from.
+    #[inline]
+    pub fn position(&self, id: QuadId) -> Option<Position> {
+        self.names.as_ref()?.positions[id]
+    }
+
+    /// Records where in the source a quad came from.
+    #[inline]
+    pub fn set_position(&mut self, id: QuadId, position: Option<Position>) {
+        if self.position(id) != position {
+            let positions = &mut self.names.get_or_insert_default().positions;
+            if positions.get(id).is_none() {
+                positions.resize(self.quad_links.0.capacity());
+            }
+            positions[id] = position;
+        }
     }
 }
 

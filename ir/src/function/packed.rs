@@ -2,9 +2,13 @@
 
 use std::ops::Range;
 
-use crate::{Op, Operand, Quad, QuadId, Reg};
+use crate::{Block, Op, Operand, Quad, QuadId, Reg};
 
 const INLINE_OPERANDS: usize = 3;
+const COUNT_BITS: u32 = 5;
+const COUNTS: u32 = (1 << COUNT_BITS) - 1;
+/// The home of a quad that is in no block. A function has fewer blocks than this.
+pub(super) const NOWHERE: u32 = u32::MAX >> COUNT_BITS;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PackedQuad {
@@ -13,9 +17,9 @@ pub(super) struct PackedQuad {
     operands: [Operand; INLINE_OPERANDS],
     /// The defined register; if there are several, the index of their list in the pool.
     def: Reg,
-    // Each count stops at one more than fits inline.
-    operand_count: u8,
-    def_count: u8,
+    /// From the top: its block, two bits that count its defined registers, and three that count its operands.
+    /// Each count stops at one more than fits inline.
+    home_and_counts: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,8 +51,29 @@ impl PackedQuad {
                 Reg::from_u32(pools.defs.len() as u32 - 1)
             }
         };
-        let operand_count = operands.len().min(INLINE_OPERANDS + 1) as u8;
-        PackedQuad { op, operands: inline, def, operand_count, def_count: defs.len().min(2) as u8 }
+        let counts = defs.len().min(2) << 3 | operands.len().min(INLINE_OPERANDS + 1);
+        PackedQuad { op, operands: inline, def, home_and_counts: NOWHERE << COUNT_BITS | counts as u32 }
+    }
+
+    #[inline]
+    pub(super) fn home(&self) -> Option<Block> {
+        Some(self.home_and_counts >> COUNT_BITS).filter(|&home| home != NOWHERE).map(Block::from_bits)
+    }
+
+    #[inline]
+    pub(super) fn set_home(&mut self, home: Option<Block>) {
+        self.home_and_counts =
+            home.map_or(NOWHERE, Block::as_u32) << COUNT_BITS | self.home_and_counts & COUNTS;
+    }
+
+    #[inline]
+    fn operand_count(&self) -> usize {
+        self.home_and_counts as usize & 7
+    }
+
+    #[inline]
+    fn def_count(&self) -> usize {
+        self.home_and_counts as usize >> 3 & 3
     }
 
     fn pooled_operands(&self) -> Range<usize> {
@@ -57,11 +82,11 @@ impl PackedQuad {
 
     #[inline(always)]
     pub(super) fn unpack<'f>(&'f self, id: QuadId, pools: &'f Pools) -> Quad<'f> {
-        let operands = match self.operands.get(..self.operand_count.into()) {
+        let operands = match self.operands.get(..self.operand_count()) {
             Some(inline) => inline,
             None => pools.operands.get(self.pooled_operands()).unwrap_or_default(),
         };
-        let defs = match std::slice::from_ref(&self.def).get(..self.def_count.into()) {
+        let defs = match std::slice::from_ref(&self.def).get(..self.def_count()) {
             Some(inline) => inline,
             None => pools.defs.get(self.def.as_u32() as usize).map_or(&[][..], |defs| defs),
         };
@@ -70,7 +95,7 @@ impl PackedQuad {
 
     #[inline]
     pub(super) fn operands_mut<'f>(&'f mut self, pools: &'f mut Pools) -> &'f mut [Operand] {
-        match usize::from(self.operand_count) {
+        match self.operand_count() {
             count @ ..=INLINE_OPERANDS => &mut self.operands[..count],
             _ => &mut pools.operands[self.pooled_operands()],
         }
@@ -78,7 +103,7 @@ impl PackedQuad {
 
     #[inline]
     pub(super) fn defs_mut<'f>(&'f mut self, pools: &'f mut Pools) -> &'f mut [Reg] {
-        match self.def_count {
+        match self.def_count() {
             0 => &mut [],
             1 => std::slice::from_mut(&mut self.def),
             _ => &mut pools.defs[self.def.as_u32() as usize],

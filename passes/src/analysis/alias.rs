@@ -187,6 +187,18 @@ impl Location {
         }
     }
 
+    /// The same for a reachable quad, with its addresses named by SSA values.
+    #[inline]
+    pub fn in_ssa(
+        func: &Function,
+        decls: &Declarations,
+        regions: &Regions,
+        ssa: &Ssa,
+        quad: Quad<'_>,
+    ) -> Option<Location> {
+        Location::of(func, decls, regions, quad, |index| Term::of_operand(func, ssa, quad.id, index))
+    }
+
     /// Where it ends.
     #[inline]
     pub fn end(&self) -> i64 {

@@ -3,7 +3,7 @@
 use quad_ir::{Cfg, Effects, Function, Op, Quad, QuadId, Reg};
 use rustc_hash::FxHashMap;
 
-use super::{Footprint, Location, Regions, Ssa, Term};
+use super::{Footprint, Location, Regions, Ssa};
 use crate::Context;
 use crate::dataflow::BitSet;
 
@@ -109,8 +109,7 @@ impl Action {
         let effects = Some(cx.effects(func, quad)).filter(|effects| !effects.is_empty())?;
         let (regions, ssa) = (cx.analysis::<Regions>(func), cx.analysis::<Ssa>(func));
         let has_values = cx.analysis::<Cfg>(func).is_reachable(func.block_of(quad.id));
-        let term = |index| Term::of_operand(func, &ssa, quad.id, index);
-        let at = has_values.then(|| Location::of(func, cx.decls(), &regions, quad, term)).flatten();
+        let at = has_values.then(|| Location::in_ssa(func, cx.decls(), &regions, &ssa, quad)).flatten();
         let read = Footprint::read(func, &regions, quad, effects, at);
         Some(Action { effects, read, written: Footprint::written(func, &regions, quad, effects, at) })
     }

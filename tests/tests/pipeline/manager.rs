@@ -94,6 +94,8 @@ fn a_tidy_runs_once_and_again_only_after_another_change() {
     assert_eq!(left("tidy(nibbles),idle,tidy(nibbles)"), 4);
     assert_eq!(left("tidy(nibbles),nibbles,tidy(nibbles)"), 2);
     assert_eq!(left("tidy(nibbles),tidy(idle,nibbles)"), 3);
+    assert_eq!(left("tidy(nibbles),neat(nibbles),tidy(nibbles)"), 3);
+    assert_eq!(left("tidy(nibbles),nibbles,neat(nibbles),tidy(nibbles)"), 1);
     assert_eq!(left("tidy<max=3>(nibbles),tidy<max=3>(nibbles)"), 2);
 }
 

@@ -75,7 +75,11 @@ impl Args {
     /// Does the whole command, and gives its input and its result.
     pub(crate) fn optimise(&self, session: &mut Session<'_>) -> Result<(Source, Module)> {
         let pipeline = self.passes.pipeline(session, "O2")?;
-        let (source, mut module) = self.input.load_with_threads(self.jobs, session)?;
+        let (mut source, mut module) = self.input.load_with_threads(self.jobs, session)?;
+        // Only a pipeline that may fall back on its input needs that again, unless a pass is broken.
+        if !pipeline.only_shrinks() && session.test_folder.is_none() && self.input.file.is_file() {
+            source.drop_binary();
+        }
         let format = self.format(&source, session)?;
         let size_before = self.reports.measure(&module);
         let text_before = self.reports.diff.then(|| self.text_to_compare(&module));
@@ -83,7 +87,8 @@ impl Args {
         let settings =
             Settings { explain: self.reports.explain, ..self.passes.settings(format.costs(&module)) };
         let outcome = self.run_pipeline(&pipeline, &mut module, settings, session);
-        let outcome = outcome.map_err(|failure| self.attribute(failure, &pipeline, &source, settings))?;
+        let outcome =
+            outcome.map_err(|failure| self.attribute(failure, &pipeline, &source, settings, session))?;
 
         if let Some(before) = text_before {
             let titles = [source.name(), &format!("{} (optimised)", source.name())];
@@ -180,8 +185,11 @@ impl Args {
         pipeline: &Pipeline,
         source: &Source,
         settings: Settings,
+        session: &Session<'_>,
     ) -> Failure {
         let again = || {
+            let reopen = || self.input.reading.open(&self.input.file, session).ok();
+            let source = if source.bytes().is_empty() { &reopen()? } else { source };
             let options = RunOptions { settings, verify_each: true, ..RunOptions::default() };
             pipeline.run(&mut self.original(source).ok()?, options).err()
         };

@@ -37,8 +37,7 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> DeadStores {
             if effects.is_empty() || ahead.doomed.is_empty() && !is_store && quad.op != Op::Free {
                 continue;
             }
-            let term = |index| Term::of_operand(func, &ssa, quad.id, index);
-            let location = Location::of(func, cx.decls(), &regions, quad, term);
+            let location = Location::in_ssa(func, cx.decls(), &regions, &ssa, quad);
             if let Some(stored) = location.filter(|_| is_store)
                 && let Some(later) = ahead.overwriter(&stored, effects.contains(Effects::MAY_TRAP))
             {
@@ -63,7 +62,10 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> DeadStores {
             } else if let (Op::Free, Some(region)) =
                 (quad.op, quad.operands.first().and_then(|&it| regions.of(func, it)))
             {
-                ahead.doomed.insert(&whole_object(Space::Objects(region), term(0).name), quad.id);
+                ahead.doomed.insert(
+                    &whole_object(Space::Objects(region), Term::of_operand(func, &ssa, quad.id, 0).name),
+                    quad.id,
+                );
             }
         }
         if !ahead.doomed.is_empty() && !cfg.predecessors(block).is_empty() {

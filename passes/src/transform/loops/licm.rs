@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::counting::home;
 use super::shape::Shapes;
-use crate::analysis::{Footprint, Joins, Location, Loop, MaybeUnset, Regions, SafeQuads, Ssa, Term, Value};
+use crate::analysis::{Footprint, Joins, Location, Loop, MaybeUnset, Regions, SafeQuads, Ssa, Value};
 use crate::{Context, FunctionPass, Options};
 
 /// The `licm` pass.
@@ -94,8 +94,7 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn location(&self, cx: &Context<'_>, quad: Quad<'_>) -> Option<Location> {
-        let term = |index| Term::of_operand(self.func, self.ssa, quad.id, index);
-        Location::of(self.func, cx.decls(), self.regions, quad, term)
+        Location::in_ssa(self.func, cx.decls(), self.regions, self.ssa, quad)
     }
 
     fn summarise(&mut self, cx: &Context<'_>) {

@@ -8,7 +8,7 @@ use quad_ir::{Effects, Function, Op, Place, QuadId};
 
 use super::counting::{Counter, is_invariant};
 use super::shape::Shapes;
-use crate::analysis::{Footprint, Location, Loop, Regions, SafeQuads, Ssa, Term};
+use crate::analysis::{Footprint, Location, Loop, Regions, SafeQuads, Ssa};
 use crate::{Context, FunctionPass};
 
 /// The `sink-stores` pass.
@@ -64,9 +64,7 @@ fn sinkable(func: &Function, cx: &mut Context<'_>, shapes: &Shapes, id: Loop) ->
         let effects = safe.effects(func, quad, cx);
         all_effects |= effects;
         if effects.intersects(Effects::READS | Effects::WRITES) {
-            let at = Location::of(func, cx.decls(), &regions, quad, |index| {
-                Term::of_operand(func, &ssa, quad.id, index)
-            });
+            let at = Location::in_ssa(func, cx.decls(), &regions, &ssa, quad);
             let touched =
                 [Footprint::read, Footprint::written].map(|find| find(func, &regions, quad, effects, at));
             accesses.push((quad, at, touched));

@@ -76,7 +76,9 @@ fn scan_bodies<T: Send>(module: &Module, scan: impl Fn(FuncId, &Function, &mut V
         found
     };
     let batches: Vec<_> = bodies.into_par_iter().with_min_len(BATCH).fold(Vec::new, scan_into).collect();
-    batches.into_iter().flatten().collect()
+    let mut found = Vec::with_capacity(batches.iter().map(Vec::len).sum());
+    batches.into_iter().for_each(|batch| found.extend(batch));
+    found
 }
 
 fn name(decls: &Declarations, id: FuncId) -> &str {

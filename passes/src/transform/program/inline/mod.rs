@@ -13,7 +13,7 @@
 mod expand;
 mod plan;
 
-use quad_ir::{EntitySet, FuncId, Module};
+use quad_ir::{EntitySet, FuncId, Function, Module};
 use rayon::prelude::*;
 
 use crate::analysis::CallGraph;
@@ -65,14 +65,15 @@ impl ModulePass for Inline {
         sources.extend(graph.postorder().iter().flat_map(|&id| plan.chosen(id)).map(|call| call.callee));
         let callers =
             graph.postorder().iter().filter(|&&id| plan.needs(id) && plan.chosen(id).next().is_some());
-        let body = |&id: &FuncId| {
-            let body = &mut module.bodies[id];
-            Some((id, if sources.contains(id) { body.clone() } else { body.take() }?))
+        let take = |&id: &FuncId| (id, if sources.contains(id) { None } else { module.bodies[id].take() });
+        let mut bodies: Vec<_> = callers.map(take).collect();
+        let expand = |(id, body): &mut (FuncId, Option<Function>)| {
+            let func =
+                body.get_or_insert_with(|| module.body(*id).expect("a source stays in the module").clone());
+            expand::expand(func, *id, module, &plan)
         };
-        let mut bodies: Vec<_> = callers.filter_map(body).collect();
-        let inlined = bodies.par_iter_mut().map(|(id, func)| expand::expand(func, *id, module, &plan)).sum();
-        cx.count("calls inlined", inlined);
-        bodies.into_iter().for_each(|(id, func)| module.bodies[id] = Some(func));
+        cx.count("calls inlined", bodies.par_iter_mut().map(expand).sum());
+        bodies.into_iter().for_each(|(id, body)| module.bodies[id] = body);
         Ok(())
     }
 }

@@ -4,7 +4,7 @@
 //! program would grow too much, the budget is lowered and the plan made again, which drops the calls that
 //! add the most for how often they run.
 
-use quad_ir::{EntitySet, FuncId, Function, Groups, Module, Op, Quad, QuadId, SecondaryMap};
+use quad_ir::{EntityRef, FuncId, Function, Groups, Module, Op, Quad, QuadId, SecondaryMap};
 
 use super::super::{name, scan_bodies};
 use super::Inline;
@@ -24,9 +24,10 @@ pub(super) struct Call {
     /// The estimated runs per run of the caller.
     runs: f32,
     /// The size of what goes when it is inlined.
-    overhead: u64,
-    arguments: u64,
-    literals: u64,
+    overhead: u32,
+    arguments: u32,
+    /// How many of its arguments are literal, up to four.
+    literals: u8,
     is_guarded: bool,
 }
 
@@ -35,16 +36,30 @@ enum Verdict {
     Tiny,
     OnlyCall,
     FewCalls,
-    Worthwhile { growth: u64, allowed: u64 },
-    TooLarge { growth: u64, allowed: u64 },
+    Worthwhile(Price),
+    TooLarge(Price),
     CallerFull,
     Recursive,
     Guarded,
 }
 
+/// How many quads a call adds, and may add, to explain a verdict with.
+#[derive(Clone, Copy, PartialEq)]
+struct Price {
+    growth: u32,
+    allowed: u32,
+}
+
+impl Price {
+    fn new(growth: u64, allowed: u64) -> Price {
+        let [growth, allowed] = [growth, allowed].map(|quads| quads.try_into().unwrap_or(u32::MAX));
+        Price { growth, allowed }
+    }
+}
+
 impl Verdict {
     fn inlines(self) -> bool {
-        matches!(self, Verdict::Tiny | Verdict::OnlyCall | Verdict::FewCalls | Verdict::Worthwhile { .. })
+        matches!(self, Verdict::Tiny | Verdict::OnlyCall | Verdict::FewCalls | Verdict::Worthwhile(_))
     }
 }
 
@@ -67,14 +82,14 @@ pub(super) struct Plan {
     /// In step with `calls`.
     verdicts: Vec<Verdict>,
     facts: SecondaryMap<FuncId, Facts>,
-    needed: EntitySet<FuncId>,
+    needed: Vec<bool>,
 }
 
 impl Plan {
     pub(super) fn new(pass: &Inline, module: &Module, graph: &CallGraph, settings: &Settings) -> Plan {
-        let calls =
-            scan_bodies(module, |id, func, found| calls(pass, module, graph, settings, (id, func), found));
-        let calls = Groups::new(module.decls.functions.len(), &calls);
+        let scan =
+            |id, func: &Function, found: &mut _| calls(pass, module, graph, settings, (id, func), found);
+        let calls = Groups::new(module.decls.functions.len(), &scan_bodies(module, scan));
         let mut before: SecondaryMap<FuncId, Facts> = SecondaryMap::new();
         let sizes = scan_bodies(module, |id, func, found| {
             found.push((id, size(func, &settings.costs), func.quad_count()))
@@ -94,7 +109,12 @@ impl Plan {
         let total: u64 = graph.postorder().iter().map(|&id| before[id].size).sum();
         let ceiling = total + total * u64::from(pass.growth) / 100 + u64::from(pass.slack);
         let verdicts = vec![Verdict::Recursive; calls.values().len()];
-        let mut plan = Plan { calls, verdicts, facts: SecondaryMap::new(), needed: EntitySet::new() };
+        let mut plan = Plan {
+            calls,
+            verdicts,
+            facts: SecondaryMap::new(),
+            needed: vec![false; module.decls.functions.len()],
+        };
         let mut budget = pass.budget as f32;
         loop {
             plan.facts.clone_from(&before);
@@ -111,7 +131,7 @@ impl Plan {
         let mut own = self.facts[id];
         for (call, verdict) in self.calls[id].iter().zip(&mut self.verdicts[self.calls.range(id)]) {
             let callee = self.facts[call.callee];
-            let growth = callee.size.saturating_sub(call.overhead);
+            let growth = callee.size.saturating_sub(call.overhead.into());
             let can_go = !graph.escapes(call.callee);
             // A chain of wrappers adds no size, but copying it is still work.
             let is_cheap = callee.work <= 12 * (callee.size + 2);
@@ -123,13 +143,15 @@ impl Plan {
                 () if can_go && callee.callers == 1 => Verdict::OnlyCall,
                 () if can_go && is_cheap && growth * callee.callers <= callee.size + 1 => Verdict::FewCalls,
                 () => match allowance(budget, own.runs * call.runs, call.literals) {
-                    allowed if growth <= allowed && is_cheap => Verdict::Worthwhile { growth, allowed },
-                    allowed => Verdict::TooLarge { growth, allowed },
+                    allowed if growth <= allowed && is_cheap => {
+                        Verdict::Worthwhile(Price::new(growth, allowed))
+                    }
+                    allowed => Verdict::TooLarge(Price::new(growth, allowed)),
                 },
             };
             if verdict.inlines() {
-                own.size = (own.size + callee.size).saturating_sub(call.overhead);
-                own.work += callee.work + call.arguments + 2;
+                own.size = (own.size + callee.size).saturating_sub(call.overhead.into());
+                own.work += callee.work + u64::from(call.arguments) + 2;
             }
         }
         self.facts[id] = own;
@@ -150,23 +172,21 @@ impl Plan {
         self.facts[id].size += growth;
         for (call, verdict) in self.calls[id].iter().zip(&mut self.verdicts[self.calls.range(id)]) {
             if growth > 0 && is_own(call) {
-                *verdict = Verdict::Worthwhile { growth: growth / sites, allowed };
+                *verdict = Verdict::Worthwhile(Price::new(growth / sites, allowed));
             }
         }
     }
 
     /// Finds the functions that something will still call, and gives their total size.
     fn mark_needed(&mut self, graph: &CallGraph) -> u64 {
-        self.needed.clear();
+        self.needed.fill(false);
         for &id in graph.postorder() {
-            if graph.escapes(id) || graph.heads_cycle(id) {
-                self.needed.insert(id);
-            }
+            self.needed[id.index()] |= graph.escapes(id) || graph.heads_cycle(id);
             for (call, verdict) in self.calls[id].iter().zip(&self.verdicts[self.calls.range(id)]) {
-                self.needed.extend((!verdict.inlines()).then_some(call.callee));
+                self.needed[call.callee.index()] |= !verdict.inlines();
             }
         }
-        self.needed.iter().map(|id| self.facts[id].size).sum()
+        graph.postorder().iter().filter(|&&id| self.needs(id)).map(|&id| self.facts[id].size).sum()
     }
 
     fn verdicts(&self, id: FuncId) -> impl DoubleEndedIterator<Item = (&Call, Verdict)> {
@@ -180,7 +200,7 @@ impl Plan {
 
     /// Whether a function can still run once the plan is carried out.
     pub(super) fn needs(&self, id: FuncId) -> bool {
-        self.needed.contains(id)
+        self.needed[id.index()]
     }
 
     /// How many times over a function is inlined into itself.
@@ -204,7 +224,8 @@ impl Plan {
                 Verdict::Tiny => "is no larger than the call".to_owned(),
                 Verdict::OnlyCall => "is called only here".to_owned(),
                 Verdict::FewCalls => "is larger than its copies would be".to_owned(),
-                Verdict::Worthwhile { growth, allowed } | Verdict::TooLarge { growth, allowed } => {
+                Verdict::Worthwhile(Price { growth, allowed })
+                | Verdict::TooLarge(Price { growth, allowed }) => {
                     format!("adds {growth} quads, and this call may add {allowed}")
                 }
                 Verdict::CallerFull => "would take its caller past the size limit".to_owned(),
@@ -229,8 +250,8 @@ fn entries(module: &Module, graph: &CallGraph, id: FuncId) -> f32 {
 }
 
 /// How many quads a call may add.
-fn allowance(budget: f32, runs: f32, literals: u64) -> u64 {
-    (budget * runs.min(HOTTEST) * (1.0 + literals.min(4) as f32 / 2.0)) as u64
+fn allowance(budget: f32, runs: f32, literals: u8) -> u64 {
+    (budget * runs.min(HOTTEST) * (1.0 + f32::from(literals) / 2.0)) as u64
 }
 
 /// The quads that are likely to be left of a body once it is inlined. On a stack machine most of the size
@@ -239,14 +260,14 @@ fn size(func: &Function, costs: &Costs) -> u64 {
     let weight = |quad: Quad<'_>| match quad.op {
         Op::Jump(_) if func.is_implicit(quad.id) => 0,
         Op::Return if func.next_block(func.block_of(quad.id)).is_none() => 0,
-        Op::Call(_) | Op::TailCall(_) => overhead(quad, costs),
+        Op::Call(_) | Op::TailCall(_) => overhead(quad, costs).into(),
         _ => 1,
     };
     func.all_quads().map(weight).sum()
 }
 
-fn overhead(call: Quad<'_>, costs: &Costs) -> u64 {
-    1 + if costs.is_stack_machine { call.operands.len() as u64 / 3 } else { 0 }
+fn overhead(call: Quad<'_>, costs: &Costs) -> u32 {
+    1 + if costs.is_stack_machine { call.operands.len() as u32 / 3 } else { 0 }
 }
 
 fn calls(
@@ -269,8 +290,8 @@ fn calls(
             callee: site.callee,
             runs: frequencies.as_ref().map_or(1.0, |it| it.of(func.block_of(site.quad))),
             overhead: overhead(quad, &settings.costs),
-            arguments: quad.operands.len() as u64,
-            literals: quad.operands.iter().filter(|operand| operand.is_literal()).count() as u64,
+            arguments: quad.operands.len() as u32,
+            literals: quad.operands.iter().filter(|operand| operand.is_literal()).take(4).count() as u8,
             is_guarded: func.is_guarded(site.quad),
         };
         (id, call)

@@ -52,9 +52,13 @@ pub fn stackify<'a>(source: Source<'a>, cfg: &Cfg, webs: Webs<'a>) -> Blocks {
         let (Span { start, exit, end }, total) = (spans[block], insts.len() as u32);
         spans[block] = Span { start: total - start, exit: total - exit, end: total - end };
     }
-    let live_in = live_in.map(|pairs| {
-        let var = |(block, value): (Block, u32)| Some((block, var_of[values[value as usize].web.index()]?));
-        Groups::new(source.func.block_bound(), &pairs.into_iter().filter_map(var).collect::<Vec<_>>())
+    let live_in = live_in.map(|live_in| {
+        let pairs = || {
+            let var = |value: u32| var_of[values[value as usize].web.index()];
+            let runs = live_in.iter().filter_map(move |(value, blocks)| Some((var(value)?, blocks)));
+            runs.flat_map(|(var, blocks)| blocks.iter().map(move |&block| (block, var)))
+        };
+        Groups::from_pairs(source.func.block_bound(), pairs)
     });
     Blocks { insts, spans, vars: Variables { regs, params, live_in } }
 }

@@ -51,8 +51,24 @@ pub struct Webs<'f> {
     pub operands: Vec<u32>,
     /// The parameters are the first.
     pub values: Vec<Value>,
-    /// A value of each web that is live where a block starts, unless the budget ran out.
-    pub live_in: Option<Vec<(Block, u32)>>,
+    /// Where the webs are live, unless the budget ran out.
+    pub live_in: Option<LiveIn>,
+}
+
+/// The blocks at whose start each incoming value's web is live.
+#[derive(Default)]
+pub struct LiveIn {
+    blocks: Vec<Block>,
+    /// Each value, and where its run of the blocks ends.
+    runs: Vec<(u32, u32)>,
+}
+
+impl LiveIn {
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &[Block])> {
+        self.runs.iter().scan(0, |start, &(value, end)| {
+            Some((value, &self.blocks[std::mem::replace(start, end) as usize..end as usize]))
+        })
+    }
 }
 
 impl<'f> Webs<'f> {
@@ -131,7 +147,7 @@ impl<'f> Webs<'f> {
         cfg: &Cfg,
         crossing: &Groups<Reg, (Option<Block>, u32)>,
         partition: &mut UnionFind<Web>,
-    ) -> Option<Vec<(Block, u32)>> {
+    ) -> Option<LiveIn> {
         /// The values of the current register at a block's edges.
         #[derive(Clone, Copy)]
         struct Edges {
@@ -141,9 +157,9 @@ impl<'f> Webs<'f> {
         }
         let mut budget = 2_000_000 + 24 * self.nodes.len();
         let mut edges = vec![Edges { reg: None, start: NONE, end: NONE }; func.block_bound()];
-        let mut live_in = Vec::new();
+        let (mut live_in, mut incoming) = (LiveIn::default(), Vec::new());
         for reg in func.regs().filter(|&reg| !crossing[reg].is_empty()) {
-            let (unknown, mut next) = (Edges { reg: Some(reg), start: NONE, end: NONE }, live_in.len());
+            let unknown = Edges { reg: Some(reg), start: NONE, end: NONE };
             let mut param = None;
             for &(block, value) in &crossing[reg] {
                 let Some(block) = block else {
@@ -157,23 +173,28 @@ impl<'f> Webs<'f> {
                 known.end = value;
                 if self.values[value as usize].node == NONE {
                     known.start = value;
-                    live_in.push((block, value));
+                    incoming.push((block, value));
                 }
             }
-            // The list is also the queue of blocks whose predecessors are yet to be seen.
-            while let Some(&(block, value)) = live_in.get(next) {
-                next += 1;
-                budget = budget.checked_sub(cfg.predecessors(block).len())?;
-                for &previous in cfg.predecessors(block) {
-                    let known = &mut edges[previous.index()];
-                    if known.reg != Some(reg) && cfg.is_reachable(previous) {
-                        *known = Edges { reg: Some(reg), start: value, end: value };
-                        live_in.push((previous, value));
-                    } else if known.reg == Some(reg) && known.end != value {
-                        partition.union(Web(value), Web(known.end));
-                        self.values[known.end as usize].is_stored = true;
+            for (first, value) in incoming.drain(..) {
+                // The list is also the queue of blocks whose predecessors are yet to be seen.
+                let mut next = live_in.blocks.len();
+                live_in.blocks.push(first);
+                while let Some(&block) = live_in.blocks.get(next) {
+                    next += 1;
+                    budget = budget.checked_sub(cfg.predecessors(block).len())?;
+                    for &previous in cfg.predecessors(block) {
+                        let known = &mut edges[previous.index()];
+                        if known.reg != Some(reg) && cfg.is_reachable(previous) {
+                            *known = Edges { reg: Some(reg), start: value, end: value };
+                            live_in.blocks.push(previous);
+                        } else if known.reg == Some(reg) && known.end != value {
+                            partition.union(Web(value), Web(known.end));
+                            self.values[known.end as usize].is_stored = true;
+                        }
                     }
                 }
+                live_in.runs.push((value, next as u32));
             }
             let entry = edges[func.entry().index()];
             if let Some(param) = param.filter(|_| entry.reg == Some(reg) && entry.start != NONE) {
