@@ -59,13 +59,15 @@ pub fn interpreter(bench: &Bench) -> Result<()> {
 
 pub fn every_command(bench: &Bench) -> Result<()> {
     let baseline = bench.measure(&process![bench.quad, "--version"])?;
-    let sizes = [12, bench.large()];
+    // Tables that grow as blocks times facts are refused at the largest size.
+    let sizes = [12, bench.large() / 20, bench.large()];
     let title = format!(
-        "Every command, on a 20-line file and on {} quads; `quad --version` takes {}",
+        "Every command, on a 20-line file and on {} and {} quads; `quad --version` takes {}",
         sizes[1],
+        sizes[2],
         baseline.time()
     );
-    table::start(&title, "command | small | over `--version` | large | its memory");
+    table::start(&title, "command | small | over `--version` | medium | large | its memory");
     let mut inputs = Vec::new();
     for quads in sizes {
         // `quad test` runs what this line says.
@@ -78,13 +80,19 @@ pub fn every_command(bench: &Bench) -> Result<()> {
     }
     let show = |line: &str, inputs: &[PathBuf]| -> Result<()> {
         let measure =
-            |input: Option<&PathBuf>| bench.measure(&command(bench, line, input.ok_or("there is no input")?));
-        let (small, large) = (measure(inputs.first())?, measure(inputs.last())?);
+            |index: usize| bench.measure(&command(bench, line, &inputs[index.min(inputs.len() - 1)]));
+        let (small, medium, large) = (measure(0)?, measure(1)?, measure(2)?);
         let extension = inputs[0].extension().unwrap_or_default().to_string_lossy();
         let name = format!("`{}`", line.replace("FILE", &format!("FILE.{extension}")));
         table::row(
             &name,
-            [small.time(), small.over(baseline, |it| it.seconds), large.time(), large.memory()],
+            [
+                small.time(),
+                small.over(baseline, |it| it.seconds),
+                medium.time(),
+                large.time(),
+                large.memory(),
+            ],
         );
         Ok(())
     };

@@ -11,6 +11,9 @@ use crate::{Bench, Result};
 /// Runs are repeated until they have taken this many seconds together, or there are [`MOST_RUNS`].
 const REPEAT_SECONDS: f64 = 1.0;
 const MOST_RUNS: u32 = 15;
+/// One run is a poor match for the best of several, so all but the slowest are repeated this often.
+const LEAST_RUNS: u32 = 3;
+const SLOWEST_REPEATED: f64 = 6.0;
 /// The status that `timeout` ends with when time is up.
 const TIMED_OUT: i32 = 124;
 
@@ -100,8 +103,9 @@ impl Bench {
         let megabytes = fs::read_to_string(report)?.trim().parse::<f64>()? * 1024.0 / 1e6;
 
         // The wrappers take a millisecond or two, so short processes are timed again without them.
-        for _ in 0..if self.options.quick { 1 } else { MOST_RUNS } {
-            if timed_out || started.elapsed().as_secs_f64() > REPEAT_SECONDS {
+        for runs in 1..=if self.options.quick { 1 } else { MOST_RUNS } {
+            let has_enough = runs >= LEAST_RUNS && started.elapsed().as_secs_f64() > REPEAT_SECONDS;
+            if timed_out || seconds > SLOWEST_REPEATED || has_enough {
                 break;
             }
             let mut command = process.command(&[])?;
