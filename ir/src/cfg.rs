@@ -59,7 +59,8 @@ impl Cfg {
             // Going to a near block first keeps the order of the search close to the order in memory.
             let is_far = |to: &Block| to.index().abs_diff(from.index()) > FAR;
             if let [first, second] = &mut neighbours[start as usize..]
-                && is_far(first) > is_far(second)
+                && is_far(first)
+                && !is_far(second)
             {
                 std::mem::swap(first, second);
             }

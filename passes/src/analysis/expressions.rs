@@ -4,12 +4,9 @@
 //! literals, in either order where that does not matter. A load is an expression too, and a store computes
 //! the load that would read it back. Calls, intrinsics and `alloc` are never expressions.
 
-use std::hash::BuildHasher;
-
 use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
 use quad_ir::{Access, Effects, EntityRef, Function, Op, Operand, Quad, QuadId, Reg, Type};
-use rustc_hash::FxBuildHasher;
 
 use super::{Footprint, Location, OperationIndex, Regions, Term};
 use crate::{Analysis, Context};
@@ -129,16 +126,15 @@ impl Analysis for Expressions {
                 && let Some(expression) = Expression::of(func, quad)
             {
                 let anchor = expression.regs().max().map_or(0, Reg::index);
-                let is_it = |id: &ExprId| rows[id.index()].expression == expression;
-                let id =
-                    index.find(anchor, || FxBuildHasher.hash_one(expression), is_it).unwrap_or_else(|| {
-                        let (id, at) =
-                            (ExprId::new(rows.len()), location.map_or(NONE, |_| locations.len() as u32));
-                        locations.extend(location);
-                        rows.push(Row { expression, first: quad.id, occurrences: 0, location: at });
-                        index.insert(anchor, id, |id| FxBuildHasher.hash_one(rows[id.index()].expression));
-                        id
-                    });
+                let is_it = |id: ExprId| rows[id.index()].expression == expression;
+                let id = index.find(anchor, expression, is_it).unwrap_or_else(|| {
+                    let (id, at) =
+                        (ExprId::new(rows.len()), location.map_or(NONE, |_| locations.len() as u32));
+                    locations.extend(location);
+                    rows.push(Row { expression, first: quad.id, occurrences: 0, location: at });
+                    index.insert(anchor, expression, id);
+                    id
+                });
                 rows[id.index()].occurrences += 1;
                 quads[quad.id.index()].expression = id.into();
             }

@@ -10,6 +10,7 @@
 //! A register gets no joins if it never carries a value from block to block, or if placing them would
 //! exceed the budget. It is then *untracked*: the walk forgets it wherever paths meet, which is always safe.
 
+use cranelift_entity::packed_option::PackedOption;
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Reg};
 
 use super::Dominators;
@@ -27,8 +28,7 @@ pub struct Joins {
 
 impl Analysis for Joins {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Joins {
-        let (cfg, dominators) = (cx.analysis::<Cfg>(func), cx.analysis::<Dominators>(func));
-        let assignments = Assignments::new(func, &dominators);
+        let assignments = Assignments::new(func, &cx.analysis::<Dominators>(func));
         let mut tracked: Vec<bool> = assignments.regs().map(|(_, seen)| seen.has_one_source()).collect();
         let (mut entry_regs, mut need_joins) = (func.params().to_vec(), Vec::new());
         for (reg, seen) in assignments.regs().filter(|(_, seen)| seen.crosses_blocks) {
@@ -45,10 +45,8 @@ impl Analysis for Joins {
             let frontiers = cx.analysis::<Frontiers>(func);
             let allowed = cx.join_budget().unwrap_or_else(|| budget(func));
             let mut placer = Placer {
-                cfg: &cfg,
-                dominators: &dominators,
                 frontiers: &frontiers,
-                has_join: vec![None; func.block_bound()],
+                has_join: vec![None.into(); func.block_bound()],
                 joined: Vec::with_capacity(func.block_bound() * 2),
                 budget: allowed,
             };
@@ -119,7 +117,16 @@ impl Joins {
 
 /// For each block, the nearest blocks that it reaches but does not strictly dominate; `None` if there are
 /// too many.
-struct Frontiers(Option<Groups<Block, Block>>);
+struct Frontiers(Option<Groups<Block, Meeting>>);
+
+/// A block where paths meet, with all that placing a join asks of it, so that no other table is read.
+#[derive(Clone, Copy)]
+struct Meeting {
+    block: Block,
+    /// Its position in the dominator preorder.
+    position: u32,
+    ways_in: u32,
+}
 
 impl Analysis for Frontiers {
     const FLOW_ONLY: bool = true;
@@ -130,12 +137,13 @@ impl Analysis for Frontiers {
         let mut last_added = vec![None; func.block_bound()];
         for &join in cfg.reverse_postorder().iter().filter(|&&it| cfg.sole_predecessor(it).is_none()) {
             let stop = dominators.immediate(join);
+            let (position, ways_in) = (dominators.span(join).start, cfg.predecessors(join).len() as u32);
             for &source in cfg.predecessors(join).iter().filter(|&&source| cfg.is_reachable(source)) {
                 let mut runner = Some(source);
                 while let Some(block) = runner.filter(|_| runner != stop)
                     && last_added[block.index()].replace(join) != Some(join)
                 {
-                    pairs.push((block, join));
+                    pairs.push((block, Meeting { block: join, position, ways_in }));
                     runner = dominators.immediate(block);
                 }
             }
@@ -148,11 +156,9 @@ impl Analysis for Frontiers {
 }
 
 struct Placer<'a> {
-    cfg: &'a Cfg,
-    dominators: &'a Dominators,
     frontiers: &'a Frontiers,
     /// For each block, the last register to get a join there.
-    has_join: Vec<Option<Reg>>,
+    has_join: Vec<PackedOption<Reg>>,
     joined: Vec<(Block, Reg)>,
     budget: usize,
 }
@@ -165,11 +171,11 @@ impl Placer<'_> {
         let mut next_join = self.joined.len();
         loop {
             self.budget = self.budget.checked_sub(frontiers[block].len() / 4)?;
-            for &join in &frontiers[block] {
-                if (start..end).contains(&self.dominators.span(join).start)
-                    && self.has_join[join.index()].replace(reg) != Some(reg)
+            for &Meeting { block: join, position, ways_in } in &frontiers[block] {
+                if (start..end).contains(&position)
+                    && std::mem::replace(&mut self.has_join[join.index()], reg.into()) != reg.into()
                 {
-                    self.budget = self.budget.checked_sub(1 + self.cfg.predecessors(join).len())?;
+                    self.budget = self.budget.checked_sub(1 + ways_in as usize)?;
                     self.joined.push((join, reg));
                 }
             }

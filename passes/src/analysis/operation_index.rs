@@ -1,7 +1,10 @@
 //! Finding an operation among those that have been seen, without leaving the cache.
 
+use std::hash::{BuildHasher, Hash};
+
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 /// An index of operations, which are kept elsewhere under numbers of type `N`.
 ///
@@ -12,7 +15,8 @@ use hashbrown::HashTable;
 pub struct OperationIndex<N: ReservedValue> {
     /// For each anchor, its first operation, and whether it has more.
     firsts: Vec<(PackedOption<N>, bool)>,
-    others: HashTable<N>,
+    /// Each with its hash, so that growing the table reads nothing else.
+    others: HashTable<(N, u32)>,
 }
 
 impl<N: ReservedValue + Copy> OperationIndex<N> {
@@ -24,17 +28,19 @@ impl<N: ReservedValue + Copy> OperationIndex<N> {
         }
     }
 
-    /// The operation under `anchor` that `is_it`.
+    /// The number of `operation`, which `is_it` recognises.
     #[inline]
-    pub fn find(&self, anchor: usize, hash: impl Fn() -> u64, is_it: impl Fn(&N) -> bool) -> Option<N> {
+    pub fn find(&self, anchor: usize, operation: impl Hash, is_it: impl Fn(N) -> bool) -> Option<N> {
         let &(first, has_more) = self.firsts.get(anchor)?;
-        let search = || has_more.then(|| self.others.find(hash(), &is_it).copied())?;
-        first.expand().filter(&is_it).or_else(search)
+        first.expand().filter(|&first| is_it(first)).or_else(|| {
+            let hash = has_more.then(|| FxBuildHasher.hash_one(operation) as u32)?;
+            Some(self.others.find(widen(hash), |&(number, known)| known == hash && is_it(number))?.0)
+        })
     }
 
     /// Adds an operation that is not there yet.
     #[inline]
-    pub fn insert(&mut self, anchor: usize, number: N, hash: impl Fn(&N) -> u64) {
+    pub fn insert(&mut self, anchor: usize, operation: impl Hash, number: N) {
         if anchor >= self.firsts.len() {
             self.firsts.resize(anchor + anchor / 4 + 16, (None.into(), false));
         }
@@ -43,7 +49,14 @@ impl<N: ReservedValue + Copy> OperationIndex<N> {
             *first = number.into();
         } else {
             *has_more = true;
-            self.others.insert_unique(hash(&number), number, hash);
+            let hash = FxBuildHasher.hash_one(operation) as u32;
+            self.others.insert_unique(widen(hash), (number, hash), |&(_, hash)| widen(hash));
         }
     }
+}
+
+/// The table reads both ends of a hash.
+#[inline]
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }

@@ -23,9 +23,9 @@ struct Incoming {
     is_walked: bool,
     is_dead: bool,
     /// How many edges have been walked, and how many of those can be taken.
-    seen: usize,
-    live: usize,
-    memory: MemoryFacts<Number>,
+    seen: u32,
+    live: u32,
+    memory: Option<Box<MemoryFacts<Number>>>,
     /// The `bool` that the last edge tested, and what it was.
     condition: Option<(Number, bool)>,
 }
@@ -57,7 +57,8 @@ impl Edges {
     pub(super) fn arrive(&mut self, walk: &mut Walk<'_, '_>) -> bool {
         let block = walk.block;
         let incoming = std::mem::take(&mut self.blocks[block.index()]);
-        let is_complete = incoming.seen == self.cfg.predecessors(block).len() && block != walk.func.entry();
+        let is_complete =
+            incoming.seen as usize == self.cfg.predecessors(block).len() && block != walk.func.entry();
         let is_below_dead =
             self.dominators.immediate(block).is_some_and(|above| self.blocks[above.index()].is_dead);
         self.blocks[block.index()].is_walked = true;
@@ -79,10 +80,9 @@ impl Edges {
                 walk.knowledge.narrow(&walk.numbers, number, bounds);
             }
         }
-        if is_complete {
-            walk.memory = incoming.memory;
-        } else {
-            walk.memory.clear();
+        match incoming.memory.filter(|_| is_complete) {
+            Some(memory) => walk.memory = *memory,
+            None => walk.memory.clear(),
         }
         if let (true, 1, Some((condition, holds))) = (is_complete, incoming.live, incoming.condition) {
             walk.knowledge.assume(&walk.numbers, condition, holds);
@@ -110,10 +110,10 @@ impl Edges {
                 }
                 _ => None,
             };
-            if !is_first {
-                incoming.memory.retain(|location, number| walk.memory.get(location) == Some(*number));
-            } else if !walk.memory.is_empty() {
-                incoming.memory = walk.memory.carried();
+            if let Some(memory) = &mut incoming.memory {
+                memory.retain(|location, number| walk.memory.get(location) == Some(*number));
+            } else if is_first && !walk.memory.is_empty() {
+                incoming.memory = Some(Box::new(walk.memory.carried()));
             }
             for (&reg, join) in self.joins.at(target).iter().zip(self.joins.numbers(target)) {
                 let number = walk.contents.get(reg).expect("a register with joins is tracked from the entry");

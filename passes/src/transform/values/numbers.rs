@@ -1,7 +1,6 @@
 //! Value numbers: one for each literal, each distinct operation on numbers, and each value of unknown origin.
 
 use std::collections::hash_map::Entry;
-use std::hash::BuildHasher;
 
 use cranelift_entity::entity_impl;
 use quad_ir::{Block, Const, Function, Op, Operand, Operator, PrimaryMap, Type};
@@ -146,17 +145,15 @@ impl Numbers {
             return number;
         }
         let number = self.nodes.push(Node::new(origin, ty));
-        let hash = |&number: &Number| FxBuildHasher.hash_one(self.nodes[number].key());
-        self.operations.insert(operation.newest(), number, hash);
+        self.operations.insert(operation.newest(), operation.canonical(), number);
         number
     }
 
     /// The number of the result of `operation`, if it has one.
     #[inline]
     pub(super) fn find(&self, operation: Operation) -> Option<Number> {
-        let key = || Some(operation.canonical());
-        let is_it = |&number: &Number| self.nodes[number].key() == key();
-        self.operations.find(operation.newest(), || FxBuildHasher.hash_one(key()), is_it)
+        let key = operation.canonical();
+        self.operations.find(key.newest(), key, |number| self.nodes[number].key() == Some(key))
     }
 
     #[inline]

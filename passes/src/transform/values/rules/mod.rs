@@ -6,7 +6,7 @@ mod tests;
 mod traits;
 mod tree;
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use quad_ir::{Operator, Type};
 
@@ -49,24 +49,35 @@ impl Rule {
 /// The rules whose pattern applies `operator`, in the table's order.
 #[inline]
 pub(super) fn for_operator(operator: Operator) -> &'static [Rule] {
-    static RULES: OnceLock<Vec<Vec<Rule>>> = OnceLock::new();
-    &RULES.get_or_init(read_table)[operator as usize]
+    // A small program needs few of the operators, and preparing all would take longer than optimising it.
+    static RULES: [OnceLock<Vec<Rule>>; Operator::ALL.len()] = [const { OnceLock::new() }; _];
+    RULES[operator as usize].get_or_init(|| prepare(operator))
 }
 
-fn read_table() -> Vec<Vec<Rule>> {
-    let mut rules: Vec<Vec<Rule>> = Operator::ALL.iter().map(|_| Vec::new()).collect();
-    for text in TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-        let (pattern, result, condition) =
-            parse::rule(text).unwrap_or_else(|| panic!("malformed rule: {text}"));
+/// A pattern, a result and a condition.
+type Row = (Tree, Tree, Option<Tree>);
+
+static ROWS: LazyLock<Vec<(&str, Row)>> = LazyLock::new(|| {
+    let rows = TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let parse = |text| parse::rule(text).filter(|(pattern, ..)| matches!(pattern, Tree::Apply(..)));
+    rows.map(|text| (text, parse(text).unwrap_or_else(|| panic!("malformed rule: {text}")))).collect()
+});
+
+fn prepare(operator: Operator) -> Vec<Rule> {
+    let mut rules = Vec::new();
+    for (text, (pattern, result, condition)) in ROWS.iter() {
+        if !matches!(pattern, Tree::Apply(own, _) if *own == operator) {
+            continue;
+        }
         let (mut operators, mut leaves) = (Vec::new(), Vec::new());
         result.list_work(&mut operators, &mut leaves);
         for order in pattern.orders() {
-            let Tree::Apply(operator, operands) = order else { panic!("a pattern is an operation: {text}") };
+            let Tree::Apply(_, operands) = order else { unreachable!("only the operands are reordered") };
             let mut needs = [0, 1].map(|index| operands.get(index).map_or(Traits::NONE, Tree::traits));
             if matches!(&operands[..], [first @ Tree::Variable(_), second, ..] if first == second) {
                 needs[1] = needs[1] | Traits::REPEATED;
             }
-            rules[operator as usize].push(Rule {
+            rules.push(Rule {
                 text,
                 operands,
                 condition: condition.clone(),
