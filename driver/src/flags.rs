@@ -183,8 +183,3 @@ pub(crate) fn parse_seconds(text: &str) -> std::result::Result<Duration, &'stati
         .map(|seconds| Duration::from_secs_f64(seconds.min(3.2e9)))
         .ok_or("expected a number of seconds above 0")
 }
-
-/// What `-j` asked for, or else one per core.
-pub(crate) fn thread_count(jobs: Option<NonZeroUsize>) -> usize {
-    jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
-}

@@ -23,6 +23,8 @@ pub struct Source {
 enum Contents {
     Text(String),
     Binary(Vec<u8>),
+    /// Binary, and no longer needed.
+    Dropped,
 }
 
 impl Source {
@@ -88,14 +90,19 @@ impl Source {
         match &self.contents {
             Contents::Text(text) => text.as_bytes(),
             Contents::Binary(bytes) => bytes,
+            Contents::Dropped => &[],
         }
     }
 
     /// Frees its contents if they are binary. Messages do not quote those.
     pub(crate) fn drop_binary(&mut self) {
-        if let Contents::Binary(bytes) = &mut self.contents {
-            *bytes = Vec::new();
+        if let Contents::Binary(_) = self.contents {
+            self.contents = Contents::Dropped;
         }
+    }
+
+    pub(crate) fn is_dropped(&self) -> bool {
+        matches!(self.contents, Contents::Dropped)
     }
 
     /// The program in it.

@@ -35,7 +35,7 @@ impl<K: EntityRef, V: Copy> Groups<K, V> {
         for count in &mut starts {
             total += std::mem::replace(count, total);
         }
-        // Filling a group moves its entry on to the start of the next, which is the place that it has.
+        // Each group's start is one place late for now. Filling the group makes it the start of the next.
         let mut values = vec![filler; total as usize];
         pairs().for_each(|(key, value)| {
             let next = &mut starts[key.index() + 1];

@@ -13,6 +13,7 @@ use quad_passes::analysis::{MaybeUnset, Ssa, Summaries};
 use quad_passes::{Context, Settings};
 
 use crate::flags::ReadArgs;
+use crate::shell::thread_count;
 use crate::{Result, Session};
 
 #[derive(clap::Args)]
@@ -28,8 +29,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
+        if self.files.len() > 1 {
+            session.start_pool(thread_count(None));
+        }
         super::for_each_file(&self.files, session, |path, session| {
             let source = self.reading.open(path, session)?;
+            session.start_threads(None, &source);
             let (module, mut warnings) = source.read_with(&ParseOptions::default())?;
             verify(&module).map_err(|errors| source.error(errors))?;
             let globals = module.decls.globals.values().map(|global| global.name.as_str());

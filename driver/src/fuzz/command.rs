@@ -10,8 +10,9 @@ use indexmap::IndexMap;
 use quad_ir::text;
 
 use super::{Campaign, Case, Feature, Features, case_seed};
-use crate::flags::{parse_seconds, thread_count};
+use crate::flags::parse_seconds;
 use crate::reduce::{Success, Witness, explain, shrink, write_witness};
+use crate::shell::thread_count;
 use crate::{Error, Format, PassArgs, Result, Session, Stream, style};
 
 const EXAMPLES: &str = "\

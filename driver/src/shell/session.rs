@@ -13,6 +13,9 @@ use crate::Source;
 /// With a smaller input than this, starting threads takes longer than the work.
 const PARALLEL_BYTES: usize = 8 << 10;
 const MAX_THREADS: usize = 256;
+/// A thread reserves up to half of this address space for its heap and its stack.
+#[cfg(unix)]
+const ROOM_PER_THREAD: u64 = 256 << 20;
 
 /// What a command runs in: the real process, or a `# RUN:` line whose output is being captured.
 pub struct Session<'a> {
@@ -83,12 +86,12 @@ impl<'a> Session<'a> {
     /// Sets up the threads for work on `source`: `jobs` of them, or one per core, and this one alone for a
     /// small input. Without this call, there is one per core.
     pub fn start_threads(&self, jobs: Option<NonZeroUsize>, source: &Source) {
+        self.start_pool(if source.bytes().len() < PARALLEL_BYTES { 1 } else { thread_count(jobs) });
+    }
+
+    /// Sets up this many threads, with this one among them. Only the first call counts.
+    pub(crate) fn start_pool(&self, count: usize) {
         if self.owns_process {
-            let count = if source.bytes().len() < PARALLEL_BYTES {
-                1
-            } else {
-                jobs.map_or(0, |jobs| jobs.get().min(MAX_THREADS))
-            };
             // This fails if a program that embeds us has set up its own, which then serve.
             let _ = rayon::ThreadPoolBuilder::new().num_threads(count).use_current_thread().build_global();
         }
@@ -100,4 +103,14 @@ impl<'a> Session<'a> {
             std::mem::forget(value);
         }
     }
+}
+
+/// What `-j` asked for, or else one per core; but no more than `ulimit -v` leaves room for.
+pub(crate) fn thread_count(jobs: Option<NonZeroUsize>) -> usize {
+    let wanted = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    #[cfg(unix)]
+    if let Some(bytes) = rustix::process::getrlimit(rustix::process::Resource::As).current {
+        return wanted.min((bytes / ROOM_PER_THREAD).clamp(1, MAX_THREADS as u64) as usize);
+    }
+    wanted.min(MAX_THREADS)
 }

@@ -9,7 +9,7 @@ use quad_passes::pipeline::catch_panic;
 
 use super::Args;
 use crate::Session;
-use crate::flags::thread_count;
+use crate::shell::thread_count;
 
 /// Time for `exec`, which has the same limit, to stop its command and say so.
 const GRACE: Duration = Duration::from_millis(500);

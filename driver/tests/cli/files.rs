@@ -97,3 +97,16 @@ mod unix {
         assert_eq!((ran.out.as_str(), ran.err.as_str()), ("1\n", "0\n"));
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_limit_on_address_space_leaves_fewer_threads() {
+    let folder = Folder::new();
+    let function = |number| format!("func f{number}(x: int) {{\n{}print x\n}}\n", "x = x * x\n".repeat(100));
+    folder.write("many.quad", (0..100).map(function).collect::<String>());
+    let limited =
+        |line: &str| folder.shell(&format!("ulimit -v 150000; RAYON_NUM_THREADS=200 $QUAD {line}")).ok();
+    assert_eq!(limited("check many.quad"), "");
+    assert_eq!(limited("check p.quad many.quad"), "");
+    assert_eq!(limited("opt -j 200 many.quad"), folder.quad("opt many.quad").ok());
+}

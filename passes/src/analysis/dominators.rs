@@ -37,7 +37,7 @@ impl Dominators {
     /// The dominators of `func`.
     pub fn new(func: &Function, cfg: &Cfg) -> Dominators {
         let mut nodes = vec![Node::default(); func.block_bound()];
-        let visits = search_and_settle(func, cfg);
+        let visits = immediate_dominators(func, cfg);
         // A block's dominators come before it in the search, so its subtree is complete by now.
         for visit in visits[1..].iter().rev() {
             let (node, parent) = (&mut nodes[visit.block.index()], visits[visit.parent as usize].block);
@@ -118,7 +118,7 @@ struct Visit {
 }
 
 /// The reachable blocks in the order of a search, each with its immediate dominator.
-fn search_and_settle(func: &Function, cfg: &Cfg) -> Vec<Visit> {
+fn immediate_dominators(func: &Function, cfg: &Cfg) -> Vec<Visit> {
     const UNSEEN: u32 = u32::MAX;
     let mut numbers = vec![UNSEEN; func.block_bound()];
     let mut visits: Vec<Visit> = Vec::with_capacity(cfg.reverse_postorder().len());

@@ -32,7 +32,8 @@ pub const LEVELS: &[Level] = &[
             // Control flow, with loops in the form that the next passes want.
             "simplify-cfg,promote,jump-thread,rotate,",
             tidy!(),
-            // Loops and memory. `induction` looks for `i = i + 1`, which `coalesce` restores.
+            // Loops and memory. `induction` looks for `i = i + 1`, which `coalesce` restores. What is `neat`
+            // leaves only copies behind, so most functions are spared the next clean-up.
             "sccp,neat(licm<speculate=false>,pre<split=2>,cse),unroll,sink-stores,neat(coalesce),induction,",
             tidy!(),
             "promote,delete-loops,",

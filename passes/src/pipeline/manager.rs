@@ -1,10 +1,10 @@
 //! The pass manager. It cuts a pipeline into module passes and stretches of function passes, keeps the
 //! summaries of calls up to date between them, and skips work that cannot change anything.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::BuildHasher;
 use std::time::{Duration, Instant};
 
-use quad_ir::{EntitySet, FuncId, Module, Version, verify, verify_function};
+use quad_ir::{Declarations, EntitySet, FuncId, Module, Version, verify, verify_function};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
@@ -31,6 +31,7 @@ pub(super) fn run(
         tally: Tally::new(pipeline),
         summaries: Summaries::default(),
         summaries_are_stale: true,
+        digest: None,
         memos: Vec::new(),
         settled: Settled::default(),
     };
@@ -136,27 +137,23 @@ impl Settled {
     }
 }
 
-/// Enough of a module to tell whether a pass changed it.
-#[derive(PartialEq)]
-struct Stamp {
-    bodies: Vec<(FuncId, Version)>,
-    declarations: u64,
+/// Enough of a module's declarations to tell whether a pass changed them.
+#[derive(Clone, Copy, PartialEq)]
+struct Digest {
+    all: u64,
     /// The declarations that function passes draw conclusions from, beside those of functions.
     state: u64,
 }
 
-impl Stamp {
-    fn of(module: &Module) -> Stamp {
-        fn hash(value: impl Hash) -> u64 {
-            FxBuildHasher.hash_one(value)
-        }
-        let decls = &module.decls;
-        Stamp {
-            bodies: module.functions().map(|(id, func)| (id, func.version())).collect(),
-            declarations: hash(decls),
-            state: hash((&decls.globals, &decls.data, &decls.memories, &decls.tables)),
-        }
+impl Digest {
+    fn of(decls: &Declarations) -> Digest {
+        let state = FxBuildHasher.hash_one((&decls.globals, &decls.data, &decls.memories, &decls.tables));
+        Digest { all: FxBuildHasher.hash_one(decls), state }
     }
+}
+
+fn versions(module: &Module) -> impl Iterator<Item = (FuncId, Version)> {
+    module.functions().map(|(id, func)| (id, func.version()))
 }
 
 struct Manager<'a, 'w> {
@@ -166,6 +163,8 @@ struct Manager<'a, 'w> {
     tally: Tally,
     summaries: Summaries,
     summaries_are_stale: bool,
+    /// As the last module pass left them. No other pass can change the declarations.
+    digest: Option<Digest>,
     /// For each function, the passes that are done with it.
     memos: Vec<Memo>,
     /// The module passes that are done.
@@ -216,12 +215,13 @@ impl Manager<'_, '_> {
         let before = is_observed.then(|| self.module.clone());
         let fail = |cause| Stop::Failed(Failure { pass: Some(instance.text.clone()), function: None, cause });
 
-        let (old, size) = (Stamp::of(self.module), self.module.quad_count());
+        let old = self.digest.unwrap_or_else(|| Digest::of(&self.module.decls));
+        let (bodies, size) = (Vec::from_iter(versions(self.module)), self.module.quad_count());
         let mut cx = ModuleContext::new(&self.plan.settings);
         let (result, time) = self.plan.timed(|| catch_panic(|| run(self.module, &mut cx)));
         result.map_err(Cause::Panicked).and_then(|result| result.map_err(Cause::Error)).map_err(fail)?;
-        let new = Stamp::of(self.module);
-        let changed = new != old;
+        let new = *self.digest.insert(Digest::of(&self.module.decls));
+        let changed = new != old || !versions(self.module).eq(bodies);
         if changed && self.plan.verifies_after(instance) {
             check(|| verify(self.module)).map_err(fail)?;
         }

@@ -4,7 +4,7 @@
 //! pipeline = [step {"," step}]
 //! step     = "fix" ["<max=" N ">"] "(" pipeline ")"     repeat until nothing changes
 //!          | "tidy" ["<max=" N ">"] "(" pipeline ")"    run once, on what has changed since it last ran
-//!          | "neat" "(" pipeline ")"                    run once, and leave no work for a `tidy`
+//!          | "neat" ["<max=" N ">"] "(" pipeline ")"    run once, and give no `tidy` a reason to run
 //!          | level                                      as in `O2`; see `LEVELS`
 //!          | pass ["<" option {"," option} ">"] ["(" argument ")"]
 //! option   = name ["=" value]

@@ -76,7 +76,7 @@ impl Args {
     pub(crate) fn optimise(&self, session: &mut Session<'_>) -> Result<(Source, Module)> {
         let pipeline = self.passes.pipeline(session, "O2")?;
         let (mut source, mut module) = self.input.load_with_threads(self.jobs, session)?;
-        // Only a pipeline that may fall back on its input needs that again, unless a pass is broken.
+        // `-Os` may fall back on the input's bytes. Any other use of them is rare, and can read the file again.
         if !pipeline.only_shrinks() && session.test_folder.is_none() && self.input.file.is_file() {
             source.drop_binary();
         }
@@ -189,7 +189,7 @@ impl Args {
     ) -> Failure {
         let again = || {
             let reopen = || self.input.reading.open(&self.input.file, session).ok();
-            let source = if source.bytes().is_empty() { &reopen()? } else { source };
+            let source = if source.is_dropped() { &reopen()? } else { source };
             let options = RunOptions { settings, verify_each: true, ..RunOptions::default() };
             pipeline.run(&mut self.original(source).ok()?, options).err()
         };

@@ -71,8 +71,9 @@ impl<'a> Marks<'a> {
 
     #[inline(always)]
     fn mark(&mut self, func: &Function, id: QuadId) {
-        self.quads[id.index()] = true;
-        self.ssa.uses(func, id).for_each(|value| self.values.insert(value));
+        if !std::mem::replace(&mut self.quads[id.index()], true) {
+            self.ssa.uses(func, id).for_each(|value| self.values.insert(value));
+        }
     }
 
     /// The next quad that defines a needed value.
