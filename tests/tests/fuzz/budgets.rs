@@ -94,3 +94,13 @@ fn memory_passes_keep_behaviour_when_they_must_forget() {
         }
     }
 }
+
+#[test]
+fn values_reuses_nearby_operations_among_very_many_literals() {
+    let step = |number: u32| format!("a = x ^ {number}\nprint a\nb = x ^ {}\nprint b\n", (number - 1).max(2));
+    let body: String = (2..70_000).map(step).collect();
+    let mut module = text::parse(&format!("func main(x: int) {{\n{body}}}")).unwrap();
+    let pipeline = Pipeline::parse("split-regs,values,dse", &Registry::builtin()).unwrap();
+    pipeline.run(&mut module, RunOptions::default()).unwrap();
+    assert_eq!(text::print(&module).matches('^').count(), 69_998);
+}

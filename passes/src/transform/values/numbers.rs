@@ -1,12 +1,13 @@
 //! Value numbers: one for each literal, each distinct operation on numbers, and each value of unknown origin.
 
-use std::collections::hash_map::Entry;
-
 use cranelift_entity::entity_impl;
 use quad_ir::{Block, Const, Function, Op, Operand, Operator, PrimaryMap, Type};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::analysis::OperationIndex;
+
+/// This many literals fill a table that still fits in the cache.
+const RECENT_LITERALS: usize = 28_000;
 
 /// A value, whichever registers hold it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -106,7 +107,11 @@ impl Node {
 
 pub(super) struct Numbers {
     pub(super) nodes: PrimaryMap<Number, Node>,
+    /// The literals that were seen lately, and those before them. One that is forgotten gets a new number,
+    /// which only hides that two operations are the same.
     literals: FxHashMap<Operand, Number>,
+    older_literals: FxHashMap<Operand, Number>,
+    pub(super) has_forgotten: bool,
     operations: OperationIndex<Number>,
 }
 
@@ -115,6 +120,8 @@ impl Numbers {
         Numbers {
             nodes: PrimaryMap::with_capacity(expected + expected / 4),
             literals: FxHashMap::with_capacity_and_hasher((func.quad_count() / 8).min(256), FxBuildHasher),
+            older_literals: FxHashMap::default(),
+            has_forgotten: false,
             operations: OperationIndex::new(expected),
         }
     }
@@ -127,13 +134,22 @@ impl Numbers {
     /// The number of a literal operand. Each `undef` is a value of its own, of which nothing is known.
     #[inline]
     pub(super) fn literal(&mut self, func: &Function, operand: Operand) -> Number {
-        match self.literals.entry(operand) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(slot) => match func.constant(operand).filter(|value| !value.is_undef()) {
-                Some(value) => *slot.insert(self.nodes.push(Node::new(Origin::Literal(value), value.ty()))),
-                None => self.unknown(func.type_of(operand)),
-            },
+        self.literals.get(&operand).copied().unwrap_or_else(|| self.unfamiliar_literal(func, operand))
+    }
+
+    fn unfamiliar_literal(&mut self, func: &Function, operand: Operand) -> Number {
+        let Some(value) = func.constant(operand).filter(|value| !value.is_undef()) else {
+            return self.unknown(func.type_of(operand));
+        };
+        let known = self.older_literals.get(&operand).copied();
+        let number = known.unwrap_or_else(|| self.nodes.push(Node::new(Origin::Literal(value), value.ty())));
+        if self.literals.len() == RECENT_LITERALS {
+            self.has_forgotten |= !self.older_literals.is_empty();
+            std::mem::swap(&mut self.literals, &mut self.older_literals);
+            self.literals.clear();
         }
+        self.literals.insert(operand, number);
+        number
     }
 
     /// The number of the result of `operation`, which `block` computes.

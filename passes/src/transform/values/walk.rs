@@ -75,6 +75,9 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
             }
         }
     }
+    if walk.numbers.has_forgotten {
+        walk.cx.explain_budget("an operation on a literal is reused only if that literal was seen lately");
+    }
 }
 
 impl Walk<'_, '_> {

@@ -23,6 +23,8 @@ const HISTORY: usize = 24;
 /// How many blocks a thread may cross, and how many quads each may have.
 const PATH_BLOCKS: usize = 8;
 const BLOCK_QUADS: usize = 16;
+/// Joins of more edges than this, far more than an interpreter's dispatch has, are not looked at.
+const MOST_EDGES: usize = 16_000;
 
 /// The `jump-thread` pass.
 #[derive(Clone, Copy, Debug)]
@@ -102,7 +104,10 @@ fn find(func: &Function, cfg: &Cfg) -> Vec<Thread> {
     let mut knowledge = Knowledge::new(func);
     let mut threads = Vec::new();
     for &join in cfg.reverse_postorder() {
-        if cfg.sole_predecessor(join).is_some() || !leads_to_branch(func, join) {
+        if cfg.sole_predecessor(join).is_some()
+            || cfg.predecessors(join).len() > MOST_EDGES
+            || !leads_to_branch(func, join)
+        {
             continue;
         }
         for &source in cfg.predecessors(join).iter().filter(|&&source| cfg.is_reachable(source)) {
