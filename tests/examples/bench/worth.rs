@@ -90,11 +90,10 @@ pub fn leave_each_out(bench: &Bench) -> Result<()> {
         column("O2", programs, "wasm", fuel),
         column("Os", modules, "wasm", code),
     ];
-    // The empty level keeps the whole pipeline from being taken for its level, as the others are not.
-    let wholes = columns
-        .iter_mut()
-        .map(|it| it.mean(bench, &format!("{},O0", it.level)))
-        .collect::<Result<Vec<f64>>>()?;
+    // The writer favours size only for the very steps of `Os`. The other pipelines differ from those, so this must too.
+    let disguised = |level: &str| level.replacen("dead-decls", "fix<max=1>(dead-decls)", 1);
+    let wholes =
+        columns.iter_mut().map(|it| it.mean(bench, &disguised(it.level))).collect::<Result<Vec<f64>>>()?;
 
     table::start(
         "Growth when one pass is left out",
