@@ -1,46 +1,28 @@
-//! The call stack: entering and leaving functions, and unwinding. Nothing here recurses.
+//! A run from start to end: entering and leaving functions, and unwinding.
 
 use cranelift_entity::EntityRef;
 
 use super::Value;
-use super::code::{Code, Instr, Program};
-use super::execute::{Exit, execute, read};
+use super::code::{Code, Program};
+use super::execute::Exit;
 use super::host::{Hook, World};
-use super::outcome::{Limit, Limits, Outcome, Site, Stop};
+use super::outcome::{Limits, Outcome, Site, Stop};
 use super::slot::Slot;
+use super::stack::{Frame, Stack};
 use super::store::Store;
-use crate::{Const, FuncId, Op, Origin, Quad, Type};
+use crate::{Const, FuncId, Op, Origin, Type};
 
 /// Values with their types.
 type Results = Vec<(Slot, Type)>;
 
-/// A call in progress.
-#[derive(Clone, Copy)]
-pub(super) struct Frame<'p> {
-    pub code: &'p Code<'p>,
-    /// Where its slots start in the stack.
-    pub base: usize,
-    /// The instruction after the one that it is in.
-    pub next: usize,
-}
-
-impl<'p> Frame<'p> {
-    #[inline]
-    pub fn quad(&self) -> Quad<'p> {
-        self.code.func.quad(self.code.quads[self.next.saturating_sub(1)])
-    }
-}
-
 pub(super) struct Machine<'p, 'm, 'io> {
-    program: &'p Program<'m>,
+    pub program: &'p Program<'m>,
     pub store: &'p mut Store<'m>,
     pub world: World<'io>,
     /// How many more quads may run.
     pub fuel: u64,
     pub reached_end: bool,
-    max_depth: usize,
-    pub stack: Vec<Slot>,
-    callers: Vec<Frame<'p>>,
+    pub stack: Stack<'p>,
     /// Arguments or results on their way from one frame to another.
     pub passed: Vec<Slot>,
 }
@@ -59,18 +41,8 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
         world: World<'io>,
         limits: Limits,
     ) -> Self {
-        let (stack, callers, passed) = (Vec::new(), Vec::new(), Vec::new());
-        Machine {
-            program,
-            store,
-            world,
-            fuel: limits.steps,
-            reached_end: false,
-            max_depth: limits.depth,
-            stack,
-            callers,
-            passed,
-        }
+        let (stack, passed) = (Stack::new(limits.depth), Vec::new());
+        Machine { program, store, world, fuel: limits.steps, reached_end: false, stack, passed }
     }
 
     pub fn run_module(
@@ -108,7 +80,7 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
             self.call_bodiless(id).map_err(|stop| stop.at(None))?;
             return Ok(self.results(id));
         };
-        let mut frame = self.enter(code).map_err(|stop| stop.at(None))?;
+        let mut frame = self.enter(code, 0).map_err(|stop| stop.at(None))?;
         loop {
             match self.run_frames(&mut frame, hook) {
                 Ok(true) => {
@@ -148,98 +120,43 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
 
     fn live_registers(&self, Frame { code, base, .. }: Frame<'p>) -> Results {
         let live = code.func.live_out().iter();
-        live.map(|&reg| (code.operand(&self.stack[base..], reg), code.func.type_of(reg))).collect()
+        live.map(|&reg| (code.operand(&self.stack.slots[base..], reg), code.func.type_of(reg))).collect()
     }
 
     /// Runs until the outermost function leaves, and says whether it did so at a fragment's end.
     fn run_frames(&mut self, current: &mut Frame<'p>, hook: &mut impl Hook) -> Result<bool, Stop> {
         loop {
-            // Locals stay in machine registers, which fields would not.
-            let (Frame { code, base, mut next }, mut fuel) = (*current, self.fuel);
-            let exit = execute(code, &mut self.stack[base..], self.store, &mut next, &mut fuel, hook);
-            (current.next, self.fuel) = (next, fuel);
-            match exit? {
-                Exit::Call(callee, arguments) => {
-                    self.call_directly(current, callee, code.list(arguments))?;
-                    continue;
-                }
-                Exit::ReturnOne(value) => {
-                    if let Some(caller) = self.callers.last()
-                        && let Instr::Call { result, .. } = caller.code.instrs[caller.next - 1]
-                    {
-                        if let Some(result) = result.expand() {
-                            self.stack[caller.base + result.index()] = value;
-                        }
-                        self.leave(current);
-                        continue;
-                    }
-                    self.passed.clear();
-                    self.passed.push(value);
-                }
-                Exit::Return(values) => self.pass(base, code.list(values))?,
-                Exit::End => return Ok(true),
-                Exit::Rare => match self.rare(current)? {
-                    Flow::Continue => continue,
-                    Flow::Return => {}
-                },
+            if let Exit::End = self.execute(current, hook)? {
+                return Ok(true);
             }
-            if !self.leave(current) {
-                return Ok(false);
+            if let Flow::Return = self.rare(current)? {
+                if !self.leave(current) {
+                    return Ok(false);
+                }
+                self.receive(*current);
             }
-            self.receive(*current);
         }
-    }
-
-    #[inline(always)]
-    fn pass(&mut self, base: usize, slots: &[u32]) -> Result<(), Stop> {
-        self.passed.clear();
-        for &slot in slots {
-            self.passed.push(read(&self.stack[base..], slot)?);
-        }
-        Ok(())
     }
 
     /// Gives the passed values to the registers that the current quad of `frame` defines.
-    #[inline(always)]
     pub fn receive(&mut self, frame: Frame<'p>) {
         for (def, &value) in frame.quad().defs.iter().zip(&self.passed) {
-            self.stack[frame.base + def.index()] = value;
+            self.stack.slots[frame.base + def.index()] = value;
         }
     }
 
-    /// Makes a frame for `code`, with the passed values as its arguments.
-    #[inline(always)]
-    fn enter(&mut self, code: &'p Code<'p>) -> Result<Frame<'p>, Stop> {
-        let base = self.add_slots(code)?;
+    /// Makes a frame for `code` at `base`, with the passed values as its arguments.
+    fn enter(&mut self, code: &'p Code<'p>, base: usize) -> Result<Frame<'p>, Stop> {
+        let frame = self.stack.open(code, base, &mut self.store.budget)?;
         for (param, &value) in code.func.params().iter().zip(&self.passed) {
-            self.stack[base + param.index()] = value;
+            self.stack.slots[base + param.index()] = value;
         }
-        Ok(Frame { code, base, next: 0 })
-    }
-
-    /// Gives where the new slots start.
-    #[inline(always)]
-    fn add_slots(&mut self, code: &Code<'_>) -> Result<usize, Stop> {
-        let base = self.stack.len();
-        self.store.budget.reserve(&mut self.stack, code.frame.len())?;
-        self.stack.extend_from_slice(&code.frame);
-        Ok(base)
-    }
-
-    #[inline(always)]
-    fn drop_slots(&mut self, frame: Frame<'p>) {
-        self.store.budget.give_back::<Slot>(self.stack.len() - frame.base);
-        self.stack.truncate(frame.base);
+        Ok(frame)
     }
 
     /// Goes back to the caller, if there is one.
-    #[inline(always)]
     fn leave(&mut self, current: &mut Frame<'p>) -> bool {
-        self.drop_slots(*current);
-        let Some(caller) = self.callers.pop() else { return false };
-        self.store.budget.give_back::<Frame<'p>>(1);
-        *current = caller;
-        true
+        self.stack.callers.pop().map(|caller| *current = caller).is_some()
     }
 
     /// Calls `callee` with the passed values.
@@ -249,37 +166,8 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
             self.receive(*current);
             return Ok(());
         };
-        self.suspend(*current)?;
-        *current = self.enter(code)?;
-        Ok(())
-    }
-
-    /// The common call: arguments go straight from frame to frame.
-    #[inline(always)]
-    fn call_directly(
-        &mut self,
-        current: &mut Frame<'p>,
-        callee: FuncId,
-        arguments: &[u32],
-    ) -> Result<(), Stop> {
-        let code = self.program.code(callee).expect("only a call of a body is decoded");
-        self.suspend(*current)?;
-        let base = self.add_slots(code)?;
-        let (old, new) = self.stack.split_at_mut(base);
-        for (param, &argument) in code.func.params().iter().zip(arguments) {
-            new[param.index()] = read(&old[current.base..], argument)?;
-        }
-        *current = Frame { code, base, next: 0 };
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn suspend(&mut self, caller: Frame<'p>) -> Result<(), Stop> {
-        if self.callers.len() + 1 >= self.max_depth {
-            return Err(Stop::Limit(Limit::Depth));
-        }
-        self.store.budget.reserve(&mut self.callers, 1)?;
-        self.callers.push(caller);
+        self.stack.suspend(*current, &mut self.store.budget)?;
+        *current = self.enter(code, current.top())?;
         Ok(())
     }
 
@@ -287,8 +175,7 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
         let Some(code) = self.program.code(callee) else {
             return self.call_bodiless(callee).map(|()| Flow::Return);
         };
-        self.drop_slots(*current);
-        *current = self.enter(code)?;
+        *current = self.enter(code, current.base)?;
         Ok(Flow::Continue)
     }
 
@@ -322,8 +209,8 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
     fn explain(&self, stop: Stop, frame: Frame<'p>) -> Stop {
         let Stop::Unset = stop else { return stop };
         let culprit = frame.quad().operands.iter().find_map(|&operand| {
-            let slot = frame.code.operand(&self.stack[frame.base..], operand);
-            slot.usable().is_err().then(|| Stop::unset(frame.code.func, operand, slot.is_undef()))
+            let slot = frame.code.operand(&self.stack.slots[frame.base..], operand);
+            (!slot.is_usable()).then(|| Stop::unset(frame.code.func, operand, slot.is_undef()))
         });
         culprit.unwrap_or(stop)
     }

@@ -46,9 +46,9 @@ pub(super) struct Test {
     pub targets: [u32; 2],
 }
 
-/// A range of [`Code::lists`].
-#[derive(Clone, Copy, Default)]
-pub(super) struct List(u32, u32);
+/// A range of [`Code::arguments`].
+#[derive(Clone, Copy)]
+pub(super) struct Arguments(u32, u32);
 
 macro_rules! instructions {
     (computations: [$($name:ident $operator:ident $ty:ident,)*] branches: [$($branch:ident $test:ident,)*]) => {
@@ -59,6 +59,7 @@ macro_rules! instructions {
             Compute(Operator, Type, Computation),
             Branch(Operator, Type, Test),
             Copy { to: u32, from: u32 },
+            Literal { to: u32, bits: u64 },
             Offset(Computation),
             Load(CellType, Computation),
             /// The stored value is in `to`.
@@ -69,9 +70,9 @@ macro_rules! instructions {
             /// An implicit jump, which is kept only for a hook.
             FallThrough,
             /// A call of a function with a body, which keeps at most one result.
-            Call { callee: FuncId, arguments: List, result: PackedOption<Reg> },
+            Call { callee: FuncId, arguments: Arguments, result: PackedOption<Reg> },
             ReturnOne(u32),
-            Return(List),
+            ReturnNothing,
             End,
             /// Any other quad, to be run from its function.
             Rare,
@@ -107,7 +108,8 @@ pub(super) struct Code<'m> {
     pub starts: SecondaryMap<Block, u32>,
     /// A new frame: the registers, unset and by their index, and then the literals.
     pub frame: Vec<Slot>,
-    lists: Vec<u32>,
+    /// The slot of each argument of each call, with the parameter that it goes to.
+    arguments: Vec<(u32, Reg)>,
 }
 
 /// The functions of a module, each decoded when it is first needed.
@@ -143,7 +145,8 @@ impl<'m> Program<'m> {
             quads.extend(func.quads(block).filter(is_kept).map(|quad| quad.id));
         }
         let frame = vec![Slot::UNSET; func.reg_bound()];
-        let code = Code { id, func, instrs: Vec::new(), quads: Vec::new(), starts, frame, lists: Vec::new() };
+        let code =
+            Code { id, func, instrs: Vec::new(), quads: Vec::new(), starts, frame, arguments: Vec::new() };
         let mut decoder = Decoder { module: self.module, code, literals: FxHashMap::default() };
         let instrs = quads.iter().map(|&quad| decoder.instr(func.quad(quad))).collect();
         Code { instrs, quads, ..decoder.code }
@@ -152,8 +155,8 @@ impl<'m> Program<'m> {
 
 impl Code<'_> {
     #[inline]
-    pub fn list(&self, List(start, end): List) -> &[u32] {
-        &self.lists[start as usize..end as usize]
+    pub fn arguments(&self, Arguments(start, end): Arguments) -> &[(u32, Reg)] {
+        &self.arguments[start as usize..end as usize]
     }
 
     /// What an operand holds in the frame `regs`.
@@ -182,13 +185,13 @@ impl Decoder<'_> {
         })
     }
 
-    fn list(&mut self, operands: &[Operand]) -> List {
-        let start = self.code.lists.len() as u32;
-        for &operand in operands {
+    fn arguments(&mut self, operands: &[Operand], callee: &Function) -> Arguments {
+        let start = self.code.arguments.len() as u32;
+        for (&operand, &param) in operands.iter().zip(callee.params()) {
             let slot = self.slot(operand);
-            self.code.lists.push(slot);
+            self.code.arguments.push((slot, param));
         }
-        List(start, self.code.lists.len() as u32)
+        Arguments(start, self.code.arguments.len() as u32)
     }
 
     fn slots(&mut self, to: impl Into<Operand>, a: Operand, b: Operand) -> Computation {
@@ -199,6 +202,11 @@ impl Decoder<'_> {
         let func = self.code.func;
         let cell_type = |operand: Operand| CellType::new(func.type_of(operand));
         match (quad.op, quad.defs, quad.operands) {
+            (Op::Copy, &[to], &[from])
+                if let Some(value) = func.constant(from).filter(|it| !it.is_undef()) =>
+            {
+                Instr::Literal { to: self.slot(to), bits: value.bits() }
+            }
             (Op::Copy, &[to], &[from]) => Instr::Copy { to: self.slot(to), from: self.slot(from) },
             (Op::Compute(Operator::Offset), &[to], &[a, b]) => Instr::Offset(self.slots(to, a, b)),
             (Op::Compute(_) | Op::Branch { .. }, _, &[a, _]) if func.type_of(a).is_ref() => Instr::Rare,
@@ -215,11 +223,13 @@ impl Decoder<'_> {
             (Op::SetGlobal(id), _, &[from]) => Instr::SetGlobal(id, self.slot(from)),
             (Op::Jump(_), ..) if func.is_implicit(quad.id) => Instr::FallThrough,
             (Op::Jump(target), ..) => Instr::Jump(self.code.starts[target]),
-            (Op::Call(Callee::Direct(callee)), [] | [_], operands) if self.module.body(callee).is_some() => {
-                Instr::Call { callee, arguments: self.list(operands), result: quad.def().into() }
+            (Op::Call(Callee::Direct(callee)), [] | [_], operands)
+                if let Some(body) = self.module.body(callee) =>
+            {
+                Instr::Call { callee, arguments: self.arguments(operands, body), result: quad.def().into() }
             }
             (Op::Return, _, &[value]) => Instr::ReturnOne(self.slot(value)),
-            (Op::Return, _, operands) => Instr::Return(self.list(operands)),
+            (Op::Return, _, []) => Instr::ReturnNothing,
             (Op::End, ..) => Instr::End,
             _ => Instr::Rare,
         }

@@ -20,8 +20,8 @@
 //! ```
 //!
 //! A function is decoded into a flat array (`code`) when it is first called. `execute` runs the common
-//! quads from that array, `calls` keeps the call stack on the heap, and `rare` runs all other quads
-//! straight from the function. The module must have passed [`verify`](crate::verify).
+//! quads from that array, and `rare` runs all other quads straight from the function. `calls` joins
+//! the two, and `stack` holds their frames. The module must have passed [`verify`](crate::verify).
 
 mod calls;
 mod code;
@@ -32,6 +32,7 @@ mod linear;
 mod outcome;
 mod rare;
 mod slot;
+mod stack;
 mod store;
 mod value;
 

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
 
-use super::calls::{Flow, Frame, Machine};
+use super::calls::{Flow, Machine};
 use super::heap::Owner;
 use super::linear::unsigned;
 use super::outcome::Stop;
 use super::slot::Slot;
+use super::stack::Frame;
 use crate::{Block, Callee, FuncId, Function, IntrinsicId, Op, Operator, Quad, Type};
 
 impl<'p> Machine<'p, '_, '_> {
@@ -18,7 +19,7 @@ impl<'p> Machine<'p, '_, '_> {
         let (quad, code) = (frame.quad(), frame.code);
         self.passed.clear();
         for &operand in quad.operands {
-            self.passed.push(code.operand(&self.stack[frame.base..], operand).usable()?);
+            self.passed.push(code.operand(&self.stack.slots[frame.base..], operand).usable()?);
         }
         match quad.op {
             Op::Call(callee) => self.resolve(callee).and_then(|callee| self.call(frame, callee))?,
@@ -29,6 +30,7 @@ impl<'p> Machine<'p, '_, '_> {
                 self.passed = self.intrinsic(id)?;
                 self.receive(*frame);
             }
+            Op::Return => return Ok(Flow::Return),
             Op::Trap => return Err(Stop::Trap("reached `trap`")),
             Op::Branch { .. } | Op::Switch(_) | Op::Catch(_) => {
                 frame.next = code.starts[self.target(code.func, quad)] as usize;
@@ -36,7 +38,7 @@ impl<'p> Machine<'p, '_, '_> {
             Op::Print => self.print(code.func, quad)?,
             Op::Free => self.store.heap.free(self.passed[0], &mut self.store.budget)?,
             Op::LinearStore(access) => self.store.store_linear(access, self.passed[0], self.passed[1])?,
-            _ => self.stack[frame.base + quad.defs[0].index()] = self.value(*frame, quad)?,
+            _ => self.stack.slots[frame.base + quad.defs[0].index()] = self.value(*frame, quad)?,
         }
         Ok(Flow::Continue)
     }

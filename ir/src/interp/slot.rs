@@ -88,10 +88,16 @@ impl Slot {
         self.tag == UNDEF
     }
 
-    /// The slot, unless it is unset or `undef`.
+    /// Whether it is neither unset nor `undef`.
+    #[inline(always)]
+    pub fn is_usable(self) -> bool {
+        self.tag >= SET
+    }
+
+    /// The slot, if it may be used.
     #[inline(always)]
     pub fn usable(self) -> Result<Slot, Stop> {
-        if self.tag >= SET { Ok(self) } else { Err(Stop::Unset) }
+        if self.is_usable() { Ok(self) } else { Err(Stop::Unset) }
     }
 
     /// This value as a cell holds it.
@@ -108,7 +114,7 @@ impl Slot {
 
     /// The type of what this cell holds, unless it is unset.
     pub fn cell_type(self) -> Option<Type> {
-        (self.tag >= SET).then(|| CellType(self.tag as u16).ty())
+        self.is_usable().then(|| CellType(self.tag as u16).ty())
     }
 
     /// A literal as a cell holds it. A cell cannot hold `undef`, so that leaves it unset.
