@@ -108,5 +108,22 @@ fn a_limit_on_address_space_leaves_fewer_threads() {
         |line: &str| folder.shell(&format!("ulimit -v 150000; RAYON_NUM_THREADS=200 $QUAD {line}")).ok();
     assert_eq!(limited("check many.quad"), "");
     assert_eq!(limited("check p.quad many.quad"), "");
+    assert!(limited("test many.quad -p O2").contains("1 passed"));
+    assert!(limited("fuzz --cases 20").contains("20 cases"));
     assert_eq!(limited("opt -j 200 many.quad"), folder.quad("opt many.quad").ok());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_switch_costs_each_of_its_targets_once() {
+    let lines = |line: &dyn Fn(usize) -> String| (0..4000).map(line).collect::<String>();
+    let (sets, uses) =
+        (lines(&|n| format!("x{n} = 0\n")), lines(&|n| format!("x{n} = x{n} * n\nprint x{n}\n")));
+    let switch = format!("again: n = n + 1\nswitch n goto {} else rest\n", ["again"; 20_000].join(", "));
+    let folder = Folder::new();
+    folder.write(
+        "wide.quad",
+        format!("func main(n: int) {{\n{sets}{switch}rest: {uses}if n < 0 goto again\n}}"),
+    );
+    folder.shell("ulimit -v 200000; $QUAD opt -O2 wide.quad").ok();
 }

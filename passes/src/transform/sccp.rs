@@ -5,7 +5,7 @@
 //! a loop, and an edge that ends untaken is never taken. An operation that would trap is not a constant, and
 //! stays. An unset register counts as varying, so that no fault is turned into behaviour.
 
-use quad_ir::{Block, Const, EntityRef, Function, Op, Quad, QuadId, eval};
+use quad_ir::{Block, Cfg, Const, EntityRef, Function, Op, Quad, QuadId, eval};
 
 use super::simplify_cfg::{settle_on, switch_target};
 use crate::analysis::{Dominators, Source, Ssa, User, Value};
@@ -30,7 +30,8 @@ impl FunctionPass for Sccp {
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
         let (dominators, ssa) = (cx.analysis::<Dominators>(func), cx.analysis::<Ssa>(func));
-        let mut solver = Solver::new(func, &dominators, &ssa);
+        let cfg = cx.analysis::<Cfg>(func);
+        let mut solver = Solver::new(func, &cfg, &dominators, &ssa);
         solver.solve(func);
         for &block in dominators.preorder().iter().filter(|block| solver.reached[block.index()]) {
             let mut next = func.first_quad(block);
@@ -43,6 +44,7 @@ impl FunctionPass for Sccp {
 }
 
 struct Solver<'a> {
+    cfg: &'a Cfg,
     dominators: &'a Dominators,
     ssa: &'a Ssa,
     facts: Vec<Fact>,
@@ -58,12 +60,13 @@ struct Solver<'a> {
 }
 
 impl<'a> Solver<'a> {
-    fn new(func: &Function, dominators: &'a Dominators, ssa: &'a Ssa) -> Self {
+    fn new(func: &Function, cfg: &'a Cfg, dominators: &'a Dominators, ssa: &'a Ssa) -> Self {
         let start = |value| match ssa.source(value) {
             Source::Quad(_) | Source::Phi(_) => Fact::Unreached,
             Source::Param | Source::Unset | Source::Unknown => Fact::Varying,
         };
         Solver {
+            cfg,
             dominators,
             ssa,
             facts: ssa.values().map(start).collect(),
@@ -180,7 +183,8 @@ impl<'a> Solver<'a> {
         match fact {
             Fact::Constant(outcome) => self.take_edge(Some(block), Solver::only_target(func, quad, outcome)),
             Fact::Varying if !std::mem::replace(&mut self.goes_anywhere[block.index()], true) => {
-                func.successors(block).iter().for_each(|&target| self.take_edge(Some(block), target));
+                // A switch may name a target many times, and each visit costs all of its phis.
+                self.cfg.successors(block).iter().for_each(|&target| self.take_edge(Some(block), target));
             }
             _ => {}
         }

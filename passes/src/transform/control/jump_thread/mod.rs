@@ -53,7 +53,7 @@ impl FunctionPass for JumpThread {
             return;
         }
         let cfg = cx.analysis::<Cfg>(func);
-        let threads = find(func, &cfg);
+        let threads = find(func, &cfg, cx);
         if threads.is_empty() {
             return;
         }
@@ -100,14 +100,15 @@ struct Stop {
     target: Block,
 }
 
-fn find(func: &Function, cfg: &Cfg) -> Vec<Thread> {
+fn find(func: &Function, cfg: &Cfg, cx: &mut Context<'_>) -> Vec<Thread> {
     let mut knowledge = Knowledge::new(func);
     let mut threads = Vec::new();
     for &join in cfg.reverse_postorder() {
-        if cfg.sole_predecessor(join).is_some()
-            || cfg.predecessors(join).len() > MOST_EDGES
-            || !leads_to_branch(func, join)
-        {
+        if cfg.sole_predecessor(join).is_some() || !leads_to_branch(func, join) {
+            continue;
+        }
+        if cfg.predecessors(join).len() > MOST_EDGES {
+            cx.explain_budget(&format!("a join of over {MOST_EDGES} edges is not threaded"));
             continue;
         }
         for &source in cfg.predecessors(join).iter().filter(|&&source| cfg.is_reachable(source)) {
