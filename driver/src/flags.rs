@@ -48,39 +48,23 @@ impl ReadArgs {
 }
 
 impl InputArgs {
-    /// Reads the file and its program, and shows any warnings.
-    pub fn load(&self, session: &mut Session<'_>) -> Result<(Source, Module)> {
-        let source = self.reading.open(&self.file, session)?;
-        let module = self.read(&source, session)?;
-        Ok((source, module))
-    }
-
-    /// As [`InputArgs::load`], with [`Session::start_threads`] called before the program is read.
-    pub fn load_with_threads(
-        &self,
-        jobs: Option<NonZeroUsize>,
-        session: &mut Session<'_>,
-    ) -> Result<(Source, Module)> {
+    /// Reads the file and its program, and shows any warnings. It [starts](Session::start_threads) `jobs` threads.
+    pub fn load(&self, jobs: Option<NonZeroUsize>, session: &mut Session<'_>) -> Result<(Source, Module)> {
         let source = self.reading.open(&self.file, session)?;
         session.start_threads(jobs, &source);
-        let module = self.read(&source, session)?;
-        Ok((source, module))
-    }
-
-    fn read(&self, source: &Source, session: &mut Session<'_>) -> Result<Module> {
         let options = self.parse_options();
         let (module, warnings) = session.with_progress(|progress| {
             progress.begin(format!("reading {}", source.name()), 0);
             source.read_with(&options)
         })?;
-        session.warn(source, warnings);
+        session.warn(&source, warnings);
         if self.live_out.is_some() && !module.decls.is_fragment {
             return Err(Error::usage(format!(
                 "`--live-out` is for fragments, and `{}` has functions",
                 source.name()
             )));
         }
-        Ok(module)
+        Ok((source, module))
     }
 
     pub(crate) fn parse_options(&self) -> ParseOptions {

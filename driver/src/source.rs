@@ -153,7 +153,11 @@ fn decode(name: &str, bytes: Vec<u8>) -> Result<String> {
     if !is_malformed {
         // Most files are their own text, and need no copy.
         let is_same = std::ptr::eq(text.as_bytes(), bytes.as_slice());
-        return Ok(if is_same { String::from_utf8(bytes).unwrap_or_default() } else { text.into_owned() });
+        return Ok(if is_same {
+            String::from_utf8(bytes).expect("it has just been decoded")
+        } else {
+            text.into_owned()
+        });
     }
     let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
     let error = Diagnostic::error(format!("this is not {} text", encoding.name()))

@@ -83,7 +83,7 @@ impl Args {
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
         let analysis = self.analysis(session.registry)?;
         let pipeline = self.passes.pipeline(session, "O0")?;
-        let (source, mut module) = self.input.load_with_threads(None, session)?;
+        let (source, mut module) = self.input.load(None, session)?;
         let settings = self.passes.settings(source.format().costs(&module));
         let changes = pipeline.run(&mut module, RunOptions { settings, ..RunOptions::default() })?.changes();
         let functions = chosen_functions(&module, &self.func)?;

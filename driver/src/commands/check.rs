@@ -13,7 +13,6 @@ use quad_passes::analysis::{MaybeUnset, Ssa, Summaries};
 use quad_passes::{Context, Settings};
 
 use crate::flags::ReadArgs;
-use crate::shell::thread_count;
 use crate::{Result, Session};
 
 #[derive(clap::Args)]
@@ -30,7 +29,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
         if self.files.len() > 1 {
-            session.start_pool(thread_count(None));
+            session.start_shared_threads(None);
         }
         super::for_each_file(&self.files, session, |path, session| {
             let source = self.reading.open(path, session)?;

@@ -59,7 +59,7 @@ fn unshield(word: &str) -> std::result::Result<String, Infallible> {
 
 impl Args {
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
-        let (source, module) = self.input.load_with_threads(None, session)?;
+        let (source, module) = self.input.load(None, session)?;
         let func =
             arguments::entry(&module, self.func.as_deref()).map_err(|error| source.error(vec![error]))?;
         let inputs = arguments::parse(&module, func, &self.arguments)

@@ -104,6 +104,7 @@ impl Args {
         }
 
         let (started, mut tally) = (Instant::now(), Tally::default());
+        session.start_shared_threads(self.jobs);
         let threads = thread_count(self.jobs);
         let mut cases = campaign.start(self.seed, self.cases, threads, self.timeout);
         while let Some(failed) = self.next_failure(session, &mut cases, &mut tally) {

@@ -57,7 +57,7 @@ impl Args {
     /// Runs the command.
     pub fn run(&self, session: &mut Session<'_>) -> Result<()> {
         let pipeline = self.passes.pipeline(session, "O2")?;
-        let (source, module) = self.input.load(session)?;
+        let (source, module) = self.input.load(None, session)?;
         let mut calls = self.stated_calls(&source, &module)?;
         calls.extend((0..INPUT_SETS).flat_map(|set| invocations(&module, set)));
 

@@ -124,6 +124,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         if Shelf::of(layout).is_none() {
+            notice(layout.size());
             return unsafe { System.alloc_zeroed(layout) };
         }
         let block = unsafe { self.alloc(layout) };

@@ -3,9 +3,11 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::sync::Once;
 
 use quad_ir::Diagnostic;
 use quad_passes::Registry;
+use rayon::ThreadPoolBuilder;
 
 use super::{Error, Result, Stream, write_file};
 use crate::Source;
@@ -86,14 +88,21 @@ impl<'a> Session<'a> {
     /// Sets up the threads for work on `source`: `jobs` of them, or one per core, and this one alone for a
     /// small input. Without this call, there is one per core.
     pub fn start_threads(&self, jobs: Option<NonZeroUsize>, source: &Source) {
-        self.start_pool(if source.bytes().len() < PARALLEL_BYTES { 1 } else { thread_count(jobs) });
+        let count = || if source.bytes().len() < PARALLEL_BYTES { 1 } else { thread_count(jobs) };
+        self.start_pool(|| ThreadPoolBuilder::new().num_threads(count()).use_current_thread());
     }
 
-    /// Sets up this many threads, with this one among them. Only the first call counts.
-    pub(crate) fn start_pool(&self, count: usize) {
+    /// Sets up the threads for a command with many inputs. This one is not among them, since it may only wait.
+    pub(crate) fn start_shared_threads(&self, jobs: Option<NonZeroUsize>) {
+        self.start_pool(|| ThreadPoolBuilder::new().num_threads(thread_count(jobs)));
+    }
+
+    /// Only the first call counts.
+    fn start_pool(&self, pool: impl FnOnce() -> ThreadPoolBuilder) {
+        static STARTED: Once = Once::new();
         if self.owns_process {
             // This fails if a program that embeds us has set up its own, which then serve.
-            let _ = rayon::ThreadPoolBuilder::new().num_threads(count).use_current_thread().build_global();
+            STARTED.call_once(|| drop(pool().build_global()));
         }
     }
 

@@ -39,23 +39,24 @@ pub(super) fn map<T: Send + 'static>(
     job: impl Fn(&Path) -> T + Send + Sync + 'static,
 ) -> Vec<Result<T, Aborted>> {
     let job = Arc::new(job);
+    session.start_shared_threads(args.jobs);
     let workers = thread_count(args.jobs);
     let mut results: Vec<_> = files.iter().map(|_| Err(Aborted::TimedOut)).collect();
     let queue = Mutex::new(files.iter().zip(&mut results));
     let next = || queue.lock().expect("nothing panics under the lock").next();
     session.with_progress(|progress| {
         progress.begin(format!("testing {} files", files.len()), files.len());
+        let work = || {
+            while let Some((file, result)) = next() {
+                let (job, file) = (Arc::clone(&job), file.clone());
+                *result = within(args.timeout.saturating_add(GRACE), move || job(&file));
+                progress.advance(1);
+            }
+        };
         // Not rayon's threads: these wait for jobs that need rayon's themselves.
         thread::scope(|scope| {
-            for _ in 0..workers.min(files.len()) {
-                scope.spawn(|| {
-                    while let Some((file, result)) = next() {
-                        let (job, file) = (Arc::clone(&job), file.clone());
-                        *result = within(args.timeout.saturating_add(GRACE), move || job(&file));
-                        progress.advance(1);
-                    }
-                });
-            }
+            (1..workers.min(files.len())).for_each(|_| drop(scope.spawn(work)));
+            work();
         });
     });
     results

@@ -75,7 +75,7 @@ impl Args {
             return Err(error.with_hint("write it to a file with `-o page.html`"));
         }
         let pipeline = self.passes.pipeline(session, "O2")?;
-        let (source, module) = self.input.load_with_threads(None, session)?;
+        let (source, module) = self.input.load(None, session)?;
         let settings = self.passes.settings(source.format().costs(&module));
         let chosen = chosen_functions(&module, &self.func)?;
         let written = Program::new(&module, settings);

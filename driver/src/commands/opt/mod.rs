@@ -75,7 +75,7 @@ impl Args {
     /// Does the whole command, and gives its input and its result.
     pub(crate) fn optimise(&self, session: &mut Session<'_>) -> Result<(Source, Module)> {
         let pipeline = self.passes.pipeline(session, "O2")?;
-        let (mut source, mut module) = self.input.load_with_threads(self.jobs, session)?;
+        let (mut source, mut module) = self.input.load(self.jobs, session)?;
         // `-Os` may fall back on the input's bytes. Any other use of them is rare, and can read the file again.
         if !pipeline.only_shrinks() && session.test_folder.is_none() && self.input.file.is_file() {
             source.drop_binary();
