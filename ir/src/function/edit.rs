@@ -109,6 +109,17 @@ impl Function {
         }
     }
 
+    /// Lets `rewrite` change what each quad does. Going by the table, not by the blocks, reads memory in order.
+    pub(crate) fn rewrite_ops(&mut self, mut rewrite: impl FnMut(&mut Op)) {
+        for id in self.quads.keys() {
+            if self.has_quad(id) {
+                let mut op = self.op(id);
+                rewrite(&mut op);
+                self.set_op(id, op);
+            }
+        }
+    }
+
     /// Changes one operand. The operands of [`Op::End`] stay as they are.
     #[inline]
     pub fn set_operand(&mut self, id: QuadId, index: usize, operand: impl Into<Operand>) {

@@ -104,19 +104,13 @@ impl Renumbering {
     }
 
     fn body(&self, func: &mut Function) {
-        // Going by the table and not by the blocks reads memory in order.
-        for quad in (0..func.quad_bound()).map(crate::QuadId::new) {
-            let mut op = func.op(quad);
-            match &mut op {
-                _ if !func.has_quad(quad) => continue,
-                Op::Call(Callee::Direct(id)) | Op::TailCall(Callee::Direct(id)) | Op::FuncRef(id) => {
-                    self.functions.update(id);
-                }
-                Op::GetGlobal(id) | Op::SetGlobal(id) => self.globals.update(id),
-                Op::DataRef(id) => self.data.update(id),
-                _ => continue,
+        func.rewrite_ops(|op| match op {
+            Op::Call(Callee::Direct(id)) | Op::TailCall(Callee::Direct(id)) | Op::FuncRef(id) => {
+                self.functions.update(id);
             }
-            func.set_op(quad, op);
-        }
+            Op::GetGlobal(id) | Op::SetGlobal(id) => self.globals.update(id),
+            Op::DataRef(id) => self.data.update(id),
+            _ => {}
+        });
     }
 }

@@ -31,6 +31,7 @@ pub(super) fn lower(tree: &mut Tree<'_>, options: &ParseOptions, problems: &mut 
     let tree = &*tree;
     let mut module = Module::default();
     let mut symbols = Symbols::new(tree, problems);
+    module.bodies.resize(symbols.decls.functions.len());
     if problems.is_empty() && parallel::lower_bodies(&mut symbols, options, &mut module).is_some() {
         return Module { decls: symbols.decls, ..module };
     }
@@ -45,7 +46,6 @@ pub(super) fn lower(tree: &mut Tree<'_>, options: &ParseOptions, problems: &mut 
             module.bodies[id] = Some(func);
         }
     }
-    module.bodies.resize(cx.symbols.decls.functions.len());
     for (header, body) in bodies(tree) {
         let lowered = cx.lower_body(&body, options);
         let id = cx.symbols.functions[&header.name];

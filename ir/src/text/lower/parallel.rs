@@ -11,7 +11,7 @@ use super::symbols::Symbols;
 use super::{Body, Context, bodies};
 use crate::text::ParseOptions;
 use crate::text::problem::Problems;
-use crate::{Callee, FuncId, Function, Module, Op, QuadId};
+use crate::{Callee, FuncId, Function, Module, Op};
 
 /// The fewest statements that are worth a thread.
 const LEAST_STATEMENTS: usize = 4000;
@@ -34,7 +34,6 @@ pub(super) fn lower_bodies(
         return None;
     }
 
-    module.bodies.resize(symbols.decls.functions.len());
     let mut slots: Vec<_> = module.bodies.values_mut().map(Some).collect();
     let mut slot = |&(id, _): &(FuncId, _)| slots[id.index()].take().expect("a function has one body");
     let mut runs: Vec<_> =
@@ -61,19 +60,15 @@ pub(super) fn lower_bodies(
             continue;
         }
         for func in slots.into_iter().flatten() {
-            for quad in (0..func.quad_bound()).map(QuadId::new) {
-                let mut op = func.op(quad);
-                match &mut op {
-                    Op::Call(callee) | Op::TailCall(callee) => match callee {
-                        Callee::Direct(id) => *id = functions[*id].unwrap_or(*id),
-                        Callee::Ref(id) | Callee::Table(_, id) => *id = signatures[*id].unwrap_or(*id),
-                    },
-                    Op::FuncRef(id) => *id = functions[*id].unwrap_or(*id),
-                    Op::Intrinsic(id) => *id = intrinsics[*id].unwrap_or(*id),
-                    _ => continue,
-                }
-                func.set_op(quad, op);
-            }
+            func.rewrite_ops(|op| match op {
+                Op::Call(callee) | Op::TailCall(callee) => match callee {
+                    Callee::Direct(id) => *id = functions[*id].unwrap_or(*id),
+                    Callee::Ref(id) | Callee::Table(_, id) => *id = signatures[*id].unwrap_or(*id),
+                },
+                Op::FuncRef(id) => *id = functions[*id].unwrap_or(*id),
+                Op::Intrinsic(id) => *id = intrinsics[*id].unwrap_or(*id),
+                _ => {}
+            });
         }
     }
     Some(())

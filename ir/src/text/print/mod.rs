@@ -16,7 +16,7 @@ use crate::{Declarations, FuncId, Function, Module, Names};
 
 pub(super) const INDENT: &str = "    ";
 const BYTES_PER_QUAD: usize = 28;
-/// With fewer quads than this, waking another thread costs more than it saves.
+/// Fewer quads than this are printed in less time than it takes to wake another thread.
 const PARALLEL_QUADS: usize = 8000;
 
 /// The text of a whole module.
