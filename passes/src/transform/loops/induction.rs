@@ -9,6 +9,8 @@
 //! If the counter then serves only a test with a known number of iterations, the new register is tested
 //! instead, provided that it does not come round to the same value on the way.
 
+use std::cell::LazyCell;
+
 use quad_ir::{Block, Const, Function, Op, Operand, Operator, Place, Quad, QuadId, Reg, Type};
 use rustc_hash::FxHashMap;
 
@@ -104,12 +106,12 @@ impl Finder<'_> {
         for &block in
             self.shapes.loops.blocks(self.id).iter().filter(|&&it| self.shapes.dominators.dominates(it, end))
         {
-            // The chains that end in each register, and whose counter has not moved since they began.
-            let mut open = FxHashMap::<Reg, usize>::default();
+            // The chain that ends in each register, and how many chains had begun when each counter moved.
+            let (mut open, mut moved) = (FxHashMap::<Reg, usize>::default(), FxHashMap::default());
             for quad in self.func.quads(block) {
                 let Some(result) = quad.def() else { continue };
                 if steppers.get(&result) == Some(&quad.id) {
-                    open.retain(|_, chain| chains[*chain].stepper != quad.id);
+                    moved.insert(quad.id, chains.len());
                     continue;
                 }
                 let link = quad
@@ -120,8 +122,9 @@ impl Finder<'_> {
                     .find_map(|(index, operand)| {
                         let value = self.ssa.operand(quad.id, index)?;
                         let extends = |&chain: &usize| {
-                            let links = &chains[chain].links;
-                            self.ssa.definition(value) == links.last().map(|link| link.0)
+                            let Chain { stepper, links } = &chains[chain];
+                            moved.get(stepper).is_none_or(|&begun| chain >= begun)
+                                && self.ssa.definition(value) == links.last().map(|link| link.0)
                                 && self.users.of(value).len() == 1
                                 && links.len() < LONGEST_CHAIN
                         };
@@ -144,8 +147,10 @@ impl Finder<'_> {
     /// The chains that cost more than a step, each with the test that it can take over.
     fn worthwhile(&self, cx: &mut Context<'_>, chains: Vec<Chain>) -> Vec<(Chain, Option<(Counter, u64)>)> {
         let costs = *cx.costs();
+        let counters =
+            LazyCell::new(|| Vec::from_iter(Counter::all(self.func, self.shapes, self.ssa, self.id)));
         let judge = |chain: Chain| {
-            let test = self.replaceable_test(&chain);
+            let test = self.replaceable_test(&chain, &counters);
             let is_product = |&(link, _): &(QuadId, usize)| self.func.op(link) == Op::Compute(Operator::Mul);
             let saved = chain.links.len()
                 + usize::from(test.is_some())
@@ -168,10 +173,9 @@ impl Finder<'_> {
     }
 
     /// The exit test and how often it runs, if the counter has no other reader than it and `chain`.
-    fn replaceable_test(&self, chain: &Chain) -> Option<(Counter, u64)> {
+    fn replaceable_test(&self, chain: &Chain, counters: &[Counter]) -> Option<(Counter, u64)> {
         let (func, stepped) = (self.func, self.ssa.def(chain.stepper, 0));
-        let mut counters = Counter::all(func, self.shapes, self.ssa, self.id);
-        let counter = counters.find(|it| Some(it.value) == self.ssa.operand(chain.stepper, 0))?;
+        let counter = *counters.iter().find(|it| Some(it.value) == self.ssa.operand(chain.stepper, 0))?;
         let tested = self.ssa.operand(counter.branch, counter.side)?;
         let is_expected = |user: &User| match *user {
             User::Quad(id) => [chain.stepper, chain.links[0].0, counter.branch].contains(&id),
