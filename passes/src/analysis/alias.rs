@@ -138,6 +138,9 @@ impl Term {
 }
 
 impl Location {
+    /// The size of the widest access.
+    pub const WIDEST: i64 = 16;
+
     /// The location that a load or store touches, given a [`Term`] for each operand by its index. Other
     /// quads have none, nor has an access through `null`, to shared memory or to a constant global.
     #[inline]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use quad_ir::{EntityRef, Function, Groups, Op, Quad, Reg};
 use rustc_hash::FxHashMap;
 
-use super::{ExprId, Expressions, Footprint, Space};
+use super::{Base, ExprId, Expressions, Footprint, Location, Space};
 use crate::dataflow::BitSet;
 
 const UNTRACKED: u32 = u32::MAX;
@@ -22,9 +22,19 @@ pub struct ExpressionSets {
     masks: FxHashMap<Reg, BitSet>,
     /// The bits of loads, by what they read.
     loads: Vec<(Space, BitSet)>,
+    crowds: FxHashMap<Base, Crowd>,
     /// For the bit of a subexpression, the bits of the trees that hold it.
     parents: Groups<ExprId, u32>,
     has_trees: bool,
+}
+
+/// A base with so many loads that a store to it cannot ask each one whether it is spared.
+#[derive(Clone, Debug)]
+struct Crowd {
+    /// The offsets and bits of its loads, in order.
+    own: Vec<(i64, usize)>,
+    /// The bits of the loads from other bases that may overlap it.
+    others: BitSet,
 }
 
 impl ExpressionSets {
@@ -63,6 +73,7 @@ impl ExpressionSets {
             readers: Groups::new(func.reg_bound(), &readers),
             masks: FxHashMap::default(),
             loads: loads.into_iter().collect(),
+            crowds: FxHashMap::default(),
             parents: Groups::new(if parents.is_empty() { 0 } else { table.count() }, &parents),
             has_trees: !parents.is_empty(),
             table,
@@ -77,12 +88,33 @@ impl ExpressionSets {
                     .insert(bit as usize);
             }
         }
-        sets
+        ExpressionSets { crowds: sets.find_crowds(), ..sets }
+    }
+
+    fn find_crowds(&self) -> FxHashMap<Base, Crowd> {
+        let place = |(bit, &member)| self.table.location(member).map(|at| (at.base, at.offset, bit));
+        let mut places: Vec<_> = self.members.iter().enumerate().filter_map(place).collect();
+        places.sort_unstable();
+        let crowd = |places: &[(Base, i64, usize)]| {
+            let (base, mut others) = (places[0].0, BitSet::empty(self.members.len()));
+            for (_, loads) in self.loads.iter().filter(|(space, _)| space.may_overlap(base.space)) {
+                others.union_with(loads);
+            }
+            places.iter().for_each(|&(.., bit)| others.remove(bit));
+            (base, Crowd { own: places.iter().map(|&(_, offset, bit)| (offset, bit)).collect(), others })
+        };
+        places.chunk_by(|a, b| a.0 == b.0).filter(|places| self.are_many(places.len())).map(crowd).collect()
+    }
+
+    /// Whether this many bits take longer to visit than a mask does.
+    #[inline]
+    fn are_many(&self, bits: usize) -> bool {
+        bits > 8 + self.members.len() / 128
     }
 
     #[inline]
     fn prefers_mask(&self, reg: Reg) -> bool {
-        self.readers[reg].len() > 8 + self.members.len() / 128
+        self.are_many(self.readers[reg].len())
     }
 
     /// The expression table.
@@ -111,18 +143,22 @@ impl ExpressionSets {
     #[inline]
     pub fn kill_loads(&self, quad: Quad<'_>, set: &mut BitSet) {
         let Some(written) = self.table.written_by(quad.id) else { return };
-        for (_, loads) in self.loads.iter().filter(|(space, _)| written.may_reach(*space)) {
-            if matches!(written, Footprint::At(_)) || self.has_trees {
-                let mut from = 0;
-                while let Some(bit) = set.first_shared_from(loads, from) {
-                    from = bit + 1;
-                    if self.table.location(self.members[bit]).is_some_and(|read| written.may_touch(read)) {
-                        self.kill(bit, set);
-                    }
-                }
-            } else {
-                set.subtract(loads);
+        let kill_if_touched = |bit: usize, set: &mut BitSet| {
+            if self.table.location(self.members[bit]).is_some_and(|read| written.may_touch(read)) {
+                self.kill(bit, set);
             }
+        };
+        let reached = self.loads.iter().filter(|(space, _)| written.may_reach(*space));
+        match written {
+            Footprint::At(at) if let Some(Crowd { own, others }) = self.crowds.get(&at.base) => {
+                let near = &own[own.partition_point(|load| load.0 <= at.offset - Location::WIDEST)..];
+                near.iter()
+                    .take_while(|load| load.0 < at.end())
+                    .for_each(|load| kill_if_touched(load.1, set));
+                self.kill_all(others, set);
+            }
+            Footprint::At(_) => reached.for_each(|(_, loads)| for_each_shared(set, loads, kill_if_touched)),
+            _ => reached.for_each(|(_, loads)| self.kill_all(loads, set)),
         }
     }
 
@@ -130,17 +166,20 @@ impl ExpressionSets {
     #[inline]
     pub fn kill_readers(&self, quad: Quad<'_>, set: &mut BitSet) {
         for &reg in quad.defs {
-            if !self.prefers_mask(reg) {
-                self.readers[reg].iter().for_each(|&bit| self.kill(bit as usize, set));
-            } else if self.has_trees {
-                let mut from = 0;
-                while let Some(bit) = set.first_shared_from(&self.masks[&reg], from) {
-                    from = bit + 1;
-                    self.kill(bit, set);
-                }
+            if self.prefers_mask(reg) {
+                self.kill_all(&self.masks[&reg], set);
             } else {
-                set.subtract(&self.masks[&reg]);
+                self.readers[reg].iter().for_each(|&bit| self.kill(bit as usize, set));
             }
+        }
+    }
+
+    #[inline]
+    fn kill_all(&self, mask: &BitSet, set: &mut BitSet) {
+        if self.has_trees {
+            for_each_shared(set, mask, |bit, set| self.kill(bit, set));
+        } else {
+            set.subtract(mask);
         }
     }
 
@@ -157,6 +196,16 @@ impl ExpressionSets {
                 stale.extend(self.parents[self.members[bit]].iter().map(|&parent| parent as usize));
             }
         }
+    }
+}
+
+/// Visits the members of `set` that are in `mask`. `visit` may take members out.
+#[inline]
+fn for_each_shared(set: &mut BitSet, mask: &BitSet, visit: impl Fn(usize, &mut BitSet)) {
+    let mut from = 0;
+    while let Some(bit) = set.first_shared_from(mask, from) {
+        from = bit + 1;
+        visit(bit, set);
     }
 }
 

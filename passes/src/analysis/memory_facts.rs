@@ -1,14 +1,16 @@
 //! What is known about some locations at one point of a walk.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use super::{Base, Footprint, Location};
 
-/// The widest access, in bytes.
-const WIDEST: i64 = 16;
-/// Limits on locations and on distinct bases, which keep each step quick. Forgetting is always safe.
-const MOST_LOCATIONS: usize = 8192;
+/// A limit on distinct bases, which keeps each step quick. Forgetting is always safe.
 const MOST_BASES: usize = 48;
 /// How many locations are worth copying from one block to another.
 const MOST_CARRIED: usize = 64;
+/// Past this many locations, a base is quicker to edit as a tree.
+const MOST_LISTED: usize = 512;
 
 /// A `T` for each of some locations, forgotten when something touches the location.
 #[derive(Clone, Debug)]
@@ -17,6 +19,8 @@ pub struct MemoryFacts<T> {
     bases: Vec<(Base, usize)>,
     /// The facts of each base in turn, by offset.
     facts: Vec<(Run, T)>,
+    /// The bases that have outgrown those lists, and are no longer in them.
+    crowds: Vec<(Base, BTreeMap<Run, T>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +35,12 @@ impl Run {
         Run { offset: location.offset, size: location.size, wrapped: location.wrapped }
     }
 
+    /// Bounds on the runs that may overlap `location`.
+    fn near(location: &Location) -> Range<Run> {
+        let first_at = |offset| Run { offset, size: 0, wrapped: i32::MIN };
+        first_at(location.offset - Location::WIDEST)..first_at(location.end())
+    }
+
     fn from(self, base: Base) -> Location {
         Location { base, offset: self.offset, size: self.size, wrapped: self.wrapped }
     }
@@ -38,20 +48,21 @@ impl Run {
 
 impl<T> Default for MemoryFacts<T> {
     fn default() -> Self {
-        MemoryFacts { bases: Vec::new(), facts: Vec::new() }
+        MemoryFacts { bases: Vec::new(), facts: Vec::new(), crowds: Vec::new() }
     }
 }
 
 impl<T: Copy> MemoryFacts<T> {
     /// Whether nothing is known.
     pub fn is_empty(&self) -> bool {
-        self.facts.is_empty()
+        self.facts.is_empty() && self.crowds.is_empty()
     }
 
     /// Forgets everything.
     pub fn clear(&mut self) {
         self.bases.clear();
         self.facts.clear();
+        self.crowds.clear();
     }
 
     /// The index of `base`, and where its facts start.
@@ -69,27 +80,40 @@ impl<T: Copy> MemoryFacts<T> {
         self.find(base).map_or(&[], |(index, start)| &self.facts[start..start + self.bases[index].1])
     }
 
+    #[inline]
+    fn crowd(&self, base: &Base) -> Option<usize> {
+        self.crowds.iter().position(|(known, _)| known == base)
+    }
+
     /// The fact about exactly `location`.
     #[inline]
     pub fn get(&self, location: &Location) -> Option<T> {
+        if let Some(crowd) = self.crowd(&location.base) {
+            return self.crowds[crowd].1.get(&Run::of(location)).copied();
+        }
         let facts = self.facts_of(&location.base);
         facts.binary_search_by_key(&Run::of(location), |fact| fact.0).ok().map(|index| facts[index].1)
     }
 
-    /// The facts about locations that take in all of `location`.
-    pub fn covering<'a>(&'a self, location: &'a Location) -> impl Iterator<Item = (Location, T)> + 'a {
+    /// The fact about the first location that takes in all of `location`.
+    pub fn covering(&self, location: &Location) -> Option<T> {
+        let covers = |(run, fact): (&Run, &T)| {
+            (run.offset <= location.offset && run.from(location.base).end() >= location.end())
+                .then_some(*fact)
+        };
+        if let Some(crowd) = self.crowd(&location.base) {
+            return self.crowds[crowd].1.range(Run::near(location)).find_map(covers);
+        }
         let facts = self.facts_of(&location.base);
-        let near = &facts[facts.partition_point(|fact| fact.0.offset <= location.offset - WIDEST)..];
-        let starting_before = near.iter().take_while(|fact| fact.0.offset <= location.offset);
-        starting_before
-            .map(|&(run, fact)| (run.from(location.base), fact))
-            .filter(|it| it.0.end() >= location.end())
+        facts[near(facts, location)].iter().find_map(|(run, fact)| covers((run, fact)))
     }
 
     /// Records a fact about `location`, in place of any that it had.
     pub fn insert(&mut self, location: &Location, fact: T) {
-        if self.facts.len() >= MOST_LOCATIONS {
-            self.clear();
+        let run = Run::of(location);
+        if let Some(crowd) = self.crowd(&location.base) {
+            self.crowds[crowd].1.insert(run, fact);
+            return;
         }
         let (index, start) = self.find(&location.base).unwrap_or_else(|| {
             if self.bases.len() >= MOST_BASES {
@@ -98,7 +122,7 @@ impl<T: Copy> MemoryFacts<T> {
             self.bases.push((location.base, 0));
             (self.bases.len() - 1, self.facts.len())
         });
-        let (run, count) = (Run::of(location), &mut self.bases[index].1);
+        let count = &mut self.bases[index].1;
         match self.facts[start..start + *count].binary_search_by_key(&run, |fact| fact.0) {
             Ok(at) => self.facts[start + at].1 = fact,
             Err(at) => {
@@ -106,6 +130,18 @@ impl<T: Copy> MemoryFacts<T> {
                 *count += 1;
             }
         }
+        if *count > MOST_LISTED {
+            self.make_crowd(index, start);
+        }
+    }
+
+    #[cold]
+    fn make_crowd(&mut self, index: usize, start: usize) {
+        if self.crowds.len() >= MOST_BASES {
+            self.crowds.remove(0);
+        }
+        let (base, count) = self.bases.remove(index);
+        self.crowds.push((base, self.facts.drain(start..start + count).collect()));
     }
 
     /// Forgets every location that `footprint` may touch.
@@ -119,11 +155,9 @@ impl<T: Copy> MemoryFacts<T> {
             let start = end - *count;
             match footprint {
                 Footprint::At(touched) if touched.base == *base => {
-                    let before =
-                        |offset| self.facts[start..end].partition_point(|fact| fact.0.offset < offset);
-                    let near = start + before(touched.offset - WIDEST)..start + before(touched.end());
-                    *count -=
-                        self.facts.extract_if(near, |fact| fact.0.from(*base).end() > touched.offset).count();
+                    let near = near(&self.facts[start..end], touched);
+                    let is_touched = |fact: &mut (Run, T)| fact.0.from(*base).end() > touched.offset;
+                    *count -= self.facts.extract_if(start + near.start..start + near.end, is_touched).count();
                 }
                 _ if footprint.may_reach(base.space) => *count -= self.facts.drain(start..end).len(),
                 _ => {}
@@ -131,6 +165,13 @@ impl<T: Copy> MemoryFacts<T> {
             end = start;
         }
         self.bases.retain(|&(_, count)| count > 0);
+        self.crowds.retain_mut(|(base, facts)| match footprint {
+            Footprint::At(touched) if touched.base == *base => {
+                facts.extract_if(Run::near(touched), |run, _| run.from(*base).end() > touched.offset).count();
+                !facts.is_empty()
+            }
+            _ => !footprint.may_reach(base.space),
+        });
     }
 
     /// Keeps the facts that `keep` accepts, as it leaves them.
@@ -149,6 +190,10 @@ impl<T: Copy> MemoryFacts<T> {
         }
         self.facts.truncate(written);
         self.bases.retain(|&(_, count)| count > 0);
+        self.crowds.retain_mut(|(base, facts)| {
+            facts.retain(|run, fact| keep(&run.from(*base), fact));
+            !facts.is_empty()
+        });
     }
 
     /// A copy to take into another block, cut to the newest bases if there is much.
@@ -160,6 +205,15 @@ impl<T: Copy> MemoryFacts<T> {
             room -= *count;
         }
         bases.retain(|&(_, count)| count > 0);
-        MemoryFacts { bases, facts: self.facts[self.facts.len() - (MOST_CARRIED - room)..].to_vec() }
+        let facts = self.facts[self.facts.len() - (MOST_CARRIED - room)..].to_vec();
+        MemoryFacts { bases, facts, crowds: Vec::new() }
     }
+}
+
+/// The part of one base's facts that may overlap `location`.
+#[inline]
+fn near<T>(facts: &[(Run, T)], location: &Location) -> Range<usize> {
+    let Range { start, end } = Run::near(location);
+    let before = |run: Run| facts.partition_point(|fact| fact.0.offset < run.offset);
+    before(start)..before(end)
 }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Op, Operand, Quad, QuadId};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::{AvailableExprs, ExprId, ExpressionSets, Expressions, Footprint, MemoryFacts};
 use crate::dataflow::{Solution, solve_within};
@@ -12,6 +13,8 @@ use crate::{Analysis, Context};
 const MOST_TRACKED: usize = 1 << 14;
 const MOST_BITS: usize = 1 << 28;
 const MOST_VISITS: usize = 24;
+/// A write may visit a set of loads for each space, so bits times spaces has a limit too.
+const MOST_SPACE_BITS: usize = 1 << 18;
 /// After this many writes in a block, no later load in it is looked for in other blocks.
 const MOST_WRITES: usize = 32;
 
@@ -147,7 +150,13 @@ impl Occurrences {
         }
         let matters = |id: &ExprId| seen[id.index()].in_several && seen[id.index()].exposed;
         let mut members: Vec<ExprId> = self.table.iter().filter(matters).collect();
-        let room = MOST_TRACKED.min(MOST_BITS / func.block_bound());
+        let mut spaces = FxHashSet::default();
+        let fits = |&(count, &member): &(usize, &ExprId)| {
+            spaces.extend(self.table.location(member).map(|location| location.base.space));
+            count * spaces.len() <= MOST_SPACE_BITS
+        };
+        let most = MOST_TRACKED.min(MOST_BITS / func.block_bound());
+        let room = (1..=most).zip(&members).take_while(fits).count();
         if members.len() > room {
             cx.explain_budget(&format!("{} expressions are reused only within blocks", members.len() - room));
             members.truncate(room);

@@ -5,9 +5,11 @@
 //! before, and with the same operands. One that may trap or fault moves only past quads that could not tell.
 //! At a loop's header, this takes a load that the loop itself keeps up to date out of the loop.
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 use quad_ir::{Block, Cfg, Effects, Function, Op, Place, QuadId};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Cse;
 use super::occurrences::{Occurrence, Occurrences, Reach};
@@ -53,6 +55,15 @@ impl FunctionPass for Pre {
         let occurrences = cx.analysis::<Occurrences>(func);
         let Some(availability) = &occurrences.availability else { return };
         let mut insertions = IndexMap::<(Block, Block), Vec<QuadId>, FxBuildHasher>::default();
+        // A switch leads to many joins, and its block is replayed for only the first.
+        let mut after_switch = FxHashMap::default();
+        let mut leaving = |source: Block| {
+            let replay = || Rc::new(availability.0.leaving(func, source));
+            match cfg.successors(source).len() {
+                ..=2 => replay(),
+                _ => Rc::clone(after_switch.entry(source).or_insert_with(replay)),
+            }
+        };
         for in_block in occurrences.all.chunk_by(|a, b| a.block == b.block) {
             let (block, sources) = (in_block[0].block, cfg.predecessors(in_block[0].block));
             let is_header = loops.headed_by(block);
@@ -64,7 +75,7 @@ impl FunctionPass for Pre {
             {
                 continue;
             }
-            let outs: Vec<_> = sources.iter().map(|&source| availability.0.leaving(func, source)).collect();
+            let outs: Vec<_> = sources.iter().map(|&source| leaving(source)).collect();
             let mut passed = (func.first_quad(block), Effects::empty());
             for at in exposed {
                 let Some(bit) = availability.bit(at.expression) else { continue };

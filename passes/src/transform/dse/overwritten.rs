@@ -101,7 +101,7 @@ impl Ahead {
             space @ Space::Objects(_) => {
                 same_place().or_else(|| self.doomed.get(&whole_object(space, stored.base.pointer)))
             }
-            _ => same_place().or_else(|| self.doomed.covering(stored).next().map(|(_, later)| later)),
+            _ => same_place().or_else(|| self.doomed.covering(stored)),
         }
     }
 }
