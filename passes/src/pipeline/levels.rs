@@ -14,14 +14,18 @@ pub struct Level {
 /// The clean-up that other passes rely on. It is skipped for a function that has not changed since the last.
 macro_rules! tidy {
     () => {
-        "tidy(split-regs,values,simplify-cfg,dse),"
+        "tidy(split-regs,values,simplify-cfg,dse<branches>),"
     };
 }
 
 /// The optimisation levels.
 pub const LEVELS: &[Level] = &[
     Level { name: "O0", summary: "No passes", pipeline: "" },
-    Level { name: "O1", summary: "Quick clean-up", pipeline: "split-regs,values,simplify-cfg,dse,coalesce" },
+    Level {
+        name: "O1",
+        summary: "Quick clean-up",
+        pipeline: "split-regs,values,simplify-cfg,dse<branches>,coalesce",
+    },
     Level {
         name: "O2",
         summary: "Fastest code (the default)",

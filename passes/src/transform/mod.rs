@@ -31,7 +31,7 @@ use crate::Registry;
 
 pub(crate) fn register(registry: Registry) -> Registry {
     let registry = registry
-        .function_pass(Dse)
+        .function_pass(Dse::default())
         .function_pass(Cse)
         .function_pass(CopyProp)
         .function_pass(SimplifyCfg)

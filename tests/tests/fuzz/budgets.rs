@@ -72,35 +72,90 @@ fn crowded_memory(seed: u64, pointers: usize, cells: usize, runs: usize, length:
     text + &format!("i = 0\nshow: sum = sum * 3 + a[i]; i = i + 1; if i < {size} goto show\nprint sum }}")
 }
 
-/// More pointers, more cells at the end of a block, and more cells in one, than `MemoryFacts` keeps.
+/// Like [`crowded_memory`], in linear memory, with accesses of every width that overlap in part.
+fn crowded_bytes(seed: u64, bytes: usize, runs: usize, length: usize) -> String {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut text =
+        "memory m (min=1)\nfunc main(n: int) { sum = long(n); a = n & 7; b = n >> 4 & 7\n".to_owned();
+    for run in 0..runs {
+        _ = writeln!(text, "if (sum & 4) == 0 && n != 4 goto after{run}");
+        for _ in 0..length {
+            let (base, offset) = (if rng.usize(..length) == 0 { "b" } else { "a" }, rng.usize(..bytes));
+            let (bits, sign) = rng.choice([(8, "_u"), (16, "_s"), (32, "_u"), (64, "")]).unwrap();
+            _ = match rng.bool() {
+                true => writeln!(text, "store{bits}({base}, sum, offset={offset})"),
+                false => {
+                    writeln!(text, "v: long = load{bits}{sign}({base}, offset={offset}); sum = sum * 3 + v")
+                }
+            };
+        }
+        _ = writeln!(text, "after{run}:");
+    }
+    text + "print sum }"
+}
+
+fn assert_memory_passes_sound(source: &str, seed: u64) {
+    let module = text::parse(source).unwrap();
+    for passes in ["cse", "pre", "gvn", "dse", "gvn,dse"] {
+        let mut optimised = module.clone();
+        let pipeline = Pipeline::parse(passes, &Registry::builtin()).unwrap();
+        pipeline.run(&mut optimised, RunOptions::default()).unwrap();
+        for n in [4, 0x5a7, 0x3c1] {
+            let call = Invocation::new("main", vec![Const::int(n).into()]);
+            assert_eq!(compare(&module, &optimised, &call).verdict, Verdict::Same, "{passes}, seed {seed}");
+        }
+    }
+}
+
+/// More pointers, more cells at the end of a block, and more cells in one, than `MemoryFacts` lists.
 #[test]
 fn memory_passes_keep_behaviour_when_they_must_forget() {
     let sizes =
         [(70, 2, 6, 150), (2, 100, 6, 150)].into_iter().cycle().take(8).chain([(1, 20_000, 1, 12_000)]);
     for (seed, (pointers, cells, runs, length)) in (0..).zip(sizes) {
-        let module = text::parse(&crowded_memory(seed, pointers, cells, runs, length)).unwrap();
-        for passes in ["cse", "pre", "gvn", "dse", "gvn,dse"] {
-            let mut optimised = module.clone();
-            let pipeline = Pipeline::parse(passes, &Registry::builtin()).unwrap();
-            pipeline.run(&mut optimised, RunOptions::default()).unwrap();
-            for n in [4, 0x5a7, 0x3c1] {
-                let call = Invocation::new("main", vec![Const::int(n).into()]);
-                assert_eq!(
-                    compare(&module, &optimised, &call).verdict,
-                    Verdict::Same,
-                    "{passes}, seed {seed}"
-                );
-            }
-        }
+        assert_memory_passes_sound(&crowded_memory(seed, pointers, cells, runs, length), seed);
     }
+}
+
+#[test]
+fn memory_passes_keep_behaviour_among_many_overlapping_accesses() {
+    let sizes = [(60, 40, 8); 6].into_iter().chain([(4000, 2, 6000); 2]);
+    for (seed, (bytes, runs, length)) in (0..).zip(sizes) {
+        assert_memory_passes_sound(&crowded_bytes(seed, bytes, runs, length), seed);
+    }
+}
+
+fn optimised(source: &str, passes: &str) -> String {
+    let mut module = text::parse(source).unwrap();
+    Pipeline::parse(passes, &Registry::builtin()).unwrap().run(&mut module, RunOptions::default()).unwrap();
+    text::print(&module)
+}
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(|index| line(index) + "\n").collect()
+}
+
+#[test]
+fn dead_stores_and_repeated_loads_go_among_very_many_cells() {
+    let stores = |value: &str| lines(20_000, |cell| format!("p[{cell}] = {value}"));
+    let loads = lines(20_000, |cell| format!("print p[{cell}]"));
+    let source = format!("func f(p: ref<int>, a: int) {{\n{}{}{loads}}}", stores("77777"), stores("a"));
+    let result = optimised(&source, "O1");
+    assert_eq!((result.matches("p[").count(), result.matches("] = a").count()), (20_000, 20_000));
+}
+
+#[test]
+fn branches_that_guard_only_dead_quads_go_however_deep() {
+    let tests = lines(5000, |depth| format!("x = x * b\nif x > {depth} goto end{depth}"));
+    let ends = lines(5000, |depth| format!("end{}: x = x + a", 4999 - depth));
+    let source = format!("func main(a: int, b: int) {{\nx = a\n{tests}{ends}print a }}");
+    assert_eq!(optimised(&source, "O1"), "func main(a: int, b: int) {\n    print a\n}\n");
 }
 
 #[test]
 fn values_reuses_nearby_operations_among_very_many_literals() {
     let step = |number: u32| format!("a = x ^ {number}\nprint a\nb = x ^ {}\nprint b\n", (number - 1).max(2));
     let body: String = (2..70_000).map(step).collect();
-    let mut module = text::parse(&format!("func main(x: int) {{\n{body}}}")).unwrap();
-    let pipeline = Pipeline::parse("split-regs,values,dse", &Registry::builtin()).unwrap();
-    pipeline.run(&mut module, RunOptions::default()).unwrap();
-    assert_eq!(text::print(&module).matches('^').count(), 69_998);
+    let result = optimised(&format!("func main(x: int) {{\n{body}}}"), "split-regs,values,dse");
+    assert_eq!(result.matches('^').count(), 69_998);
 }
