@@ -55,6 +55,33 @@ fn phis_act_at_once_and_pass_on_what_is_unset() {
     assert_eq!((&*ran.output, matches!(ran.outcome, Outcome::Faulted(_))), ("1 2\n", true));
 }
 
+/// Block `.b{n}` goes to `.join` in round `n`, and of the `x`s only `x{n}` names it.
+#[test]
+fn phis_that_name_few_of_many_predecessors() {
+    let blocks: String = (0..300)
+        .map(|n| format!(".b{n}: k: int = const {n}; c: bool = eq k round; br c .join .b{};\n", n + 1))
+        .collect();
+    let phis: String = (0..300).map(|n| format!("x{n}: int = phi k .b{n};\n")).collect();
+    let module = bril(&format!(
+        "@main(stale: bool) {{
+           round: int = const 7; a: int = const 1; b: int = const 2;
+         {blocks} .b300: ret;
+         .join: {phis}
+           a: int = phi b .b7 b .b9 k .b9; b: int = phi a .b7 a .b9;
+           print a b;
+           nine: int = const 9; c: bool = eq round nine; round: int = id nine;
+           br c .second .first;
+         .first: print x7; jmp .b0;
+         .second: print x9; br stale .stale .b300;
+         .stale: print x7;
+         }}"
+    ));
+    assert!(module.quad_count() < 3000, "{}", module.quad_count());
+    assert_eq!(output(&module, &[Const::bool(false)]), "2 1\n7\n1 2\n9\n");
+    let ran = run(&module, &[Const::bool(true)]);
+    assert_eq!((&*ran.output, matches!(ran.outcome, Outcome::Faulted(_))), ("2 1\n7\n1 2\n9\n", true));
+}
+
 #[test]
 fn what_fails_only_on_some_paths_fails_only_there() {
     let module = bril(
