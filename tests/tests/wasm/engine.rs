@@ -23,6 +23,13 @@ pub fn call<T>(store: &mut Store<T>, func: Func, arguments: &[Val]) -> Result<Ve
     func.call(store, arguments, &mut results).map(|()| results)
 }
 
+/// What the export `f`, from an `i32` to an `i32`, gives for each argument.
+pub fn run(binary: &[u8], arguments: &[i32]) -> Vec<i32> {
+    let (mut store, instance) = instantiate(binary);
+    let func = instance.get_typed_func::<i32, i32>(&store, "f").unwrap();
+    arguments.iter().map(|&argument| func.call(&mut store, argument).unwrap()).collect()
+}
+
 /// The bits of a number, and whether a reference is not null.
 pub fn bits(value: &Val) -> u128 {
     match value {

@@ -221,3 +221,9 @@ fn code_that_would_grow_stays_as_it_was() {
     assert_eq!(quad_wasm::no_larger(&input, output.clone(), &options).unwrap(), expected);
     assert_eq!(quad_wasm::no_larger(&output, expected.clone(), &options).unwrap(), expected);
 }
+
+#[test]
+fn a_type_that_is_named_again_keeps_its_last_name() {
+    let source = r#"(module (func) (@custom "name" "\04\0a\03\00\01a\00\01b\00\01c"))"#;
+    assert!(print(&read(source).0).contains("(type $c "));
+}

@@ -5,18 +5,12 @@ use quad_tests::shapes::Shape;
 
 use crate::{Route, engine, programs};
 
-fn run(binary: &[u8], argument: i32) -> Option<i32> {
-    let (mut store, instance) = engine::instantiate(binary);
-    let func = instance.get_func(&store, "f").unwrap();
-    engine::call(&mut store, func, &[argument.into()]).unwrap()[0].i32()
-}
-
 fn assert_kept(locals: usize, body: &str, arguments: &[i32]) {
     let locals = "i32 ".repeat(locals);
     let source = format!("(module (func (export \"f\") (param i32) (result i32) (local {locals}) {body}))");
     let original = wat::parse_str(source).unwrap();
     let result = Route::Passes("O0").take(&original).unwrap().binary;
-    arguments.iter().for_each(|&argument| assert_eq!(run(&result, argument), run(&original, argument)));
+    assert_eq!(engine::run(&result, arguments), engine::run(&original, arguments));
 }
 
 #[test]
@@ -49,6 +43,11 @@ fn thousands_of_locals_live_through_a_loop() {
     let sum: String = (1..=2500).map(|local| format!("local.get {local} i32.add ")).collect();
     let repeat = "local.get 0 i32.const 1 i32.sub local.tee 0 br_if 0";
     assert_kept(2500, &format!("loop {steps} {repeat} end i32.const 0 {sum}"), &[1, 4]);
+}
+
+#[test]
+fn few_of_many_locals_are_used() {
+    assert_kept(20_000, "(local.set 9000 (local.get 0)) (i32.sub (local.get 20000) (local.get 9000))", &[5]);
 }
 
 #[test]

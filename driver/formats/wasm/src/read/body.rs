@@ -70,6 +70,7 @@ pub struct Translator<'s, 'a> {
     /// The registers that carry values to the frames' labels.
     pub label_regs: Vec<Reg>,
     pub assigned: Assigned,
+    /// The locals up to the last that has been mentioned. A few bytes can declare thousands more.
     pub locals: Vec<Local>,
     /// The latest quad and its result, while that is a temporary which only one entry of the stack holds.
     pub latest: Option<(QuadId, Reg)>,
@@ -89,7 +90,7 @@ impl<'s, 'a> Translator<'s, 'a> {
         let mut func = Function::new();
         func.reserve(size / 4 + 1, size / 5 + signature.params.len());
         let mut assigned = Assigned::new(validator.len_locals());
-        let mut locals = vec![Local::default(); validator.len_locals() as usize];
+        let mut locals = vec![Local::default(); signature.params.len()];
         for (index, &ty) in signature.params.iter().enumerate() {
             locals[index].reg = Some(func.add_param(ty));
             assigned.insert(index as u32);

@@ -4,6 +4,8 @@
 //! declaration is named by that section, else by its export or import, else by its index, with a suffix
 //! where names clash. Each name that is not the section's own is noted, so that the writer can undo it.
 
+use std::collections::BTreeMap;
+
 use quad_ir::{EntityRef, FuncId, GlobalSource, Import, Item, Origin};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wasm_encoder::Encode;
@@ -74,7 +76,8 @@ impl Names {
             notes.aliases.extend(differing.map(alias));
         }
 
-        for (index, name) in given(layout::TYPES) {
+        // A key is as long as its type, so a type that is named again and again gets only its last name.
+        for (index, name) in BTreeMap::from_iter(given(layout::TYPES)) {
             if let Some(&Some(signature)) = types.get(index as usize) {
                 let key = layout::type_key(&decls.signatures[signature]);
                 notes.aliases.push(Alias { subsection: layout::TYPES, key, name: name.to_owned() });

@@ -41,6 +41,9 @@ pub struct Local {
 impl Translator<'_, '_> {
     #[inline]
     fn local_reg(&mut self, index: u32, validator: &Validator) -> Option<Reg> {
+        if index as usize >= self.locals.len() {
+            self.locals.resize(index as usize + 1, Local::default());
+        }
         if self.locals[index as usize].reg.is_none() {
             let ty = types::from_wasm(validator.get_local_type(index)?)?;
             self.locals[index as usize].reg = Some(self.func.add_reg(ty));
