@@ -1,11 +1,13 @@
 //! From a module to a binary.
 //!
 //! `survey` looks at every quad once, to refuse what WebAssembly cannot hold and to count what is used.
+//! `limits` refuses what is too large for engines.
 //! `indices` numbers the declarations, the busiest first. `body` compiles the functions, in parallel.
 //! `sections` and `names` write the rest around them.
 
 mod body;
 mod indices;
+mod limits;
 mod names;
 mod sections;
 mod survey;

@@ -7,6 +7,7 @@ use quad_ir::{
 use rayon::prelude::*;
 
 use super::body::needs_expansion;
+use super::limits;
 use crate::intrinsics;
 use crate::notes::Features;
 
@@ -34,9 +35,11 @@ struct Mentions {
 impl Survey {
     pub fn new(module: &Module, features: Features) -> Result<Survey, Vec<Diagnostic>> {
         let decls = &module.decls;
-        check_declarations(decls).map_err(|error| vec![error])?;
+        check_declarations(decls)
+            .and_then(|()| limits::check_declarations(module))
+            .map_err(|error| vec![error])?;
         let functions: Vec<_> = module.functions().collect();
-        let found: Vec<_> = functions.par_iter().map(|&(_, func)| mentions(func, features)).collect();
+        let found: Vec<_> = functions.par_iter().map(|&(_, func)| mentions(func, decls, features)).collect();
 
         let (mut survey, mut errors) = (Survey::default(), Vec::new());
         for ((id, _), mentions) in functions.into_iter().zip(found) {
@@ -101,12 +104,16 @@ fn check_declarations(decls: &Declarations) -> Result<(), Diagnostic> {
     }
 }
 
-fn mentions(func: &Function, features: Features) -> Result<Mentions, Diagnostic> {
+fn mentions(func: &Function, decls: &Declarations, features: Features) -> Result<Mentions, Diagnostic> {
     let mut mentions = Mentions::default();
     let has_refs = (0..func.reg_bound()).any(|index| func.type_of(quad_ir::Reg::new(index)).is_ref());
     for quad in func.all_quads() {
         if let Some(what) = unwritable(func, quad, has_refs) {
             return Err(lacks(what).at(func.position(quad.id)));
+        }
+        if let Some(Callee::Table(_, signature)) = quad.op.callee() {
+            limits::check_signature(&decls.signatures[signature], &"an indirect call")
+                .map_err(|error| error.at(func.position(quad.id)))?;
         }
         match quad.op {
             Op::Call(_)

@@ -53,10 +53,12 @@ impl Conflicts {
                 }
             }
         }
-        // The call writes the parameters.
+        // The call writes the parameters. No two of them ever share a local, so those pairs are not listed.
+        let at_entry = live_in[cfg.reverse_postorder()[0]].iter().copied();
+        let unset: Vec<Var> = at_entry.filter(|var| var.index() >= blocks.vars.params).collect();
         for param in blocks.vars.regs.keys().take(blocks.vars.params) {
-            log.live.extend(live_in[cfg.reverse_postorder()[0]].iter().filter(|&&other| other != param));
-            log.writes.push((param, log.live.len() as u32));
+            log.write(param, &[], &unset, 0);
+            (log.live.len() < budget).then_some(())?;
         }
         log.moves.sort_by_key(|copy| Reverse(copy.depth));
         Some((Conflicts::index(&log, count), log.moves))

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `expand` | Rewrites the operators that are not one instruction |
 //! | `irreducible` | Gives a loop with several entries a single one |
+//! | `switches` | Splits a switch that is too long for engines |
 //! | `webs` | Splits registers into webs of the definitions and uses that belong together |
 //! | `stackify`, `lower` | Turn each block into stack code, with a variable for each web that needs one |
 //! | `conflicts`, `coalesce` | Merge the variables that copies connect |
@@ -17,8 +18,8 @@
 //! | `constants` | Shares long constants, when size matters most |
 //! | `encode` | Writes the bytes |
 //!
-//! The first two edit a copy of the function, and most functions need neither. No stage recurses, and each
-//! is linear or has a budget.
+//! The first three edit a copy of the function, and most functions need none of them. No stage recurses, and
+//! each is linear or has a budget.
 
 mod coalesce;
 mod conflicts;
@@ -34,6 +35,7 @@ mod lower;
 mod results;
 mod stackify;
 mod structure;
+mod switches;
 mod tidy;
 mod webs;
 
@@ -72,6 +74,8 @@ pub fn compile(plan: &Plan<'_>, id: FuncId, func: &Function, wants_names: bool) 
         expand::expand(func.to_mut(), plan.notes.allowed());
     }
     let body = loop {
+        // A dispatcher is a switch too.
+        switches::find_long(&func).into_iter().for_each(|block| switches::split(func.to_mut(), block));
         let source =
             Source { decls, func: &func, results: &decls.signature(id).results, small: plan.options.small };
         match compile_reducible(plan, id, source, wants_names) {
