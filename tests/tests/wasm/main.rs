@@ -8,6 +8,7 @@ mod programs;
 mod scale;
 mod smith;
 mod spec;
+mod text_format;
 mod writer;
 
 use quad_ir::{Diagnostic, Module, Origin, text};
