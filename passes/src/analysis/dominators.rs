@@ -1,6 +1,7 @@
 //! Dominators: the blocks that every path from the entry to a block goes through.
 //!
-//! The tree is found by the Semi-NCA algorithm, which stays near linear on irreducible graphs.
+//! The tree is found by the Semi-NCA algorithm, which stays near linear on irreducible graphs. Its last step climbs
+//! the tree by skew-binary leaps, because one step at a time is quadratic on a ladder.
 
 use std::ops::Range;
 
@@ -145,12 +146,19 @@ fn immediate_dominators(func: &Function, cfg: &Cfg) -> Vec<Visit> {
         }
         (visits[current].semidominator, visits[current].least) = (semidominator, semidominator);
     }
+    // For each node of the dominator tree so far, an ancestor, and how many levels above it that is.
+    let mut leaps: Vec<(u32, u32)> = Vec::with_capacity(visits.len());
+    leaps.push((0, 0));
     for current in 1..visits.len() {
-        let mut dominator = visits[current].parent;
-        while dominator > visits[current].semidominator {
-            dominator = visits[dominator as usize].parent;
+        let Visit { parent: mut dominator, semidominator, .. } = visits[current];
+        while dominator > semidominator {
+            let (far, _) = leaps[dominator as usize];
+            dominator = if far > semidominator { far } else { visits[dominator as usize].parent };
         }
         visits[current].parent = dominator;
+        let (far, first) = leaps[dominator as usize];
+        let (farther, second) = leaps[far as usize];
+        leaps.push(if first == second { (farther, 2 * first + 1) } else { (dominator, 1) });
     }
     visits
 }

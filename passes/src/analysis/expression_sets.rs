@@ -22,19 +22,20 @@ pub struct ExpressionSets {
     masks: FxHashMap<Reg, BitSet>,
     /// The bits of loads, by what they read.
     loads: Vec<(Space, BitSet)>,
-    crowds: FxHashMap<Base, Crowd>,
+    /// The same bits again, in order of base and offset.
+    places: Vec<Place>,
+    /// [`ExpressionSets::rivals`] of each base that has many loads.
+    crowds: FxHashMap<Base, BitSet>,
     /// For the bit of a subexpression, the bits of the trees that hold it.
     parents: Groups<ExprId, u32>,
     has_trees: bool,
 }
 
-/// A base with so many loads that a store to it cannot ask each one whether it is spared.
-#[derive(Clone, Debug)]
-struct Crowd {
-    /// The offsets and bits of its loads, in order.
-    own: Vec<(i64, usize)>,
-    /// The bits of the loads from other bases that may overlap it.
-    others: BitSet,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    base: Base,
+    offset: i64,
+    bit: u32,
 }
 
 impl ExpressionSets {
@@ -52,7 +53,7 @@ impl ExpressionSets {
 
     fn new(func: &Function, table: Rc<Expressions>, members: Vec<ExprId>, trees: &[Option<ExprId>]) -> Self {
         let mut bits = vec![UNTRACKED; table.count()];
-        let (mut readers, mut parents) = (Vec::new(), Vec::new());
+        let (mut readers, mut parents, mut places) = (Vec::new(), Vec::new(), Vec::new());
         let mut loads = indexmap::IndexMap::<Space, BitSet, rustc_hash::FxBuildHasher>::default();
         for (bit, &member) in (0..).zip(&members) {
             bits[member.index()] = bit;
@@ -63,16 +64,19 @@ impl ExpressionSets {
                 }
             }
             if let Some(location) = table.location(member) {
+                places.push(Place { base: location.base, offset: location.offset, bit });
                 loads
                     .entry(location.base.space)
                     .or_insert_with(|| BitSet::empty(members.len()))
                     .insert(bit as usize);
             }
         }
+        places.sort_unstable();
         let mut sets = ExpressionSets {
             readers: Groups::new(func.reg_bound(), &readers),
             masks: FxHashMap::default(),
             loads: loads.into_iter().collect(),
+            places,
             crowds: FxHashMap::default(),
             parents: Groups::new(if parents.is_empty() { 0 } else { table.count() }, &parents),
             has_trees: !parents.is_empty(),
@@ -88,22 +92,25 @@ impl ExpressionSets {
                     .insert(bit as usize);
             }
         }
-        ExpressionSets { crowds: sets.find_crowds(), ..sets }
+        let crowds = sets.places.chunk_by(|a, b| a.base == b.base).filter(|own| sets.are_many(own.len()));
+        ExpressionSets { crowds: crowds.map(|own| (own[0].base, sets.rivals(own[0].base))).collect(), ..sets }
     }
 
-    fn find_crowds(&self) -> FxHashMap<Base, Crowd> {
-        let place = |(bit, &member)| self.table.location(member).map(|at| (at.base, at.offset, bit));
-        let mut places: Vec<_> = self.members.iter().enumerate().filter_map(place).collect();
-        places.sort_unstable();
-        let crowd = |places: &[(Base, i64, usize)]| {
-            let (base, mut others) = (places[0].0, BitSet::empty(self.members.len()));
-            for (_, loads) in self.loads.iter().filter(|(space, _)| space.may_overlap(base.space)) {
-                others.union_with(loads);
-            }
-            places.iter().for_each(|&(.., bit)| others.remove(bit));
-            (base, Crowd { own: places.iter().map(|&(_, offset, bit)| (offset, bit)).collect(), others })
-        };
-        places.chunk_by(|a, b| a.0 == b.0).filter(|places| self.are_many(places.len())).map(crowd).collect()
+    /// The loads from `base`, at offsets from `first` on.
+    #[inline]
+    fn loads_from(&self, base: Base, first: i64) -> impl Iterator<Item = &Place> {
+        let start = self.places.partition_point(|place| (place.base, place.offset) < (base, first));
+        self.places[start..].iter().take_while(move |place| place.base == base)
+    }
+
+    /// The loads from other bases that may overlap `base`, whatever the offsets.
+    fn rivals(&self, base: Base) -> BitSet {
+        let mut rivals = BitSet::empty(self.members.len());
+        for (_, loads) in self.loads.iter().filter(|(space, _)| space.may_overlap(base.space)) {
+            rivals.union_with(loads);
+        }
+        self.loads_from(base, i64::MIN).for_each(|place| rivals.remove(place.bit as usize));
+        rivals
     }
 
     /// Whether this many bits take longer to visit than a mask does.
@@ -143,22 +150,23 @@ impl ExpressionSets {
     #[inline]
     pub fn kill_loads(&self, quad: Quad<'_>, set: &mut BitSet) {
         let Some(written) = self.table.written_by(quad.id) else { return };
-        let kill_if_touched = |bit: usize, set: &mut BitSet| {
-            if self.table.location(self.members[bit]).is_some_and(|read| written.may_touch(read)) {
+        let mut reached = self.loads.iter().filter(|(space, _)| written.may_reach(*space));
+        let Footprint::At(at) = written else {
+            return reached.for_each(|(_, loads)| self.kill_all(loads, set));
+        };
+        if reached.all(|(_, loads)| set.first_shared_from(loads, 0).is_none()) {
+            return;
+        }
+        let near =
+            self.loads_from(at.base, at.offset - Location::WIDEST).take_while(|it| it.offset < at.end());
+        for bit in near.map(|place| place.bit as usize) {
+            if self.table.location(self.members[bit]).is_some_and(|read| at.may_overlap(read)) {
                 self.kill(bit, set);
             }
-        };
-        let reached = self.loads.iter().filter(|(space, _)| written.may_reach(*space));
-        match written {
-            Footprint::At(at) if let Some(Crowd { own, others }) = self.crowds.get(&at.base) => {
-                let near = &own[own.partition_point(|load| load.0 <= at.offset - Location::WIDEST)..];
-                near.iter()
-                    .take_while(|load| load.0 < at.end())
-                    .for_each(|load| kill_if_touched(load.1, set));
-                self.kill_all(others, set);
-            }
-            Footprint::At(_) => reached.for_each(|(_, loads)| for_each_shared(set, loads, kill_if_touched)),
-            _ => reached.for_each(|(_, loads)| self.kill_all(loads, set)),
+        }
+        match self.crowds.get(&at.base) {
+            Some(rivals) => self.kill_all(rivals, set),
+            None => self.kill_all(&self.rivals(at.base), set),
         }
     }
 
@@ -177,7 +185,11 @@ impl ExpressionSets {
     #[inline]
     fn kill_all(&self, mask: &BitSet, set: &mut BitSet) {
         if self.has_trees {
-            for_each_shared(set, mask, |bit, set| self.kill(bit, set));
+            let mut from = 0;
+            while let Some(bit) = set.first_shared_from(mask, from) {
+                from = bit + 1;
+                self.kill(bit, set);
+            }
         } else {
             set.subtract(mask);
         }
@@ -196,16 +208,6 @@ impl ExpressionSets {
                 stale.extend(self.parents[self.members[bit]].iter().map(|&parent| parent as usize));
             }
         }
-    }
-}
-
-/// Visits the members of `set` that are in `mask`. `visit` may take members out.
-#[inline]
-fn for_each_shared(set: &mut BitSet, mask: &BitSet, visit: impl Fn(usize, &mut BitSet)) {
-    let mut from = 0;
-    while let Some(bit) = set.first_shared_from(mask, from) {
-        from = bit + 1;
-        visit(bit, set);
     }
 }
 
