@@ -24,15 +24,18 @@
 
 mod observe;
 mod state;
+mod trace;
 
 use std::fmt;
 
 use quad_ir::Module;
 use quad_ir::interp::{Limit, Limits, Outcome, Step, Value};
 
-pub use observe::{Behaviour, ExternalCall};
+pub use observe::Behaviour;
 use observe::{observe, observe_with, steps_until_nan_bits_are_read};
 use state::Visible;
+use trace::{Counts, Digests};
+pub use trace::{ExternalCall, KEPT_OUTPUT};
 
 /// An optimised program that needs this many times the original's steps, plus [`SPARE_STEPS`], is endless.
 const SLOWDOWN: u64 = 10;
@@ -136,12 +139,12 @@ impl fmt::Display for Difference {
 
 /// Runs one verified module. External functions get made-up answers that are the same on every run.
 pub fn run(module: &Module, invocation: &Invocation) -> Behaviour {
-    observe(module, module, invocation, invocation.limits)
+    observe(module, module, invocation, invocation.limits, Counts::ALL)
 }
 
 /// As [`run`], but calls `hook` before each quad.
 pub fn run_with_hook(module: &Module, invocation: &Invocation, hook: &mut dyn FnMut(&Step<'_>)) -> Behaviour {
-    observe_with(module, module, invocation, invocation.limits, Some(hook))
+    observe_with(module, module, invocation, invocation.limits, Counts::ALL, Some(hook))
 }
 
 /// Runs two verified modules and compares what they do.
@@ -175,13 +178,13 @@ enum Extent {
 }
 
 impl Extent {
-    /// The parts of two sequences that must be equal.
-    fn of<'a, T>(self, before: &'a [T], after: &'a [T]) -> (&'a [T], &'a [T]) {
-        let common = before.len().min(after.len());
+    /// How many events of each run must be equal.
+    fn of(self, before: Counts, after: Counts) -> (Counts, Counts) {
+        let common = before.min(after);
         match self {
             Extent::Whole => (before, after),
-            Extent::Prefix => (before, &after[..common]),
-            Extent::Common => (&before[..common], &after[..common]),
+            Extent::Prefix => (before, common),
+            Extent::Common => (common, common),
         }
     }
 }
@@ -194,20 +197,22 @@ struct Pair<'a> {
 
 impl Pair<'_> {
     fn run_original(&self, steps: u64) -> Behaviour {
-        observe(self.original, self.original, self.invocation, Limits { steps, ..self.invocation.limits })
+        let limits = Limits { steps, ..self.invocation.limits };
+        observe(self.original, self.original, self.invocation, limits, Counts::ALL)
     }
 
-    fn run_optimised(&self, steps: u64) -> Behaviour {
+    fn run_optimised(&self, steps: u64, before: &Behaviour) -> Behaviour {
         let limits = self.invocation.limits;
         let limits = Limits { steps, depth: limits.depth.saturating_mul(2), ..limits };
-        observe(self.optimised, self.original, self.invocation, limits)
+        observe(self.optimised, self.original, self.invocation, limits, before.counts)
     }
 
     fn compare(&self, mut before: Behaviour, long_means_endless: bool) -> Comparison {
         let ample = before.executed.saturating_mul(SLOWDOWN).saturating_add(SPARE_STEPS);
-        let mut after = self.run_optimised(if before.was_cut_off() { before.executed } else { ample });
+        let mut after =
+            self.run_optimised(if before.was_cut_off() { before.executed } else { ample }, &before);
         if before.was_cut_off() && after.was_cut_off() && after.is_behind(&before) {
-            after = self.run_optimised(ample);
+            after = self.run_optimised(ample, &before);
         }
         if before.was_cut_off() && !after.was_cut_off() && long_means_endless {
             before = self.run_original(before.executed.saturating_mul(PATIENCE));
@@ -260,21 +265,64 @@ impl Pair<'_> {
 
     /// Compares output and external calls.
     fn events(&self, before: &Behaviour, after: &Behaviour, extent: Extent) -> Result<(), Difference> {
-        let (expected, found) = extent.of(&before.output, &after.output);
-        if expected != found {
-            return Err(Difference {
-                aspect: Aspect::Output,
-                message: first_differing_line(expected, found),
-            });
+        let (expected, found) = extent.of(before.counts, after.counts);
+        let outputs = (first(&before.output, expected.bytes), first(&after.output, found.bytes));
+        if outputs.0 != outputs.1 {
+            let message = first_differing_line(outputs.0, outputs.1);
+            return Err(Difference { aspect: Aspect::Output, message });
         }
-        let (expected, found) = extent.of(&before.calls, &after.calls);
-        for index in 0..expected.len().max(found.len()) {
-            self.call(expected.get(index), found.get(index)).map_err(|cause| Difference {
+        // The runs may have had room for different numbers of calls.
+        let partly_kept =
+            [before, after].into_iter().filter(|run| (run.calls.len() as u64) < run.counts.calls);
+        let kept = partly_kept.map(|run| run.calls.len() as u64).min().unwrap_or(u64::MAX);
+        let calls =
+            (first(&before.calls, expected.calls.min(kept)), first(&after.calls, found.calls.min(kept)));
+        for index in 0..calls.0.len().max(calls.1.len()) {
+            self.call(calls.0.get(index), calls.1.get(index)).map_err(|cause| Difference {
                 aspect: Aspect::Calls,
                 message: format!("external call {}: {cause}", index + 1),
             })?;
         }
+        self.later_events([(before, expected), (after, found)], kept)
+    }
+
+    /// Compares the events that are not kept, up to the given counts.
+    fn later_events(&self, runs: [(&Behaviour, Counts); 2], kept_calls: u64) -> Result<(), Difference> {
+        let [(before, expected), (after, found)] = runs;
+        let differ = |aspect, message| Err(Difference { aspect, message });
+        if expected.bytes != found.bytes {
+            return differ(
+                Aspect::Output,
+                format!("{} bytes of output before, {} after", expected.bytes, found.bytes),
+            );
+        }
+        if expected.calls != found.calls {
+            return differ(
+                Aspect::Calls,
+                format!("{} external calls before, {} after", expected.calls, found.calls),
+            );
+        }
+        if expected.bytes <= KEPT_OUTPUT as u64 && expected.calls <= kept_calls {
+            return Ok(());
+        }
+        let (before, after) =
+            (self.digests(self.original, before, expected), self.digests(self.optimised, after, found));
+        if before.output != after.output {
+            return differ(Aspect::Output, format!("the output differs after its first {KEPT_OUTPUT} bytes"));
+        }
+        let arguments_differ = before.arguments.is_some() && before.arguments != after.arguments;
+        if expected.calls > kept_calls && (before.calls != after.calls || arguments_differ) {
+            return differ(Aspect::Calls, format!("the external calls differ after the first {kept_calls}"));
+        }
         Ok(())
+    }
+
+    /// The digests of just the first events of a `run` of `module`. Runs are repeatable, so it may run again.
+    fn digests(&self, module: &Module, run: &Behaviour, horizon: Counts) -> Digests {
+        if run.digests.covered == horizon {
+            return run.digests;
+        }
+        observe(module, self.original, self.invocation, run.limits, horizon).digests
     }
 
     fn call(&self, before: Option<&ExternalCall>, after: Option<&ExternalCall>) -> Result<(), String> {
@@ -294,6 +342,11 @@ impl Pair<'_> {
             }
         }
     }
+}
+
+/// The first `count` events, as far as they are kept.
+fn first<T>(kept: &[T], count: u64) -> &[T] {
+    &kept[..count.min(kept.len() as u64) as usize]
 }
 
 fn first_differing_line(expected: &[u8], found: &[u8]) -> String {

@@ -9,9 +9,7 @@ use quad_ir::{Const, Declarations, Effects, FuncId, Function, Item, Module, Op, 
 
 use super::Invocation;
 use super::state::{is_exported, is_nan, is_visible};
-
-/// Once the states recorded at external calls take this much, later calls record only their arguments.
-const RECORDED_BYTES: usize = 64 << 20;
+use super::trace::{Counts, Digests, ExternalCall, Trace};
 
 /// All that one run showed.
 #[derive(Clone, Debug)]
@@ -20,25 +18,19 @@ pub struct Behaviour {
     pub outcome: Outcome,
     /// How many quads it executed.
     pub executed: u64,
-    /// What it printed.
+    /// What it printed, up to [`KEPT_OUTPUT`](super::KEPT_OUTPUT) bytes.
     pub output: Vec<u8>,
-    /// Its external calls, in order.
+    /// Its external calls, in order; of very many, only the first.
     pub calls: Vec<ExternalCall>,
     /// What could be seen at its end.
     pub state: State,
     /// What to call each of the state's values.
     pub(super) value_names: Vec<String>,
-}
-
-/// A call of an external function, or of an intrinsic that writes or does input or output.
-#[derive(Clone, Debug)]
-pub struct ExternalCall {
-    /// What was called.
-    pub name: String,
-    /// How many bytes had been printed.
-    pub output_before: usize,
-    /// What the callee could see.
-    pub state: State,
+    /// All its events, kept or not.
+    pub(super) counts: Counts,
+    pub(super) digests: Digests,
+    /// What it ran under, so that it can be repeated.
+    pub(super) limits: Limits,
 }
 
 impl Behaviour {
@@ -56,19 +48,25 @@ impl Behaviour {
         }
     }
 
+    /// Whether `output` is all that it printed.
+    pub fn has_all_output(&self) -> bool {
+        self.output.len() as u64 == self.counts.bytes
+    }
+
     pub(super) fn is_behind(&self, other: &Behaviour) -> bool {
-        self.output.len() < other.output.len() || self.calls.len() < other.calls.len()
+        self.counts.min(other.counts) != other.counts
     }
 }
 
-/// Runs `module`, which is `original` or was made from it.
+/// Runs `module`, which is `original` or was made from it. The digests of its events stop at `horizon`.
 pub(super) fn observe(
     module: &Module,
     original: &Module,
     invocation: &Invocation,
     limits: Limits,
+    horizon: Counts,
 ) -> Behaviour {
-    observe_with(module, original, invocation, limits, None)
+    observe_with(module, original, invocation, limits, horizon, None)
 }
 
 /// How many quads run before one that can show a NaN's sign or payload, if any does within `steps`.
@@ -89,7 +87,8 @@ pub(super) fn steps_until_nan_bits_are_read(
         }
         executed += u64::from(!func.is_implicit(step.quad));
     };
-    observe_with(module, module, invocation, Limits { steps, ..invocation.limits }, Some(&mut hook));
+    let limits = Limits { steps, ..invocation.limits };
+    observe_with(module, module, invocation, limits, Counts::default(), Some(&mut hook));
     found
 }
 
@@ -98,16 +97,27 @@ pub(super) fn observe_with(
     original: &Module,
     invocation: &Invocation,
     limits: Limits,
+    horizon: Counts,
     hook: Option<&mut dyn FnMut(&Step<'_>)>,
 ) -> Behaviour {
     let Some(entry) = Entry::find(module, original, invocation) else {
         let outcome = Outcome::BadArguments(format!("there is no function `{}`", invocation.function));
-        let (output, calls, state, value_names) = Default::default();
-        return Behaviour { outcome, executed: 0, output, calls, state, value_names };
+        let (output, calls, state, value_names, counts, digests) = Default::default();
+        return Behaviour {
+            outcome,
+            executed: 0,
+            output,
+            calls,
+            state,
+            value_names,
+            counts,
+            digests,
+            limits,
+        };
     };
-    let output = RefCell::new(Vec::new());
-    let (mut sink, mut input) = (Sink(&output), &invocation.input[..]);
-    let mut host = StandIn { decls: &module.decls, output: &output, calls: Vec::new(), recorded_bytes: 0 };
+    let trace = RefCell::new(Trace::until(horizon));
+    let (mut sink, mut input) = (Sink(&trace), &invocation.input[..]);
+    let mut host = StandIn { decls: &module.decls, trace: &trace };
     let mut interpreter =
         Interpreter::new(module).limits(limits).output(&mut sink).input(&mut input).host(&mut host);
     for array in &invocation.arrays {
@@ -119,12 +129,15 @@ pub(super) fn observe_with(
     };
     let mut state = run.state();
     let value_names = entry.name_results(state.reached_end, &mut state.values);
-    let calls = host.calls;
+    let trace = trace.take();
     Behaviour {
         outcome: run.outcome,
         executed: run.executed,
-        output: output.take(),
-        calls,
+        counts: trace.counts,
+        digests: trace.digests(),
+        output: trace.output,
+        calls: trace.calls,
+        limits,
         state,
         value_names,
     }
@@ -184,11 +197,12 @@ impl<'a> Entry<'a> {
     }
 }
 
-struct Sink<'a>(&'a RefCell<Vec<u8>>);
+struct Sink<'a>(&'a RefCell<Trace>);
 
 impl io::Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.borrow_mut().write(bytes)
+        self.0.borrow_mut().print(bytes);
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -200,9 +214,7 @@ impl io::Write for Sink<'_> {
 /// globals, cells and bytes that it can reach.
 struct StandIn<'a> {
     decls: &'a Declarations,
-    output: &'a RefCell<Vec<u8>>,
-    calls: Vec<ExternalCall>,
-    recorded_bytes: usize,
+    trace: &'a RefCell<Trace>,
 }
 
 impl Host for StandIn<'_> {
@@ -217,8 +229,9 @@ impl Host for StandIn<'_> {
                 call.arguments().into_iter().filter(|it| !is_nan(it) && !matches!(it, Value::Ref { .. }));
             hash((call.name, arguments.collect::<Vec<_>>()))
         } else {
-            self.record(call);
-            hash((call.name, self.calls.len()))
+            let mut trace = self.trace.borrow_mut();
+            trace.call(call);
+            hash((call.name, trace.counts.calls))
         };
         if !call.is_intrinsic {
             self.scribble(call, seed);
@@ -229,22 +242,6 @@ impl Host for StandIn<'_> {
 }
 
 impl StandIn<'_> {
-    fn record(&mut self, call: &HostCall<'_, '_>) {
-        let state = if call.is_intrinsic || self.recorded_bytes > RECORDED_BYTES {
-            State { values: call.arguments().into_iter().map(Some).collect(), ..State::default() }
-        } else {
-            call.state()
-        };
-        let cells = state.objects.iter().flatten().map(Vec::len).sum::<usize>() + state.globals.len();
-        self.recorded_bytes +=
-            cells * size_of::<Value>() + state.memories.iter().map(Vec::len).sum::<usize>();
-        self.calls.push(ExternalCall {
-            name: call.name.to_owned(),
-            output_before: self.output.borrow().len(),
-            state,
-        });
-    }
-
     fn scribble(&self, call: &mut HostCall<'_, '_>, seed: u64) {
         for (id, global) in self.decls.globals.iter() {
             let choice = hash((seed, &global.name));

@@ -4,7 +4,7 @@ use quad_ir::interp::{Limits, Outcome};
 use quad_ir::{Diagnostic, FuncId, Module};
 
 use crate::arguments;
-use crate::behaviour::{Behaviour, Invocation, Verdict, compare};
+use crate::behaviour::{Behaviour, Invocation, KEPT_OUTPUT, Verdict, compare};
 use crate::directives::Call;
 use crate::fuzz;
 
@@ -51,6 +51,11 @@ impl Versions<'_> {
             let title = format!("with `# ARGS: {}`", call.arguments);
             let before = self.compare(&invocation, &title, &mut agreement)?;
             let Some(expected) = &call.output else { continue };
+            if !before.has_all_output() {
+                return Err(Objection::Differs(format!(
+                    "{title}, the original printed over {KEPT_OUTPUT} bytes, which is the limit for `# OUTPUT:`"
+                )));
+            }
             let printed = self.printed(id, &before);
             if !printed.lines().map(str::trim_end).eq(expected.lines().map(str::trim_end)) {
                 let ending = &before.outcome;

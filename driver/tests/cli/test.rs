@@ -69,3 +69,14 @@ fn a_command_does_not_outlive_the_file_that_timed_out() {
     folder.quad(&format!("test p.quad --timeout 1 -p '{pipeline}'")).ends(1, &["timeout"]);
     folder.shell("kill -0 $(cat pid)").ends(1, &[]);
 }
+
+#[test]
+fn endless_output_meets_a_limit() {
+    let folder = Folder::new();
+    let program = format!("func main() {{\nL: print {}\ngoto L\n}}", ["1000000000000000000L"; 50].join(", "));
+    folder.write("p.quad", format!("# RUN: run\n{program}"));
+    folder.quad("test p.quad --bless").ends(1, &["over 16777216 bytes", "limit for a snapshot"]);
+    folder.quad("test p.quad -p O2 --max-steps 40000").ends(0, &["unsure"]);
+    folder.write("p.quad", format!("# OUTPUT: 1\n{program}"));
+    folder.quad("test p.quad -p O2 --max-steps 40000").ends(1, &["limit for `# OUTPUT:`"]);
+}

@@ -1,6 +1,6 @@
 //! The rules for comparing two runs, each on a pair that differs in just that way.
 
-use quad_driver::behaviour::{Aspect, Invocation, Verdict, compare};
+use quad_driver::behaviour::{Aspect, Invocation, KEPT_OUTPUT, Verdict, compare};
 use quad_ir::interp::Limits;
 use quad_ir::text;
 
@@ -91,4 +91,39 @@ fn a_tail_call_must_not_grow_the_stack() {
     };
     assert_eq!(aspect(verdict_on(&program("tail call"), &program("call"))), Some(Aspect::Ending));
     assert_eq!(aspect(verdict_on(&program("call"), &program("tail call"))), None);
+}
+
+/// Compares two programs that do `event` more often than a run has room for, and then their own endings.
+fn verdict_after_many(event: &str, count: usize, before: &str, after: &str) -> Verdict {
+    let program = |ending| {
+        let body = format!("i = 0\nL: {event}; i = i + 1; if i < {count} goto L\n{ending}");
+        text::parse(&format!("{DECLARATIONS}func main() {{\n{body}\n}}")).unwrap()
+    };
+    let run = compare(&program(before), &program(after), &Invocation::new("main", Vec::new()));
+    assert!(run.before.output.len() == KEPT_OUTPUT || (1..count).contains(&run.before.calls.len()));
+    run.verdict
+}
+
+const FAULT: &str = "p = alloc(1); p[1] = 1";
+
+#[test]
+fn output_past_what_is_kept_is_still_compared() {
+    let line = format!("print {}", ["-1000000000000000000L"; 50].join(", "));
+    let verdict = |before: &str, after: &str| verdict_after_many(&line, KEPT_OUTPUT / 1000, before, after);
+    let message = |verdict: Verdict| verdict.difference().unwrap().to_string();
+    assert_eq!(verdict("print 1", "print 1"), Verdict::Same);
+    assert_eq!(message(verdict("print 1", "print 2")), "the output differs after its first 16777216 bytes");
+    assert_eq!(message(verdict("print 1", "return")), "17615852 bytes of output before, 17615850 after");
+    assert_eq!(aspect(verdict(&format!("print 1; {FAULT}"), "print 1; print 2")), None);
+    assert_eq!(aspect(verdict(&format!("print 1; {FAULT}"), "print 2; print 2")), Some(Aspect::Output));
+    // Here the result stops first, so the original has to run again.
+    assert_eq!(aspect(verdict("print 1; print 2", "print 1; p = alloc(2000000000)")), None);
+    assert_eq!(aspect(verdict("print 1; print 2", "print 2; p = alloc(2000000000)")), Some(Aspect::Output));
+}
+
+#[test]
+fn calls_past_those_that_are_kept_are_still_compared() {
+    let verdict = |before: &str, after: &str| verdict_after_many("call look(i)", 450_000, before, after);
+    assert_eq!(aspect(verdict(&format!("call look(1); {FAULT}"), "call look(1); call look(2)")), None);
+    assert_eq!(aspect(verdict("call look(1)", "call look(2)")), Some(Aspect::Calls));
 }

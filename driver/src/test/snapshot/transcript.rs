@@ -1,12 +1,14 @@
 //! Running the `# RUN:` lines of one file, inside this process.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use quad_ir::Module;
 use quad_ir::interp::Limits;
 use quad_passes::Registry;
 
+use crate::behaviour::KEPT_OUTPUT;
 use crate::cli::Command;
 use crate::directives::{Directives, split_words};
 use crate::shell::Kind;
@@ -56,6 +58,24 @@ pub(super) fn normalise(text: &str) -> String {
     text.replace("\r\n", "\n").trim_end().to_owned() + "\n"
 }
 
+/// What a command prints. A write past the limit fails, which stops an endless program.
+#[derive(Default)]
+struct Capture {
+    bytes: Vec<u8>,
+    has_overflowed: bool,
+}
+
+impl Write for Capture {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.has_overflowed |= self.bytes.len() + bytes.len() > KEPT_OUTPUT;
+        if self.has_overflowed { Err(io::ErrorKind::StorageFull.into()) } else { self.bytes.write(bytes) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 struct Test<'a> {
     file: &'a Path,
     registry: &'a Registry,
@@ -67,7 +87,7 @@ struct Test<'a> {
 impl Test<'_> {
     fn run_line(&mut self, line: &str) -> Result<String> {
         let command = self.parse(line)?;
-        let (mut out, mut err) = (Vec::new(), Vec::new());
+        let (mut out, mut err) = (Capture::default(), Capture::default());
         let mut session = Session::new(self.registry, Stream::plain(&mut out), Stream::plain(&mut err));
         session.test_folder = Some(self.file.parent().unwrap_or(Path::new("")));
         let result = match &command {
@@ -88,6 +108,12 @@ impl Test<'_> {
             }
         };
 
+        if out.has_overflowed || err.has_overflowed {
+            return Err(Error::failed(format!(
+                "`# RUN: {line}` printed over {KEPT_OUTPUT} bytes, which is the limit for a snapshot"
+            )));
+        }
+        let (out, err) = (out.bytes, err.bytes);
         let mut section = format!("$ {line}\n{}", String::from_utf8_lossy(&out));
         if !err.is_empty() {
             section += &format!("--- stderr\n{}", String::from_utf8_lossy(&err));
