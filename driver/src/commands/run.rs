@@ -96,7 +96,7 @@ fn execute(
     }
     let run = interpreter.run(func, &inputs.values);
     if matches!(&run.outcome, Outcome::Returned(values) if !values.is_empty()) {
-        output.write_all(arguments::show_results(module, func, &run.state()).as_bytes())?;
+        output.write_all(arguments::show_results(module, func, &run.results()).as_bytes())?;
     }
     Ok((run.outcome, run.executed))
 }

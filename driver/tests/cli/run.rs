@@ -52,3 +52,16 @@ fn each_ending_has_its_status_and_cause() {
     run("call main(n)", "--max-depth 9").ends(3, &["limit is 9", "--max-depth"]);
     run("p = alloc(1000000)", "--max-memory 1M").ends(3, &["1048576 bytes", "--max-memory"]);
 }
+
+#[test]
+fn an_object_is_charged_what_it_takes() {
+    let folder = Folder::new();
+    let program =
+        |rest| format!("func main(n: int) {{\nL: p = alloc(1)\n{rest}n = n - 1\nif n > 0 goto L\n}}");
+    folder.write("keep.quad", program(""));
+    folder.write("free.quad", program("free p\n"));
+    // 80 bytes each, and the 40 bytes a row of the tables that were outgrown: 4, 8, ... 4096 rows.
+    folder.quad("run keep.quad 8000 --max-memory 1M").ok();
+    folder.quad("run keep.quad 8200 --max-memory 1M").ends(3, &["--max-memory"]);
+    folder.quad("run free.quad 100000 --max-memory 1K").ok();
+}

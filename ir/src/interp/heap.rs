@@ -9,6 +9,9 @@ const INDEX_BITS: u32 = 30;
 const NEXT_USE: Handle = 1 << INDEX_BITS;
 const HANDLE_BOUND: Handle = 1 << 48;
 
+/// What the allocator adds to a block, as a number of cells.
+const OVERHEAD_CELLS: usize = 1;
+
 /// Who made an object.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Owner {
@@ -22,7 +25,7 @@ pub(super) enum Owner {
 
 struct Object {
     /// Empty once freed.
-    cells: Vec<Slot>,
+    cells: Box<[Slot]>,
     handle: Handle,
     owner: Owner,
     is_freed: bool,
@@ -40,11 +43,19 @@ fn index(handle: Handle) -> usize {
     (handle % NEXT_USE) as usize
 }
 
+/// Exactly `count` cells. A `Vec` that grew to that size would have room for at least four.
+fn unset_cells(count: usize, budget: &mut Budget) -> Result<Box<[Slot]>, Stop> {
+    budget.take::<Slot>(count.saturating_add(OVERHEAD_CELLS))?;
+    let mut cells = Vec::new();
+    cells.try_reserve_exact(count).map_err(|_| Stop::Limit(Limit::Memory))?;
+    cells.resize(count, Slot::UNSET);
+    Ok(cells.into_boxed_slice())
+}
+
 impl Heap {
     /// Makes an object of `count` unset cells.
     pub fn alloc(&mut self, count: u64, owner: Owner, budget: &mut Budget) -> Result<Slot, Stop> {
-        let mut cells = Vec::new();
-        budget.extend(&mut cells, count, Slot::UNSET)?;
+        let cells = unset_cells(usize::try_from(count).unwrap_or(usize::MAX), budget)?;
         let fresh = self.objects.len() as Handle;
         let handle = match self.reusable.pop() {
             Some(handle) => handle,
@@ -55,6 +66,8 @@ impl Heap {
         if let Some(row) = self.objects.get_mut(index(handle)) {
             *row = object;
         } else {
+            // A row pays for its place among the reusable ones now, so that `free` never lacks memory.
+            budget.take::<Handle>(1)?;
             budget.reserve(&mut self.objects, 1)?;
             self.objects.push(object);
         }
@@ -84,7 +97,7 @@ impl Heap {
         }
         let object = &mut self.objects[index(handle)];
         object.is_freed = true;
-        budget.give_back::<Slot>(std::mem::take(&mut object.cells).len());
+        budget.give_back::<Slot>(std::mem::take(&mut object.cells).len() + OVERHEAD_CELLS);
         self.reusable.extend(Some(handle + NEXT_USE).filter(|&next| next < HANDLE_BOUND));
         Ok(())
     }

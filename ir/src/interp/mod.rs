@@ -74,6 +74,11 @@ impl Run<'_> {
     pub fn state(&self) -> State {
         State { reached_end: self.reached_end, ..self.store.state(&self.results) }
     }
+
+    /// As [`Run::state`], but with only the results and their objects, so that no other memory is copied.
+    pub fn results(&self) -> State {
+        State { reached_end: self.reached_end, ..self.store.reached_from(&self.results) }
+    }
 }
 
 impl<'m, 'io> Interpreter<'m, 'io> {

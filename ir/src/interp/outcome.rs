@@ -110,7 +110,8 @@ pub struct Limits {
     pub steps: u64,
     /// Calls in progress; 10 million by default.
     pub depth: usize,
-    /// Bytes of cells, registers, linear memory and tables; 2 GiB by default. A cell or a register takes 16.
+    /// Bytes of cells, registers, linear memory and tables; 2 GiB by default. A cell or a register takes 16,
+    /// and an object 64 more.
     pub memory: usize,
 }
 
@@ -174,6 +175,9 @@ impl From<io::Error> for Stop {
     }
 }
 
+/// Allocators grow a table of this many bytes in place, by remapping it. A smaller one is copied.
+const REMAPPED_BYTES: usize = 32 << 20;
+
 /// The bytes that a run may still take.
 pub(super) struct Budget(pub usize);
 
@@ -200,6 +204,8 @@ impl Budget {
         if items.capacity() - items.len() >= count {
             return Ok(());
         }
+        // The block that a copy leaves behind stays resident.
+        self.take::<u8>(Some(size_of_val(&items[..])).filter(|&bytes| bytes < REMAPPED_BYTES).unwrap_or(0))?;
         items.try_reserve(count).map_err(|_| Stop::Limit(Limit::Memory))
     }
 

@@ -186,12 +186,20 @@ impl<'m> Store<'m> {
         let globals = self.module.decls.globals.values().zip(&self.globals);
         let globals =
             globals.map(|(global, &slot)| (global.name.clone(), walk.value(slot, global.ty))).collect();
-        let mut objects = Vec::new();
-        while let Some(&handle) = walk.reached.get_index(objects.len()) {
-            let value = |&cell: &Slot| walk.value(cell, cell.cell_type()?);
-            objects.push(self.heap.cells(handle).map(|cells| cells.iter().map(value).collect()));
+        State {
+            values,
+            reached_end: false,
+            globals,
+            objects: walk.objects(),
+            memories: self.memories.clone(),
         }
-        State { values, reached_end: false, globals, objects, memories: self.memories.clone() }
+    }
+
+    /// The values of `slots`, and the objects that they and the caller's arrays lead to.
+    pub fn reached_from(&self, slots: &[(Slot, Type)]) -> State {
+        let mut walk = Walk::new(self);
+        let values = slots.iter().map(|&(slot, ty)| walk.value(slot, ty)).collect();
+        State { values, objects: walk.objects(), ..State::default() }
     }
 }
 
@@ -208,5 +216,15 @@ impl<'s> Walk<'s> {
 
     fn value(&mut self, slot: Slot, ty: Type) -> Option<Value> {
         self.store.value(slot, ty, |handle| self.reached.insert_full(handle).0 as u32)
+    }
+
+    /// The cells of the objects reached so far, and of all that those lead to.
+    fn objects(mut self) -> Vec<Option<Vec<Option<Value>>>> {
+        let (heap, mut objects) = (&self.store.heap, Vec::new());
+        while let Some(&handle) = self.reached.get_index(objects.len()) {
+            let value = |&cell: &Slot| self.value(cell, cell.cell_type()?);
+            objects.push(heap.cells(handle).map(|cells| cells.iter().map(value).collect()));
+        }
+        objects
     }
 }
