@@ -1,4 +1,4 @@
-//! Putting off Ctrl-C and `kill` until a temporary file is gone or a child process is stopped.
+//! Putting off Ctrl-C, `kill` and a hang-up until a temporary file is gone or a child process is stopped.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock, Mutex};
@@ -17,7 +17,7 @@ struct Signals {
 // A handler that cannot be installed only leaves the signal as fatal as it was.
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
     let signals = Signals { is_unguarded: Arc::new(true.into()), pending: Arc::default() };
-    for signal in [SIGINT, SIGTERM] {
+    for signal in fatal_signals() {
         let _ = flag::register_usize(signal, signals.pending.clone(), signal as usize);
         let _ = flag::register_conditional_default(signal, signals.is_unguarded.clone());
     }
@@ -26,6 +26,24 @@ static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
     let _ = flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
     signals
 });
+
+/// The signals that ask the process to end. One that it was started to ignore, as by `nohup`, must get no handler.
+fn fatal_signals() -> Vec<i32> {
+    #[cfg(target_os = "linux")]
+    if let Some(ignored) = ignored_signals() {
+        use signal_hook::consts::{SIGHUP, SIGQUIT};
+        let is_heeded = |signal: &i32| ignored >> (signal - 1) & 1 == 0;
+        return [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(is_heeded).collect();
+    }
+    vec![SIGINT, SIGTERM]
+}
+
+/// A bit for each signal, from 1. Asking `sigaction` instead would take `unsafe`.
+#[cfg(target_os = "linux")]
+fn ignored_signals() -> Option<u128> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    u128::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
+}
 
 /// While any guard lives, an interrupt waits. It ends the process when the last one is dropped.
 pub(crate) struct Guard(());

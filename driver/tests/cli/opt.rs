@@ -114,3 +114,16 @@ mod exec {
         folder.shell("kill -0 $(cat pid)").ends(1, &[]);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_stops_the_command_of_exec_unless_it_is_ignored() {
+    let folder = Folder::new();
+    for (signal, status) in [("HUP", "129\n"), ("QUIT", "131\n")] {
+        let opt = |rest| format!("$QUAD opt p.quad -p 'exec(echo $$ > pid; kill -{signal} $PPID; {rest})'");
+        let heeded = format!("ulimit -c 0; env --default-signal {}; echo $?", opt("sleep 60"));
+        assert_eq!(folder.shell(&heeded).ok(), status);
+        folder.shell("kill -0 $(cat pid)").ends(1, &[]);
+        assert_eq!(folder.shell(&format!("trap '' {signal}; {}", opt("cat"))).ok(), folder.read("p.quad"));
+    }
+}
