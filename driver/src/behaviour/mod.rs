@@ -34,7 +34,7 @@ use quad_ir::interp::{Limit, Limits, Outcome, Step, Value};
 pub use observe::Behaviour;
 use observe::{observe, observe_with, steps_until_nan_bits_are_read};
 use state::Visible;
-use trace::{Counts, Digests};
+use trace::{Counts, Digests, MOST_OUTPUT};
 pub use trace::{ExternalCall, KEPT_OUTPUT};
 
 /// An optimised program that needs this many times the original's steps, plus [`SPARE_STEPS`], is endless.
@@ -231,6 +231,17 @@ impl Pair<'_> {
             (_, LimitReached(Limit::Memory)) => {
                 self.events(before, after, Extent::Common)?;
                 Ok(Verdict::SameSoFar(format!("the result {}", after.outcome)))
+            }
+            // Only the limit on output makes a write fail.
+            (IoFailed(_), _) => {
+                self.events(before, after, Extent::Prefix)?;
+                Ok(Verdict::SameSoFar(format!(
+                    "the original reached the limit of {MOST_OUTPUT} bytes on output"
+                )))
+            }
+            (_, IoFailed(_)) if before.is_complete(self.invocation) => {
+                self.events(before, after, Extent::Whole)?;
+                Err(ending(Aspect::Ending))
             }
             (LimitReached(Limit::Steps), _) if endless && !after.was_cut_off() => {
                 let message = format!(

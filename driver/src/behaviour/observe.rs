@@ -201,8 +201,7 @@ struct Sink<'a>(&'a RefCell<Trace>);
 
 impl io::Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.borrow_mut().print(bytes);
-        Ok(bytes.len())
+        Ok(self.0.borrow_mut().print(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

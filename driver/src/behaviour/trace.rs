@@ -9,6 +9,8 @@ use super::state::is_nan;
 
 /// How many bytes of a run's output are kept.
 pub const KEPT_OUTPUT: usize = 16 << 20;
+/// A run is stopped when it has printed this many, so that an endless one takes seconds and not minutes.
+pub(super) const MOST_OUTPUT: u64 = 512 << 20;
 /// Once the calls take this many bytes, later ones are kept with only their arguments.
 const KEPT_STATES: usize = 64 << 20;
 /// Once they take this many, later ones are not kept.
@@ -74,7 +76,9 @@ impl Trace {
         Trace { horizon, ..Trace::default() }
     }
 
-    pub fn print(&mut self, bytes: &[u8]) {
+    /// Gives how many of `bytes` there was room for.
+    pub fn print(&mut self, bytes: &[u8]) -> usize {
+        let bytes = &bytes[..bytes.len().min((MOST_OUTPUT - self.counts.bytes) as usize)];
         let before_horizon = self.horizon.bytes.saturating_sub(self.counts.bytes).min(bytes.len() as u64);
         self.counts.bytes += bytes.len() as u64;
         let kept = bytes.len().min(KEPT_OUTPUT - self.output.len());
@@ -84,6 +88,7 @@ impl Trace {
             self.output_hasher.write(&self.unhashed_output[..BLOCK]);
             self.unhashed_output.drain(..BLOCK);
         }
+        bytes.len()
     }
 
     pub fn call(&mut self, call: &HostCall<'_, '_>) {
@@ -134,4 +139,11 @@ fn bytes_of(state: &State) -> usize {
     let tables =
         [size_of_val(&state.values[..]), size_of_val(&state.globals[..]), size_of_val(&state.objects[..])];
     objects.chain(names).chain(state.memories.iter().map(Vec::len)).chain(tables).sum()
+}
+
+#[test]
+fn output_stops_at_the_limit() {
+    let mut trace = Trace::until(Counts::ALL);
+    trace.counts.bytes = MOST_OUTPUT - 5;
+    assert_eq!([b"abc", b"def", b"ghi"].map(|bytes| trace.print(bytes)), [3, 2, 0]);
 }
