@@ -53,10 +53,8 @@ impl InputArgs {
         let source = self.reading.open(&self.file, session)?;
         session.start_threads(jobs, &source);
         let options = self.parse_options();
-        let (module, warnings) = session.with_progress(|progress| {
-            progress.begin(format!("reading {}", source.name()), 0);
-            source.read_with(&options)
-        })?;
+        let (module, warnings) =
+            session.with_stage(format!("reading {}", source.name()), || source.read_with(&options))?;
         session.warn(&source, warnings);
         if self.live_out.is_some() && !module.decls.is_fragment {
             return Err(Error::usage(format!(

@@ -13,7 +13,7 @@ use quad_passes::analysis::{MaybeUnset, Ssa, Summaries};
 use quad_passes::{Context, Settings};
 
 use crate::flags::ReadArgs;
-use crate::{Result, Session};
+use crate::{Result, Session, Source};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  quad check src/*.quad lib.wasm")]
@@ -34,18 +34,24 @@ impl Args {
         super::for_each_file(&self.files, session, |path, session| {
             let source = self.reading.open(path, session)?;
             session.start_threads(None, &source);
-            let (module, mut warnings) = source.read_with(&ParseOptions::default())?;
-            verify(&module).map_err(|errors| source.error(errors))?;
-            let globals = module.decls.globals.values().map(|global| global.name.as_str());
-            let symbols = globals.chain(module.decls.data.values().map(|data| data.name.as_str())).collect();
-            // What a fragment reads before it writes is an input.
-            for (id, func) in module.functions().filter(|_| !module.decls.is_fragment) {
-                warnings.extend(unset_reads(&module.decls, &symbols, id, func));
-            }
+            let warnings = session.with_stage(format!("checking {}", source.name()), || check(&source))?;
             session.warn(&source, warnings);
             Ok(())
         })
     }
+}
+
+/// The warnings about a file that has no errors.
+fn check(source: &Source) -> Result<Vec<Diagnostic>> {
+    let (module, mut warnings) = source.read_with(&ParseOptions::default())?;
+    verify(&module).map_err(|errors| source.error(errors))?;
+    let globals = module.decls.globals.values().map(|global| global.name.as_str());
+    let symbols = globals.chain(module.decls.data.values().map(|data| data.name.as_str())).collect();
+    // What a fragment reads before it writes is an input.
+    for (id, func) in module.functions().filter(|_| !module.decls.is_fragment) {
+        warnings.extend(unset_reads(&module.decls, &symbols, id, func));
+    }
+    Ok(warnings)
 }
 
 /// A warning at the first read of each register that may be unset there. `symbols` are the names that take `@`.

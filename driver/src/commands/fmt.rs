@@ -45,10 +45,11 @@ impl Args {
             let error = Error::failed(format!("`{name}` is not a .quad file"));
             return Err(error.with_hint("`quad opt -O0` prints any format"));
         };
-        let new = text::format(old).map_err(|errors| source.error(errors))?;
+        let new = session.with_stage(format!("formatting {name}"), || text::format(old));
+        let new = new.map_err(|errors| source.error(errors))?;
         if self.check && old != new {
             // The verdict matters more than a diff that nobody reads to its end.
-            let _ = session.out.diff([name, &format!("{name} (formatted)")], [old, &new]);
+            let _ = session.diff([name, &format!("{name} (formatted)")], [old, &new]);
             Err(Error::failed(format!("`{name}` is not formatted")))
         } else if !self.check && (self.stdout || path == "-" || session.test_folder.is_some()) {
             session.write_output(None, new.as_bytes())

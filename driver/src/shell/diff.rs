@@ -8,7 +8,7 @@ use similar::algorithms::{Capture, Compact, DiffHook, NoFinishHook, Replace, mye
 use similar::udiff::UnifiedHunkHeader;
 use similar::{ChangeTag, DiffOp};
 
-use super::{Stream, style};
+use super::{Session, Stream, style};
 
 /// The search for a shortest diff is not linear, so long texts are compared in pieces. One ends at the first
 /// line that both texts are sure to share after it has this many lines, and in any case at the second limit.
@@ -91,15 +91,26 @@ fn landmarks(texts: [&[usize]; 2], distinct: usize) -> Vec<[usize; 2]> {
     run
 }
 
-impl Stream<'_> {
-    /// Writes the lines that differ between two texts, under their titles. Equal texts write nothing.
-    pub fn diff(&mut self, [old_title, new_title]: [&str; 2], [old, new]: [&str; 2]) -> io::Result<()> {
+impl Session<'_> {
+    /// [`Stream::diff`] on standard output, with progress while long texts are compared.
+    pub(crate) fn diff(&mut self, titles: [&str; 2], [old, new]: [&str; 2]) -> io::Result<()> {
         if old == new {
             return Ok(());
         }
+        let diff = self.with_stage("comparing".to_owned(), || Diff::new([old, new], CONTEXT));
+        self.out.write_diff(titles, &diff)
+    }
+}
+
+impl Stream<'_> {
+    /// Writes the lines that differ between two texts, under their titles. Equal texts write nothing.
+    pub fn diff(&mut self, titles: [&str; 2], [old, new]: [&str; 2]) -> io::Result<()> {
+        if old == new { Ok(()) } else { self.write_diff(titles, &Diff::new([old, new], CONTEXT)) }
+    }
+
+    fn write_diff(&mut self, [old_title, new_title]: [&str; 2], diff: &Diff<'_>) -> io::Result<()> {
         writeln!(self, "{}", self.paint(style::HEADING, format!("--- {old_title}")))?;
         writeln!(self, "{}", self.paint(style::HEADING, format!("+++ {new_title}")))?;
-        let diff = Diff::new([old, new], CONTEXT);
         for hunk in &diff.hunks {
             writeln!(self, "{}", self.paint(style::NOTE, UnifiedHunkHeader::new(hunk)))?;
             for (tag, line) in diff.lines(hunk) {

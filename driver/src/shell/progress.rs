@@ -13,6 +13,14 @@ const DELAY: Duration = Duration::from_millis(500);
 const REFRESH: Duration = Duration::from_millis(100);
 
 impl Session<'_> {
+    /// As [`Session::with_progress`], for work that is one stage of unknown length.
+    pub(crate) fn with_stage<T>(&self, stage: String, work: impl FnOnce() -> T) -> T {
+        self.with_progress(|progress| {
+            progress.begin(stage, 0);
+            work()
+        })
+    }
+
     /// Runs `work`, which should print nothing. If it takes long and standard error is a terminal, a line
     /// there shows what `work` reports of itself.
     pub fn with_progress<T>(&self, work: impl FnOnce(&Progress) -> T) -> T {

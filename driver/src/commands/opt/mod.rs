@@ -92,11 +92,10 @@ impl Args {
 
         if let Some(before) = text_before {
             let titles = [source.name(), &format!("{} (optimised)", source.name())];
-            session.out.diff(titles, [&before, &self.text_to_compare(&module)])?;
+            session.diff(titles, [&before, &self.text_to_compare(&module)])?;
         }
         if self.writes_program() {
-            let written = session.with_progress(|progress| {
-                progress.begin(format!("writing {format}"), 0);
+            let written = session.with_stage(format!("writing {format}"), || {
                 let options = WriteOptions { strip: self.strip, small: pipeline.aims_at_size() };
                 let written = format.write(&module, options)?;
                 if pipeline.only_shrinks() {
