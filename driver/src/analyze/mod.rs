@@ -85,7 +85,11 @@ impl Args {
         let pipeline = self.passes.pipeline(session, "O0")?;
         let (source, mut module) = self.input.load(None, session)?;
         let settings = self.passes.settings(source.format().costs(&module));
-        let changes = pipeline.run(&mut module, RunOptions { settings, ..RunOptions::default() })?.changes();
+        let outcome = session.with_progress(|progress| {
+            pipeline
+                .run(&mut module, RunOptions { settings, progress: Some(progress), ..RunOptions::default() })
+        });
+        let changes = outcome?.changes();
         let functions = chosen_functions(&module, &self.func)?;
 
         let (program, width) = (Program::new(&module, settings), self.width(session));
@@ -93,7 +97,7 @@ impl Args {
         let request = Request { per_quad, steps, entry, graph, as_written: changes == 0 };
         let limit = Limit::new(self.max_facts);
         let (style, has_colour) = (self.style(), session.out.has_colour);
-        let printed = functions.par_iter().enumerate().map(|(number, &id)| {
+        let print = |(number, &id): (usize, &FuncId)| {
             let (name, subject) = (program.name(id), program.subject(id, request, &limit));
             let findings = analyse(analysis, &subject).map_err(|refusal| explain(refusal, analysis, name))?;
             Ok(match style {
@@ -101,9 +105,13 @@ impl Args {
                 Style::Dot => dot::function(number, name, findings, &subject),
                 Style::Tables => text::function(name, findings, &subject, Page { width, has_colour }),
             })
+        };
+        let printed: Vec<Result<String>> = session.with_progress(|progress| {
+            progress.begin(format!("finding {}", analysis.name), functions.len());
+            functions.par_iter().enumerate().map(print).inspect(|_| progress.advance(1)).collect()
         });
         // The first failure in the program's order, whichever thread came to one first.
-        let printed: Vec<String> = printed.collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
+        let printed: Vec<String> = printed.into_iter().collect::<Result<_>>()?;
 
         let assumption =
             self.assumption(analysis, &program, &functions).map(|live| text::assumption(&live, width));
@@ -200,6 +208,13 @@ fn explain(refusal: Refusal, analysis: AnalysisEntry, function: &str) -> Error {
             analysis.name
         ))
         .with_hint("raise it with `--max-facts N`, or choose a function with `--func NAME`"),
+        Refusal::OutOfMemory(bytes) => Error::failed(format!(
+            "`{}` needs {bytes} bytes for `{function}`, which is over the system's limit on memory",
+            analysis.name
+        ))
+        .with_hint(
+            "`--max-facts` allows that much; raise `ulimit -v`, or choose a function with `--func NAME`",
+        ),
         Refusal::Broken(what) => {
             Error::failed(format!("the analysis `{}`, on `{function}`, {what}", analysis.name))
         }

@@ -17,7 +17,16 @@ pub(crate) struct Program<'m> {
 
 impl<'m> Program<'m> {
     pub(crate) fn new(module: &'m Module, settings: Settings) -> Program<'m> {
-        Program { module, summaries: Summaries::new(module), settings }
+        Program::with_summaries(module, Summaries::new(module), settings)
+    }
+
+    /// For a module that lacks some of the bodies that `summaries` describe.
+    pub(crate) fn with_summaries(
+        module: &'m Module,
+        summaries: Summaries,
+        settings: Settings,
+    ) -> Program<'m> {
+        Program { module, summaries, settings }
     }
 
     pub(crate) fn name(&self, id: FuncId) -> &'m str {
@@ -43,6 +52,8 @@ pub(crate) fn chosen_functions(module: &Module, names: &[String]) -> Result<Vec<
 pub(crate) enum Refusal {
     /// They would pass a limit of this many facts.
     TooLarge(usize),
+    /// The solver needs this many bytes, and the system has fewer.
+    OutOfMemory(usize),
     /// The analysis is at fault. This says what it does.
     Broken(String),
 }
@@ -56,6 +67,7 @@ pub(crate) fn analyse(
         .map_err(|message| Refusal::Broken(format!("panicked: {message}")))?;
     findings.map_err(|error| match error {
         ReportError::TooLarge(facts) => Refusal::TooLarge(facts),
+        ReportError::OutOfMemory(bytes) => Refusal::OutOfMemory(bytes),
         ReportError::Unsettled(_) => {
             Refusal::Broken("never settles; a lattice with endless chains needs `widen`".to_owned())
         }

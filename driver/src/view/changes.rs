@@ -1,10 +1,9 @@
 //! What each pass did to each function, collected while the pipeline runs.
 
-use std::collections::HashMap;
-
 use quad_ir::{Module, text};
 use quad_passes::Remark;
 use quad_passes::pipeline::{Change, Edit};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::shell::Diff;
@@ -24,16 +23,21 @@ pub(super) struct Step {
 }
 
 /// The steps of the functions that the page shows in full, by name, since module passes renumber them.
-pub(super) struct History(HashMap<String, Vec<Step>>);
+pub(super) struct History(FxHashMap<String, Vec<Step>>);
 
 impl History {
     pub(super) fn of(names: impl IntoIterator<Item = String>) -> History {
         History(names.into_iter().map(|name| (name, Vec::new())).collect())
     }
 
-    /// `None` if the function was not watched.
-    pub(super) fn steps(&self, name: &str) -> Option<&[Step]> {
-        self.0.get(name).map(Vec::as_slice)
+    /// There are none if the function was not watched.
+    pub(super) fn steps(&self, name: &str) -> &[Step] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// Adds the same reason to every step.
+    pub(super) fn add_reason(&mut self, reason: &str) {
+        self.0.values_mut().flatten().for_each(|step| step.reasons.push((None, reason.to_owned())));
     }
 
     pub(super) fn observe(&mut self, change: &Change<'_>) {
@@ -56,13 +60,9 @@ impl History {
         let bodies = modules.map(|module| {
             let named =
                 module.functions().map(|(id, func)| (module.decls.functions[id].name.as_str(), (id, func)));
-            named.collect::<HashMap<_, _>>()
+            named.filter(|(name, _)| self.0.contains_key(*name)).collect::<FxHashMap<_, _>>()
         });
-        let mut remarks = HashMap::<Option<&str>, Vec<&Remark>>::new();
-        change
-            .remarks
-            .iter()
-            .for_each(|remark| remarks.entry(remark.function.as_deref()).or_default().push(remark));
+        let remarks = self.remarks_by_function(change.remarks);
         for (name, steps) in &mut self.0 {
             let versions = [0, 1].map(|side| {
                 bodies[side].get(name.as_str()).map(|&(id, func)| (&modules[side].decls, id, func))
@@ -70,13 +70,28 @@ impl History {
             let is_small = versions.iter().flatten().all(|(.., func)| func.quad_count() <= MOST_DIFFED_QUADS);
             let print = |(decls, id, func)| text::print_function(decls, id, func);
             let texts = is_small.then(|| versions.map(|version| version.map(print).unwrap_or_default()));
-            // A remark about the module belongs to the functions that it names.
-            let quoted = format!("`{name}`");
-            let general =
-                remarks.get(&None).into_iter().flatten().filter(|remark| remark.message.contains(&quoted));
-            let own = remarks.get(&Some(name.as_str())).into_iter().flatten();
-            steps.extend(Step::new(change.pass, texts, own.chain(general).copied()));
+            steps.extend(Step::new(
+                change.pass,
+                texts,
+                remarks.get(name.as_str()).into_iter().flatten().copied(),
+            ));
         }
+    }
+
+    /// Each watched function's own remarks, and then those about the module that name it.
+    fn remarks_by_function<'r>(&self, remarks: &'r [Remark]) -> FxHashMap<&'r str, Vec<&'r Remark>> {
+        let own = remarks.iter().filter_map(|remark| Some((remark.function.as_deref()?, remark)));
+        let general = remarks.iter().filter(|remark| remark.function.is_none());
+        let named = general
+            .flat_map(|remark| remark.message.split('`').skip(1).step_by(2).map(move |name| (name, remark)));
+        let mut found = FxHashMap::<_, Vec<&Remark>>::default();
+        for (name, remark) in own.chain(named).filter(|(name, _)| self.0.contains_key(*name)) {
+            let list = found.entry(name).or_default();
+            if !list.last().is_some_and(|&last| std::ptr::eq(last, remark)) {
+                list.push(remark);
+            }
+        }
+        found
     }
 }
 

@@ -1,7 +1,8 @@
 //! All that the page holds about one function.
 
 use quad_ir::{FuncId, Module, text};
-use quad_passes::report::{AnalysisEntry, Limit, Request};
+use quad_passes::report::{AnalysisEntry, Limit, Request, Subject};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::changes::Step;
@@ -70,31 +71,34 @@ impl Version {
         as_written: bool,
         analyses: &[AnalysisEntry],
     ) -> Version {
-        let limit = || Limit::new(FACTS_PER_QUAD * (quads(program.module, id) + 200));
-        let plain = Request { as_written, ..Request::default() };
-        let attempt = |analysis, request, note: Option<&str>| {
-            let limit = limit();
-            let subject = program.subject(id, request, &limit);
-            analyse(analysis, &subject)
-                .map(|findings| PageFindings::new(&findings, &subject, note.map(str::to_owned)))
-        };
-        let findings = analyses.iter().map(|&analysis| {
-            let command = format!("`quad analyze {}` prints them.", analysis.name);
-            let found = attempt(analysis, Request { per_quad: true, steps: true, ..plain }, None).or_else(
-                |refusal| {
-                    let note = format!(
-                        "The rounds, and the facts at each quad, are too many for the page. {command}"
-                    );
-                    if analysis.is_dataflow { attempt(analysis, plain, Some(&note)) } else { Err(refusal) }
-                },
-            );
-            found.unwrap_or_else(|refusal| match refusal {
-                Refusal::TooLarge(_) => {
-                    PageFindings::missing(format!("The facts are too many for the page. {command}"))
-                }
-                Refusal::Broken(what) => PageFindings::missing(format!("The analysis {what}")),
-            })
-        });
-        Version { findings: findings.collect(), code: Code::new(&program.subject(id, plain, &limit())) }
+        let facts = FACTS_PER_QUAD * (quads(program.module, id) + 200);
+        let (plain, code_limit) = (Request { as_written, ..Request::default() }, Limit::new(facts));
+        let subject = || program.subject(id, plain, &code_limit);
+        let limits: Vec<_> = analyses.iter().map(|_| [Limit::new(facts), Limit::new(facts)]).collect();
+        // The analyses that one thread runs in a row share a subject, and so its names and its cache.
+        let findings = (analyses.par_iter().zip(&limits))
+            .map_init(subject, |subject, (&analysis, limits)| findings(analysis, subject, limits));
+        let (findings, code) = rayon::join(|| findings.collect(), || Code::new(&subject()));
+        Version { code, findings }
     }
+}
+
+/// As much of an analysis as the page has room for. Each of the two attempts has its own limit.
+fn findings<'s>(analysis: AnalysisEntry, subject: &mut Subject<'s>, limits: &'s [Limit; 2]) -> PageFindings {
+    let mut attempt = |limit, in_detail, note| {
+        subject.limit = limit;
+        subject.request = Request { per_quad: in_detail, steps: in_detail, ..subject.request };
+        analyse(analysis, subject).map(|findings| PageFindings::new(&findings, subject, note))
+    };
+    let command = format!("`quad analyze {}` prints them.", analysis.name);
+    let found = attempt(&limits[0], true, None).or_else(|refusal| {
+        let note = format!("The rounds, and the facts at each quad, are too many for the page. {command}");
+        if analysis.is_dataflow { attempt(&limits[1], false, Some(note)) } else { Err(refusal) }
+    });
+    found.unwrap_or_else(|refusal| match refusal {
+        Refusal::TooLarge(_) | Refusal::OutOfMemory(_) => {
+            PageFindings::missing(format!("The facts are too many for the page. {command}"))
+        }
+        Refusal::Broken(what) => PageFindings::missing(format!("The analysis {what}")),
+    })
 }

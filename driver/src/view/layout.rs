@@ -102,6 +102,12 @@ fn size(node: &Node) -> (f64, f64) {
 }
 
 fn place(graph: &Graph) -> Placement {
+    // A lone block has only one place, and `dagre` is slow to start.
+    if let [only] = &graph.nodes[..] {
+        let (width, height) = size(only);
+        let nodes = vec![Placed { x: MARGIN + width / 2.0, y: 0.0, width, height }];
+        return Placement { nodes, bends: vec![Vec::new(); graph.edges.len()] };
+    }
     let mut dag = Dag::with_options(GraphOptions { directed: true, multigraph: true, compound: false });
     for (index, (width, height)) in graph.nodes.iter().map(size).enumerate() {
         dag.set_node(index.to_string(), Some(NodeLabel { width, height, ..NodeLabel::default() }));

@@ -8,6 +8,7 @@ mod code;
 mod facts;
 mod function;
 mod layout;
+mod plan;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -15,15 +16,17 @@ use std::path::PathBuf;
 use clap::ValueHint;
 use quad_ir::{Diagnostic, FuncId, Module};
 use quad_passes::Settings;
-use quad_passes::pipeline::{Change, RunOptions};
+use quad_passes::analysis::Summaries;
+use quad_passes::pipeline::{Change, Pipeline, Progress, RunOptions};
+use quad_passes::report::AnalysisEntry;
 use rayon::prelude::*;
 use serde::Serialize;
-use serde_json::json;
 
 use crate::analyze::{Program, chosen_functions};
 use crate::{Error, InputArgs, PassArgs, Result, Session};
 use changes::History;
 use function::{Detail, FunctionData, Version};
+use plan::{Entry, Plan};
 
 const TEMPLATE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
@@ -37,8 +40,8 @@ const SCRIPT: &str = concat!(
 
 /// A longer function is only listed, because a browser is slow to build its tables.
 const MOST_QUADS_IN_A_FUNCTION: usize = 5000;
-/// A listed quad takes about this fraction of the room of one in full.
-const LISTED_PER_FULL: usize = 40;
+/// The passes give reasons for every function or for none. In a larger program, those take gigabytes.
+const MOST_EXPLAINED_QUADS: usize = 500_000;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -78,63 +81,15 @@ impl Args {
         let (source, module) = self.input.load(None, session)?;
         let settings = self.passes.settings(source.format().costs(&module));
         let chosen = chosen_functions(&module, &self.func)?;
-        let written = Program::new(&module, settings);
-
-        // How much room the optimised versions take is not known yet, so more may be watched than is shown.
-        let watched = self.plan(&module, &chosen, |_| Some(0));
-        let watched = watched.iter().filter(|(_, detail)| *detail == Detail::Full);
-        let mut history = History::of(watched.map(|&(id, _)| written.name(id).to_owned()));
-        let mut result = module.clone();
-        let observer = &mut |change: &Change<'_>| history.observe(change);
-        let explaining = Settings { explain: true, ..settings };
-        pipeline.run(
-            &mut result,
-            RunOptions { settings: explaining, observer: Some(observer), ..RunOptions::default() },
-        )?;
-        let optimised = Program::new(&result, settings);
-        let survivors: HashMap<&str, FuncId> =
-            result.functions().map(|(id, _)| (optimised.name(id), id)).collect();
-        let changed = |name| {
-            let is_shown = |&id: &FuncId| quads(&result, id) <= MOST_QUADS_IN_A_FUNCTION;
-            history
-                .steps(name)
-                .filter(|steps| !steps.is_empty())
-                .and(survivors.get(name))
-                .copied()
-                .filter(is_shown)
-        };
-        let plan = self.plan(&module, &chosen, |id| {
-            let name = written.name(id);
-            history.steps(name).map(|_| changed(name).map_or(0, |id| quads(&result, id)))
-        });
-        let in_full = plan.iter().filter(|(_, detail)| *detail == Detail::Full);
-
         let analyses: Vec<_> = session.registry.analyses().copied().collect();
-        let functions = plan.par_iter().enumerate().map(|(place, &(id, detail))| {
-            let (name, mut data) = (written.name(id), FunctionData::listed(&module, id, detail));
-            if detail == Detail::Full {
-                data.steps = history.steps(name).unwrap_or_default();
-                data.versions.push(Version::new(&written, id, true, &analyses));
-                data.versions.extend(changed(name).map(|id| Version::new(&optimised, id, false, &analyses)));
-            }
-            data_element(&format!("function-{place}"), &data)
-        });
-        let functions: String = functions.collect();
+        let file = source.name().rsplit(std::path::is_separator).next().unwrap_or_default();
+        let mut plan = Plan::new(&module, &chosen, self.max_quads);
+        let explains = !self.func.is_empty() || module.quad_count() <= MOST_EXPLAINED_QUADS;
+        let contents = Contents { file, pipeline: &pipeline, settings, explains, analyses: &analyses };
+        let page = session.with_progress(|progress| contents.page(module, &mut plan, progress))?;
+        session.write_output(self.output.as_deref(), page.as_bytes())?;
 
-        let first = in_full.clone().find(|&&(id, _)| written.name(id) == "main").or(in_full.clone().next());
-        let index = json!({
-            "file": source.name().rsplit(std::path::is_separator).next(),
-            "pipeline": pipeline.text(),
-            "analyses": analyses.iter().map(|entry| json!({"name": entry.name, "summary": entry.summary})).collect::<Vec<_>>(),
-            "functions": plan.iter().map(|&(id, _)| (written.name(id), quads(&module, id))).collect::<Vec<_>>(),
-            "first": plan.iter().position(|planned| Some(planned) == first).unwrap_or(0),
-        });
-        session.write_output(
-            self.output.as_deref(),
-            page(&(data_element("index", &index) + &functions)).as_bytes(),
-        )?;
-
-        let (full, all) = (in_full.count(), plan.len());
+        let (full, all) = (plan.in_full().count(), plan.entries.len());
         if full < all {
             let warning = Diagnostic::warning(format!(
                 "the page has facts and passes for {full} of the {all} functions"
@@ -146,31 +101,110 @@ impl Args {
         }
         Ok(())
     }
+}
 
-    /// Shares the page's room out among the functions: `main` first, and then in order. `optimised` gives the
-    /// room that a function's second version takes, or `None` if it cannot be shown in full.
-    fn plan(
-        &self,
-        module: &Module,
-        functions: &[FuncId],
-        optimised: impl Fn(FuncId) -> Option<usize>,
-    ) -> Vec<(FuncId, Detail)> {
-        let (mut in_full, mut listed) = (self.max_quads, self.max_quads.saturating_mul(LISTED_PER_FULL));
-        let take = |room: &mut usize, size| room.checked_sub(size).map(|left| *room = left).is_some();
-        let mut detail = |id| {
-            let size = quads(module, id);
-            match size <= MOST_QUADS_IN_A_FUNCTION {
-                true if optimised(id).is_some_and(|more| take(&mut in_full, size + more)) => Detail::Full,
-                _ if !take(&mut listed, size) => Detail::Named,
-                true => Detail::Listed,
-                false => Detail::TooLong,
-            }
+/// What a page is made from, beside the program.
+struct Contents<'a> {
+    file: &'a str,
+    pipeline: &'a Pipeline,
+    settings: Settings,
+    /// Whether the passes are asked for their reasons.
+    explains: bool,
+    analyses: &'a [AnalysisEntry],
+}
+
+/// `Index` in page/data.d.ts.
+#[derive(Serialize)]
+struct Index<'a> {
+    file: &'a str,
+    pipeline: &'a str,
+    analyses: Vec<serde_json::Value>,
+    functions: Vec<(&'a str, usize)>,
+    first: usize,
+}
+
+impl Contents<'_> {
+    fn page(&self, module: Module, plan: &mut Plan, progress: &Progress) -> Result<String> {
+        progress.begin("preparing the page".to_owned(), 0);
+        let mut history = History::of(plan.in_full().map(|id| module.decls.functions[id].name.clone()));
+        // Only a function in full shows its facts and what the passes do to it.
+        let (shown, summaries, result) = if plan.in_full().next().is_none() {
+            (module, Summaries::default(), Module::default())
+        } else {
+            let (shown, summaries) = (shown_part(&module, plan), Summaries::new(&module));
+            (shown, summaries, self.optimise(module, &mut history, progress)?)
         };
-        let main = functions.iter().find(|&&id| module.decls.functions[id].name == "main");
-        let main = main.map(|&id| (id, detail(id)));
-        let planned = |&id: &FuncId| main.filter(|main| main.0 == id).unwrap_or_else(|| (id, detail(id)));
-        functions.iter().map(planned).collect()
+        let written = Program::with_summaries(&shown, summaries, self.settings);
+        let optimised = Program::new(&result, self.settings);
+        let changed: HashMap<&str, FuncId> = (result.functions())
+            .map(|(id, _)| (optimised.name(id), id))
+            .filter(|&(name, id)| {
+                !history.steps(name).is_empty() && quads(&result, id) <= MOST_QUADS_IN_A_FUNCTION
+            })
+            .collect();
+        plan.fit(|id| changed.get(written.name(id)).map_or(0, |&id| quads(&result, id)));
+
+        progress.begin("analysing".to_owned(), plan.in_full().count());
+        let held = plan.entries.par_iter().enumerate().filter(|(_, entry)| entry.detail != Detail::Named);
+        let functions = held.map(|(place, &Entry { id, detail, .. })| {
+            let (name, mut data) = (written.name(id), FunctionData::listed(&shown, id, detail));
+            if detail == Detail::Full {
+                let version = |program, id, as_written| Version::new(program, id, as_written, self.analyses);
+                let (first, second) = rayon::join(
+                    || version(&written, id, true),
+                    || changed.get(name).map(|&id| version(&optimised, id, false)),
+                );
+                data.steps = history.steps(name);
+                data.versions = [first].into_iter().chain(second).collect();
+                progress.advance(1);
+            }
+            data_element(&format!("function-{place}"), &data)
+        });
+        let mut data = vec![data_element("index", &self.index(&written, plan))];
+        data.par_extend(functions);
+        // One element serves all the functions that are only named.
+        let named = plan.entries.iter().find(|entry| entry.detail == Detail::Named);
+        data.extend(
+            named.map(|it| data_element("function-named", &FunctionData::listed(&shown, it.id, it.detail))),
+        );
+        Ok(page(&data))
     }
+
+    /// The passes see the whole module, since what they do to one function depends on the others.
+    fn optimise(&self, mut module: Module, history: &mut History, progress: &Progress) -> Result<Module> {
+        let options = RunOptions {
+            settings: Settings { explain: self.explains, ..self.settings },
+            observer: Some(&mut |change: &Change<'_>| history.observe(change)),
+            progress: Some(progress),
+            ..RunOptions::default()
+        };
+        self.pipeline.run(&mut module, options)?;
+        if !self.explains {
+            history.add_reason("The program is too large for reasons. `quad view --func` shows them.");
+        }
+        Ok(module)
+    }
+
+    fn index<'a>(&'a self, written: &Program<'a>, plan: &Plan) -> Index<'a> {
+        let describe =
+            |entry: &AnalysisEntry| serde_json::json!({"name": entry.name, "summary": entry.summary});
+        Index {
+            file: self.file,
+            pipeline: self.pipeline.text(),
+            analyses: self.analyses.iter().map(describe).collect(),
+            functions: plan.entries.iter().map(|entry| (written.name(entry.id), entry.quads)).collect(),
+            first: plan.first(),
+        }
+    }
+}
+
+/// A copy of `module` without the bodies that the page has no room for.
+fn shown_part(module: &Module, plan: &Plan) -> Module {
+    let mut shown = Module { decls: module.decls.clone(), ..Module::default() };
+    for entry in plan.entries.iter().filter(|entry| entry.detail != Detail::Named) {
+        shown.bodies[entry.id] = module.body(entry.id).cloned();
+    }
+    shown
 }
 
 /// How many quads the text of a function shows.
@@ -184,7 +218,10 @@ fn data_element(id: &str, data: &impl Serialize) -> String {
     format!("<script type=\"application/json\" id=\"{id}\">{json}</script>\n")
 }
 
-/// The data goes in last, so that nothing in it is taken for a placeholder.
-fn page(data: &str) -> String {
-    TEMPLATE.replace("{{style}}", STYLE).replace("{{script}}", SCRIPT).replace("{{data}}", data)
+/// The data is not searched, so nothing in it is taken for a placeholder.
+fn page(data: &[String]) -> String {
+    let (head, tail) = TEMPLATE.split_once("{{data}}").expect("the template has a place for the data");
+    let (head, tail) = (head.replace("{{style}}", STYLE), tail.replace("{{script}}", SCRIPT));
+    let parts: Vec<&str> = [&head].into_iter().chain(data).chain([&tail]).map(String::as_str).collect();
+    parts.concat()
 }

@@ -127,3 +127,25 @@ fn a_switch_costs_each_of_its_targets_once() {
     );
     folder.shell("ulimit -v 200000; $QUAD opt -O2 wide.quad").ok();
 }
+
+#[test]
+#[cfg(unix)]
+fn passes_run_only_for_a_page_that_shows_them() {
+    let folder = Folder::new();
+    folder.quad("view p.quad -p 'exec(exit 9)' --max-quads 5").ends(1, &["exit status: 9"]);
+    folder
+        .quad("view p.quad -p 'exec(exit 9)' --max-quads 3")
+        .ends(0, &["print x, y", "0 of the 1 functions"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_analysis_is_refused_within_a_small_address_space() {
+    let step = |n| format!("L{n}: x = x + {n}\nif x > 0 goto L{n}\n");
+    let folder = Folder::new();
+    folder
+        .write("long.quad", format!("func main(x: int) {{\n{}}}", (0..45_000).map(step).collect::<String>()));
+    let limited = |name| folder.shell(&format!("ulimit -v 200000; $QUAD analyze {name} long.quad"));
+    limited("available-exprs").ends(1, &["limit of 10000000 facts"]);
+    limited("redundant").ends(1, &["system's limit on memory"]);
+}

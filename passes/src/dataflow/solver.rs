@@ -1,6 +1,6 @@
 //! The worklist solver, and the facts that it finds.
 
-use quad_ir::{Block, Cfg, EntityRef, Function, Quad, QuadId};
+use quad_ir::{Block, Cfg, EntityRef, EntitySet, Function, Quad, QuadId};
 
 use super::{BitSet, Dataflow, Direction};
 
@@ -10,6 +10,12 @@ use super::{BitSet, Dataflow, Direction};
 pub struct Unsettled {
     /// The name of its type.
     pub analysis: &'static str,
+}
+
+impl Unsettled {
+    fn of<A>() -> Unsettled {
+        Unsettled { analysis: std::any::type_name::<A>() }
+    }
 }
 
 /// Solves `analysis`, for every block, reachable or not.
@@ -23,8 +29,7 @@ pub fn solve<A: Dataflow>(analysis: A, func: &Function, cfg: &Cfg) -> Solution<A
 
 /// Solves `analysis`, or gives up after more visits than a lattice of finite height could need.
 pub fn try_solve<A: Dataflow>(analysis: A, func: &Function, cfg: &Cfg) -> Result<Solution<A>, Unsettled> {
-    let rounds = 10_000 + 4 * (func.block_bound() + func.reg_bound());
-    solve_within(analysis, func, cfg, rounds, usize::MAX)
+    Solution::metered(analysis, func, cfg, false, |_| Ok(()))
 }
 
 /// Solves `analysis` in at most `rounds` sweeps over the flow graph and `visits` visits to a block.
@@ -35,49 +40,120 @@ pub fn solve_within<A: Dataflow>(
     rounds: usize,
     mut visits: usize,
 ) -> Result<Solution<A>, Unsettled> {
+    iterate(analysis, func, cfg, rounds, false, |_| {
+        visits = visits.checked_sub(1).ok_or(Unsettled::of::<A>())?;
+        Ok(())
+    })
+}
+
+/// Nearly every function settles in this many sweeps, and needs no second order.
+const PLAIN_ROUNDS: usize = 4;
+
+fn iterate<A: Dataflow, E: From<Unsettled>>(
+    analysis: A,
+    func: &Function,
+    cfg: &Cfg,
+    rounds: usize,
+    may_reorder: bool,
+    mut before_visit: impl FnMut(Block) -> Result<(), E>,
+) -> Result<Solution<A>, E> {
     let forward = A::DIRECTION == Direction::Forward;
-    let mut order = cfg.reverse_postorder().to_vec();
-    order.extend(func.blocks().filter(|&block| !cfg.is_reachable(block)));
-    if !forward {
-        order.reverse();
-    }
-    let mut ranks = vec![0; func.block_bound()];
     let mut entering = vec![None; func.block_bound()];
-    for (rank, &block) in order.iter().enumerate() {
+    for block in func.blocks() {
         let is_boundary = if forward { block == func.entry() } else { cfg.successors(block).is_empty() };
-        ranks[block.index()] = rank;
         entering[block.index()] =
             Some(if is_boundary { analysis.boundary(func) } else { analysis.bottom(func) });
     }
 
-    let unsettled = Unsettled { analysis: std::any::type_name::<A>() };
-    let mut pending = BitSet::full(order.len());
+    let mut worklists = vec![Worklist::new(func, inward_order(func, cfg), A::DIRECTION)];
+    worklists[0].pending = BitSet::full(worklists[0].order.len());
     let mut fact = analysis.bottom(func);
-    for _ in 0..rounds {
-        let mut from = 0;
-        while let Some(rank) = pending.first_from(from) {
-            visits = visits.checked_sub(1).ok_or(unsettled)?;
-            pending.remove(rank);
-            from = rank + 1;
-            let block = order[rank];
-            fact.clone_from(entering[block.index()].as_ref().expect(IN_LAYOUT));
-            analysis.transfer_block(func, block, &mut fact);
-            for &next in if forward { cfg.successors(block) } else { cfg.predecessors(block) } {
-                let (source, target) = if forward { (block, next) } else { (next, block) };
-                let refined = analysis.transfer_edge(func, source, target, &fact);
-                let (old, new) =
-                    (entering[next.index()].as_mut().expect(IN_LAYOUT), refined.as_ref().unwrap_or(&fact));
-                let closes_cycle = ranks[next.index()] <= rank;
-                if if closes_cycle { analysis.widen(old, new) } else { analysis.join(old, new) } {
-                    pending.insert(ranks[next.index()]);
+    for round in 0..rounds {
+        if may_reorder && round == PLAIN_ROUNDS {
+            let mut outward = Worklist::new(func, outward_order(func, cfg), A::DIRECTION);
+            worklists[0].pending.iter().for_each(|rank| outward.insert(worklists[0].order[rank]));
+            worklists.push(outward);
+        }
+        for turn in 0..worklists.len() {
+            let mut from = 0;
+            while let Some(rank) = worklists[turn].pending.first_from(from) {
+                let block = worklists[turn].order[rank];
+                before_visit(block)?;
+                worklists.iter_mut().for_each(|worklist| worklist.remove(block));
+                from = rank + 1;
+                fact.clone_from(entering[block.index()].as_ref().expect(IN_LAYOUT));
+                analysis.transfer_block(func, block, &mut fact);
+                for &next in if forward { cfg.successors(block) } else { cfg.predecessors(block) } {
+                    let (source, target) = if forward { (block, next) } else { (next, block) };
+                    let refined = analysis.transfer_edge(func, source, target, &fact);
+                    let (old, new) = (
+                        entering[next.index()].as_mut().expect(IN_LAYOUT),
+                        refined.as_ref().unwrap_or(&fact),
+                    );
+                    let closes_cycle = worklists[turn].ranks[next.index()] <= rank;
+                    if if closes_cycle { analysis.widen(old, new) } else { analysis.join(old, new) } {
+                        worklists.iter_mut().for_each(|worklist| worklist.insert(next));
+                    }
                 }
             }
         }
-        if pending.is_empty() {
+        if worklists[0].pending.is_empty() {
             return Ok(Solution { analysis, entering });
         }
     }
-    Err(unsettled)
+    Err(Unsettled::of::<A>().into())
+}
+
+/// The blocks that wait for a visit, in one order.
+struct Worklist {
+    order: Vec<Block>,
+    ranks: Vec<usize>,
+    pending: BitSet,
+}
+
+impl Worklist {
+    /// An empty list. `order` is the one for a forward problem.
+    fn new(func: &Function, mut order: Vec<Block>, direction: Direction) -> Worklist {
+        if direction == Direction::Backward {
+            order.reverse();
+        }
+        let mut ranks = vec![0; func.block_bound()];
+        order.iter().enumerate().for_each(|(rank, block)| ranks[block.index()] = rank);
+        Worklist { pending: BitSet::empty(order.len()), order, ranks }
+    }
+
+    #[inline]
+    fn insert(&mut self, block: Block) {
+        self.pending.insert(self.ranks[block.index()]);
+    }
+
+    #[inline]
+    fn remove(&mut self, block: Block) {
+        self.pending.remove(self.ranks[block.index()]);
+    }
+}
+
+/// Reverse postorder. A sweep takes a fact into any number of nested loops, but out of only one.
+fn inward_order(func: &Function, cfg: &Cfg) -> Vec<Block> {
+    let unreachable = func.blocks().filter(|&block| !cfg.is_reachable(block));
+    cfg.reverse_postorder().iter().copied().chain(unreachable).collect()
+}
+
+/// The blocks of each outermost loop, from those with the longest way back to its head. A sweep takes a fact
+/// out of any number of nested loops.
+fn outward_order(func: &Function, cfg: &Cfg) -> Vec<Block> {
+    let (mut order, mut placed) = (Vec::new(), EntitySet::new());
+    for head in inward_order(func, cfg) {
+        let start = order.len();
+        order.extend(placed.insert(head).then_some(head));
+        let mut next = start;
+        while let Some(&block) = order.get(next) {
+            order.extend(cfg.predecessors(block).iter().filter(|&&source| placed.insert(source)));
+            next += 1;
+        }
+        order[start..].reverse();
+    }
+    order
 }
 
 const IN_LAYOUT: &str = "the block was in the function when it was solved";
@@ -89,6 +165,19 @@ pub struct Solution<A: Dataflow> {
 }
 
 impl<A: Dataflow> Solution<A> {
+    /// As [`try_solve`], but `before_visit` may stop it. With `may_reorder`, deep loops take a few sweeps instead
+    /// of one for each level. That gives the same solution unless the analysis widens.
+    pub(crate) fn metered<E: From<Unsettled>>(
+        analysis: A,
+        func: &Function,
+        cfg: &Cfg,
+        may_reorder: bool,
+        before_visit: impl FnMut(Block) -> Result<(), E>,
+    ) -> Result<Solution<A>, E> {
+        let rounds = 10_000 + 4 * (func.block_bound() + func.reg_bound());
+        iterate(analysis, func, cfg, rounds, may_reorder, before_visit)
+    }
+
     /// The analysis that was solved.
     pub fn analysis(&self) -> &A {
         &self.analysis

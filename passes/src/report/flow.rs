@@ -3,7 +3,7 @@
 use quad_ir::{Block, Cfg, Op, QuadId, SecondaryMap};
 
 use super::{DataflowReport, Facts, Findings, ReportError, Subject};
-use crate::dataflow::{Dataflow, Direction, try_solve};
+use crate::dataflow::{Dataflow, Direction};
 
 /// The spelled solution of a dataflow problem.
 #[derive(Clone, Debug)]
@@ -56,10 +56,16 @@ pub(super) fn report<A: DataflowReport>(subject: &Subject<'_>) -> Result<Finding
     subject.limit.allow_states(points, analysis.fact_bytes(subject))?;
     subject.limit.allow_states(1, analysis.transfer_steps(subject))?;
     let cfg = subject.analysis::<Cfg>();
-    let solution = try_solve(analysis, func, &cfg)?;
+    let unsolved = Problem { analysis: &analysis, subject, cfg: &cfg };
+    subject.refuse_by_sample(|block| {
+        let sets = unsolved.gen_kill_facts(block);
+        sets.iter().flatten().map(|set| analysis.show(set, subject).len()).sum()
+    })?;
+    let solution = subject.solve(analysis)?;
 
     let analysis = solution.analysis();
     let problem = Problem { analysis, subject, cfg: &cfg };
+    subject.refuse_by_sample(|block| analysis.show(&solution.leaving(func, block), subject).len())?;
     let mut blocks = Vec::new();
     for block in func.blocks() {
         let entering = solution.entering(block);
@@ -131,15 +137,19 @@ impl<A: DataflowReport> Problem<'_, '_, A> {
     }
 
     fn gen_kill(&self, block: Block) -> Result<Option<[Facts; 2]>, ReportError> {
+        let sets = self.gen_kill_facts(block);
+        sets.map(|[generated, killed]| Ok([self.show(&generated)?, self.show(&killed)?])).transpose()
+    }
+
+    fn gen_kill_facts(&self, block: Block) -> Option<[A::Fact; 2]> {
         let (analysis, func) = (self.analysis, self.subject.func);
-        let sets = analysis.gen_kill(self.subject, |fact| {
+        analysis.gen_kill(self.subject, |fact| {
             if self.starts_at_the_end(block) {
                 self.subject.quads(block).rev().for_each(|quad| analysis.transfer(func, quad, fact));
             } else {
                 analysis.transfer_block(func, block, fact);
             }
-        });
-        sets.map(|[generated, killed]| Ok([self.show(&generated)?, self.show(&killed)?])).transpose()
+        })
     }
 
     /// The round-robin algorithm: every block in text order, or in reverse, until a round changes nothing.

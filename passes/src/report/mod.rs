@@ -52,6 +52,7 @@ mod findings;
 mod flow;
 mod graph;
 mod limit;
+mod solve;
 mod source;
 mod spelling;
 mod subject;
@@ -72,6 +73,9 @@ pub trait DataflowReport: Dataflow + Sized {
     const NAME: &'static str;
     /// What it finds, in a line.
     const SUMMARY: &'static str;
+    /// Whether it may override [`Dataflow::widen`], so that its solution depends on the order of visits. If not,
+    /// the solver takes an order that is far quicker on deeply nested loops.
+    const MAY_WIDEN: bool = true;
 
     /// Sets the problem up for one function.
     fn new(subject: &Subject<'_>) -> Self;
@@ -130,6 +134,9 @@ pub enum ReportError {
     /// The findings, or the work to get them, would pass the [`Limit`].
     #[error("the tables would pass the limit of {0} facts")]
     TooLarge(usize),
+    /// The solver's state is within the [`Limit`], but the system does not give this many bytes.
+    #[error("the solver needs {0} bytes, which the system does not give")]
+    OutOfMemory(usize),
     /// The facts kept changing.
     #[error(transparent)]
     Unsettled(#[from] Unsettled),

@@ -7,9 +7,14 @@ use quad_ir::text::Printer;
 use quad_ir::{Block, Cfg, Declarations, Function, Names, Quad, QuadId, Reg, SecondaryMap};
 
 use super::source::Source;
-use super::{Cell, Facts, Limit, ReportError, Statement, spelling};
-use crate::analysis::{Chains, Definition, ExprId};
+use super::{Cell, DataflowReport, Facts, Limit, ReportError, Statement, solve, spelling};
+use crate::analysis::{Chains, Definition, ExprId, ReachingDefs, crossing_regs};
+use crate::dataflow::Solution;
 use crate::{Analysis, Context};
+
+/// One block in this many is looked at to see whether a table is far too large. It is prime, because code
+/// often repeats every few blocks.
+const SAMPLE_STRIDE: usize = 17;
 
 /// What the user wants to see.
 #[derive(Clone, Copy, Debug, Default)]
@@ -142,12 +147,33 @@ impl<'a> Subject<'a> {
         self.expressions.get_or_init(|| spelling::expressions(self))[id].as_deref()
     }
 
+    /// Solves a dataflow problem on the function, with its state and its work counted against the limit.
+    pub fn solve<A: DataflowReport>(&self, analysis: A) -> Result<Solution<A>, ReportError> {
+        solve::solve(self, analysis, !A::MAY_WIDEN)
+    }
+
     /// The function's chains, counted against the limit.
     pub fn chains(&self) -> Result<Chains, ReportError> {
         let (cfg, limit) = (self.analysis::<Cfg>(), self.limit);
+        // `Chains` does not count its solver's visits, so the same ones are counted first.
+        let crossing = crossing_regs(self.func);
+        solve::solve(self, ReachingDefs::tracking(self.func, |reg| crossing.contains(reg)), false)?;
         let chains =
             Chains::within(self.func, &cfg, limit.left(), limit.state_bytes()).ok_or(limit.exceeded())?;
         limit.spend(chains.link_count()).map(|()| chains)
+    }
+
+    /// Refuses a table if a few of its blocks already have too many facts, by `facts_at`. That is far cheaper
+    /// than to keep facts until the limit is reached. Nothing is counted against the limit.
+    pub fn refuse_by_sample(&self, facts_at: impl Fn(Block) -> usize) -> Result<(), ReportError> {
+        let mut count = 0;
+        for block in self.func.blocks().skip(SAMPLE_STRIDE - 1).step_by(SAMPLE_STRIDE) {
+            count += facts_at(block);
+            if count > self.limit.left() {
+                return Err(self.limit.exceeded());
+            }
+        }
+        Ok(())
     }
 
     /// Counts `facts` against the limit, and makes a cell of them.

@@ -45,6 +45,11 @@ fn work_that_is_quadratic_is_refused_before_it_starts() {
     let kills: String = (0..3000).map(|number| format!("x = x + {number}\n")).collect();
     assert!(run("analyze redundant --max-facts 1000", &kills).is_err());
     assert!(run("analyze redundant --max-facts 10000", &kills).is_ok());
+
+    // Each store is tested against the cells that those before it made known.
+    let stores: String = (0..300).map(|number| format!("p[{number}] = 1\n")).collect();
+    assert!(run("analyze redundant --max-facts 1000", &stores).is_err());
+    assert!(run("analyze redundant --max-facts 10000", &stores).is_ok());
 }
 
 #[test]
@@ -81,4 +86,13 @@ fn optimised_versions_count_against_the_room_on_a_page() {
     assert_eq!(listed("-O0 --max-quads 6"), 0);
     assert_eq!(listed("-p dse --max-quads 9"), 1);
     assert_eq!(listed("-p dse --max-quads 10"), 0);
+}
+
+#[test]
+fn functions_that_are_only_named_share_their_data() {
+    let program: String = (0..50).map(|n| format!("func f{n}() {{ print {n}; return }}\n")).collect();
+    let page = run("view -O0 --max-quads 2", &program).unwrap();
+    // One is in full, and forty are listed.
+    assert!(page.contains(r#"id="function-40""#) && !page.contains(r#"id="function-41""#));
+    assert!(page.contains(r#"["f49",2]"#) && page.contains(r#"id="function-named""#));
 }

@@ -4,7 +4,7 @@ interface Index {
   file: string;
   pipeline: string;
   analyses: { name: string; summary: string }[];
-  /** Each function's name and number of quads. Its data is in the element `function-N`. */
+  /** Each function's name and number of quads. Its data is in the element `function-N`, or else `function-named`. */
   functions: [string, number][];
   /** The place of the function to show first. */
   first: number;

@@ -35,7 +35,7 @@ function listFunctions() {
 /** A function's data is parsed only when it is chosen, so that a page of thousands opens at once. */
 function showFunction() {
   const chosen = field("function").value;
-  if (chosen) data = JSON.parse(byId(`function-${chosen}`).textContent ?? "");
+  if (chosen) data = JSON.parse((document.getElementById(`function-${chosen}`) ?? byId("function-named")).textContent ?? "");
   field("optimised").disabled = data.versions.length < 2;
   fill(byId("steps"), data.steps.map(({ pass }, step) => button([`${step + 1} ${pass}`], () => showStep(step))));
   showStep(0);

@@ -2,12 +2,11 @@
 //!
 //! Such a definition reaches the statement, and its register is live there.
 
-use quad_ir::{Cfg, EntityRef, QuadId, Reg, SecondaryMap};
+use quad_ir::{EntityRef, QuadId, Reg, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use super::{chains, statement_row};
 use crate::analysis::{Definition, Liveness, ReachingDefs, crossing_regs};
-use crate::dataflow::try_solve;
 use crate::report::{Findings, Limit, Report, ReportError, Statement, Subject, Table};
 
 pub(super) struct AliveDefs;
@@ -17,12 +16,12 @@ impl Report for AliveDefs {
     const SUMMARY: &'static str = "At each statement, the earlier definitions that are used there or later";
 
     fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
-        let (func, cfg) = (subject.func, subject.analysis::<Cfg>());
+        let func = subject.func;
         subject.limit.allow_states(func.block_bound(), func.reg_bound() / 8)?;
         let chains = subject.chains()?;
         let crossing = crossing_regs(func);
-        let reaching = try_solve(ReachingDefs::tracking(func, |reg| crossing.contains(reg)), func, &cfg)?;
-        let liveness = try_solve(Liveness, func, &cfg)?;
+        let reaching = subject.solve(ReachingDefs::tracking(func, |reg| crossing.contains(reg)))?;
+        let liveness = subject.solve(Liveness)?;
 
         let mut table = Table::new("statements", &["block", "number", "statement", "uses", "alive", "count"]);
         let mut latest = SecondaryMap::<Reg, Option<QuadId>>::new();

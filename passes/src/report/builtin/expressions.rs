@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use quad_ir::{Cfg, EntityRef};
 
 use super::statement_row;
-use crate::analysis::{AvailableExprs, ExprId, ExpressionSets, Expressions, VeryBusyExprs};
-use crate::dataflow::{BitSet, try_solve};
+use crate::analysis::{AvailableExprs, ExprId, ExpressionSets, Expressions, Footprint, VeryBusyExprs};
+use crate::dataflow::BitSet;
 use crate::report::{Cell, DataflowReport, Facts, Findings, Report, ReportError, Subject, Table, gen_kill};
 
 /// Both problems have a bit for each row of the table, and show them alike.
@@ -15,6 +15,7 @@ macro_rules! report_on_expressions {
         impl DataflowReport for $problem {
             const NAME: &'static str = $name;
             const SUMMARY: &'static str = $summary;
+            const MAY_WIDEN: bool = false;
 
             fn new(subject: &Subject<'_>) -> Self {
                 $problem(sets(subject))
@@ -64,15 +65,25 @@ fn sets(subject: &Subject<'_>) -> ExpressionSets {
     }
 }
 
-/// An assignment visits its register's readers or every word of the set, and a write visits every word.
+/// Asking whether a store may touch a load takes about this many steps.
+const STEPS_PER_ALIAS_TEST: usize = 4;
+
+/// An assignment visits its register's readers or every word of the set, and a write visits every word. A store
+/// to a known place may also be tested against every load.
 fn kill_steps(subject: &Subject<'_>) -> usize {
     let table = subject.analysis::<Expressions>();
     let words = table.count() / 64;
+    let loads = table.iter().filter(|&id| table.location(id).is_some()).count();
     let mut readers = vec![0; subject.func.reg_bound()];
     table.iter().flat_map(|id| table.get(id).regs()).for_each(|reg| readers[reg.index()] += 1);
     let steps = subject.func.all_quads().map(|quad| {
         let assignments: usize = quad.defs.iter().map(|reg| words.min(readers[reg.index()])).sum();
-        assignments + table.written_by(quad.id).map_or(0, |_| words)
+        let write = match table.written_by(quad.id) {
+            Some(Footprint::At(_)) => words + loads * STEPS_PER_ALIAS_TEST,
+            Some(_) => words,
+            None => 0,
+        };
+        assignments + write
     });
     steps.sum()
 }
@@ -106,10 +117,9 @@ impl Report for Redundant {
     const SUMMARY: &'static str = "The statements that compute an expression which is already available";
 
     fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
-        let (func, cfg, problem) = (subject.func, subject.analysis::<Cfg>(), AvailableExprs::new(subject));
-        subject.limit.allow_states(func.block_bound(), problem.fact_bytes(subject))?;
-        subject.limit.allow_states(1, kill_steps(subject))?;
-        let solution = try_solve(problem, func, &cfg)?;
+        let (func, cfg) = (subject.func, subject.analysis::<Cfg>());
+        let solution = subject.solve(AvailableExprs::new(subject))?;
+        subject.refuse_by_sample(|block| spell(subject, solution.entering(block).iter()).len())?;
 
         let mut blocks = Table::new("blocks", &["label", "in", "out", "redundant"]);
         let mut statements = Table::new("statements", &["block", "number", "statement", "available"]);

@@ -9,6 +9,7 @@ use crate::report::{DataflowReport, Facts, Subject, Table, gen_kill};
 impl DataflowReport for ReachingDefs {
     const NAME: &'static str = "reaching-defs";
     const SUMMARY: &'static str = "The definitions that may reach each point without being overwritten";
+    const MAY_WIDEN: bool = false;
 
     fn new(subject: &Subject<'_>) -> Self {
         ReachingDefs::tracking(subject.func, |reg| !subject.is_hidden(reg))
@@ -47,6 +48,7 @@ impl DataflowReport for ReachingDefs {
 impl DataflowReport for Liveness {
     const NAME: &'static str = "liveness";
     const SUMMARY: &'static str = "The registers that may be read later, before they are assigned";
+    const MAY_WIDEN: bool = false;
 
     fn new(_: &Subject<'_>) -> Self {
         Liveness
@@ -73,6 +75,7 @@ impl DataflowReport for Constants {
     const NAME: &'static str = "constants";
     const SUMMARY: &'static str =
         "The registers that hold a known constant, given the branches that can be taken";
+    const MAY_WIDEN: bool = false;
 
     fn new(_: &Subject<'_>) -> Self {
         Constants
