@@ -53,6 +53,9 @@ impl<T> Default for MemoryFacts<T> {
 }
 
 impl<T: Copy> MemoryFacts<T> {
+    /// How many [copies](MemoryFacts::carried) may wait at once for a walk to reach them. That bounds its memory.
+    pub const MOST_WAITING: usize = 10_000;
+
     /// Whether nothing is known.
     pub fn is_empty(&self) -> bool {
         self.facts.is_empty() && self.crowds.is_empty()

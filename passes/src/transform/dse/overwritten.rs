@@ -6,8 +6,8 @@
 //! loop may never end; that also makes an SSA value the same address at both stores.
 
 use indexmap::IndexMap;
-use quad_ir::{Cfg, Effects, EntityRef, Function, Op, QuadId};
-use rustc_hash::FxBuildHasher;
+use quad_ir::{Block, Cfg, Effects, Function, Op, QuadId};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::Context;
 use crate::analysis::{Base, Footprint, Location, MemoryFacts, Regions, SafeQuads, Space, Ssa, Term};
@@ -27,10 +27,11 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> DeadStores {
     let (cfg, ssa) = (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func));
     let (regions, safe) = (cx.analysis::<Regions>(func), cx.analysis::<SafeQuads>(func));
     let mut dead = DeadStores::default();
-    let mut on_entry: Vec<Option<Box<Ahead>>> = vec![None; func.block_bound()];
+    let mut waiting = Waiting::default();
     let mut ahead = Ahead::default();
     for &block in cfg.reverse_postorder().iter().rev() {
-        ahead.meet(cfg.successors(block).iter().map(|next| on_entry[next.index()].as_deref()));
+        ahead.meet(cfg.successors(block).iter().map(|&next| waiting.get(next)));
+        cfg.successors(block).iter().for_each(|&next| waiting.release(next));
         for quad in func.quads(block).rev() {
             let effects = safe.effects(func, quad, cx);
             let is_store = quad.op.is_store();
@@ -68,11 +69,40 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> DeadStores {
                 );
             }
         }
-        if !ahead.doomed.is_empty() && !cfg.predecessors(block).is_empty() {
-            on_entry[block.index()] = Some(Box::new(Ahead { doomed: ahead.doomed.carried(), ..ahead }));
+        if !ahead.doomed.is_empty() {
+            let is_yet_to_come =
+                |&&source: &&Block| cfg.is_reachable(source) && cfg.rank(source) < cfg.rank(block);
+            waiting.insert(block, &ahead, cfg.predecessors(block).iter().filter(is_yet_to_come).count());
         }
     }
     dead
+}
+
+/// What lies ahead of the tops of blocks, with how many of their predecessors have yet to ask.
+#[derive(Default)]
+struct Waiting(FxHashMap<Block, (Ahead, usize)>);
+
+impl Waiting {
+    fn insert(&mut self, block: Block, ahead: &Ahead, readers: usize) {
+        if readers > 0 && self.0.len() < MemoryFacts::<QuadId>::MOST_WAITING {
+            self.0.insert(block, (Ahead { doomed: ahead.doomed.carried(), ..*ahead }, readers));
+        }
+    }
+
+    #[inline]
+    fn get(&self, block: Block) -> Option<&Ahead> {
+        self.0.get(&block).map(|(ahead, _)| ahead)
+    }
+
+    #[inline]
+    fn release(&mut self, block: Block) {
+        if let Some((_, readers)) = self.0.get_mut(&block) {
+            *readers -= 1;
+            if *readers == 0 {
+                self.0.remove(&block);
+            }
+        }
+    }
 }
 
 impl Ahead {

@@ -14,6 +14,8 @@ pub(super) struct Edges {
     dominators: Rc<Dominators>,
     joins: Rc<Joins>,
     blocks: Vec<Incoming>,
+    /// How many of those have memory.
+    waiting: usize,
     /// For each join: the number that every edge so far has brought, if one, and bounds on all that came.
     arrived: Vec<(Option<Number>, Range)>,
 }
@@ -36,6 +38,7 @@ impl Edges {
         let arrived = vec![(None, Range::only(0)); joins.count()];
         let mut edges = Edges {
             blocks: vec![Incoming::default(); func.block_bound()],
+            waiting: 0,
             arrived,
             cfg,
             dominators: cx.analysis(func),
@@ -57,6 +60,7 @@ impl Edges {
     pub(super) fn arrive(&mut self, walk: &mut Walk<'_, '_>) -> bool {
         let block = walk.block;
         let incoming = std::mem::take(&mut self.blocks[block.index()]);
+        self.waiting -= usize::from(incoming.memory.is_some());
         let is_complete =
             incoming.seen as usize == self.cfg.predecessors(block).len() && block != walk.func.entry();
         let is_below_dead =
@@ -112,7 +116,11 @@ impl Edges {
             };
             if let Some(memory) = &mut incoming.memory {
                 memory.retain(|location, number| walk.memory.get(location) == Some(*number));
-            } else if is_first && !walk.memory.is_empty() {
+            } else if is_first
+                && !walk.memory.is_empty()
+                && self.waiting < MemoryFacts::<Number>::MOST_WAITING
+            {
+                self.waiting += 1;
                 incoming.memory = Some(Box::new(walk.memory.carried()));
             }
             for (&reg, join) in self.joins.at(target).iter().zip(self.joins.numbers(target)) {
