@@ -6,13 +6,12 @@
 use quad_ir::{Cfg, EntitySet, Function, Groups, QuadId, Reg, SecondaryMap};
 
 use super::{Definition, ReachingDefs};
-use crate::dataflow::solve;
+use crate::dataflow::{Solution, solve};
 use crate::{Analysis, Context};
 
 /// Which definitions reach which uses.
 ///
-/// There can be as many links as uses times definitions. A pass that must scale uses SSA form, or
-/// [`Chains::within`].
+/// There can be as many links as uses times definitions. A pass that must scale uses SSA form.
 #[derive(Clone, Debug)]
 pub struct Chains {
     by_user: Groups<QuadId, Definition>,
@@ -21,16 +20,14 @@ pub struct Chains {
 }
 
 impl Chains {
-    /// The chains of `func`, unless they have more than `links` links, or finding them takes more than
-    /// `bytes` of bit sets.
-    pub fn within(func: &Function, cfg: &Cfg, links: usize, bytes: usize) -> Option<Chains> {
+    /// The problem whose solution gives the chains of `func`.
+    pub fn problem(func: &Function) -> ReachingDefs {
         let crossing = crossing_regs(func);
-        let problem = ReachingDefs::tracking(func, |reg| crossing.contains(reg));
-        if func.block_bound().saturating_mul(problem.definitions().len() / 8) > bytes {
-            return None;
-        }
-        let solution = solve(problem, func, cfg);
+        ReachingDefs::tracking(func, |reg| crossing.contains(reg))
+    }
 
+    /// The chains of `func`, from the solution of [its problem](Chains::problem), unless they have over `links` links.
+    pub fn within(func: &Function, solution: &Solution<ReachingDefs>, links: usize) -> Option<Chains> {
         let mut found = Vec::new();
         let mut latest = SecondaryMap::<Reg, Option<QuadId>>::new();
         let mut last_user = SecondaryMap::<Reg, Option<QuadId>>::new();
@@ -88,12 +85,13 @@ impl Chains {
 
 impl Analysis for Chains {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Chains {
-        Chains::within(func, &cx.analysis::<Cfg>(func), usize::MAX, usize::MAX).expect("there is no limit")
+        let solution = solve(Chains::problem(func), func, &cx.analysis::<Cfg>(func));
+        Chains::within(func, &solution, usize::MAX).expect("there is no limit")
     }
 }
 
 /// The registers that some block reads before it assigns them.
-pub fn crossing_regs(func: &Function) -> EntitySet<Reg> {
+fn crossing_regs(func: &Function) -> EntitySet<Reg> {
     let mut crossing = EntitySet::new();
     let mut assigned_in = SecondaryMap::new();
     for block in func.blocks() {

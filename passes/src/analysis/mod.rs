@@ -40,7 +40,7 @@ mod very_busy_exprs;
 pub use alias::{Base, Footprint, Location, Space, Term};
 pub use available_exprs::AvailableExprs;
 pub use call_graph::{CallGraph, CallSite};
-pub use chains::{Chains, crossing_regs};
+pub use chains::Chains;
 pub use constants::{Constants, Constness};
 pub use contents::Contents;
 pub use def_use::DefUse;

@@ -13,18 +13,17 @@ const WORK_PER_STEP: usize = 4;
 /// For less state than this, the system is not asked beforehand.
 const LARGE_STATE: usize = 16 << 20;
 
-/// Solves `analysis`. It may take the solver's quicker order only if `may_reorder`.
+/// Solves `analysis`.
 pub(super) fn solve<A: DataflowReport>(
     subject: &Subject<'_>,
     analysis: A,
-    may_reorder: bool,
 ) -> Result<Solution<A>, ReportError> {
     let (func, cfg) = (subject.func, subject.analysis::<Cfg>());
     let (blocks, fact_bytes) = (func.blocks().count(), analysis.fact_bytes(subject));
     subject.limit.allow_states(blocks, fact_bytes)?;
     let work = work_of_visits(subject, &analysis)?;
     check_memory(blocks * fact_bytes)?;
-    Solution::metered(analysis, func, &cfg, may_reorder, |block| subject.limit.spend_work(work[block]))
+    Solution::metered(analysis, func, &cfg, !A::MAY_WIDEN, |block| subject.limit.spend_work(work[block]))
 }
 
 /// What a visit to each block takes: a copy of its fact, a transfer across each quad and a join on each edge.

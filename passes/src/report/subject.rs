@@ -4,11 +4,11 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use quad_ir::text::Printer;
-use quad_ir::{Block, Cfg, Declarations, Function, Names, Quad, QuadId, Reg, SecondaryMap};
+use quad_ir::{Block, Declarations, Function, Names, Quad, QuadId, Reg, SecondaryMap};
 
 use super::source::Source;
 use super::{Cell, DataflowReport, Facts, Limit, ReportError, Statement, solve, spelling};
-use crate::analysis::{Chains, Definition, ExprId, ReachingDefs, crossing_regs};
+use crate::analysis::{Chains, Definition, ExprId, ReachingDefs};
 use crate::dataflow::Solution;
 use crate::{Analysis, Context};
 
@@ -149,18 +149,17 @@ impl<'a> Subject<'a> {
 
     /// Solves a dataflow problem on the function, with its state and its work counted against the limit.
     pub fn solve<A: DataflowReport>(&self, analysis: A) -> Result<Solution<A>, ReportError> {
-        solve::solve(self, analysis, !A::MAY_WIDEN)
+        solve::solve(self, analysis)
     }
 
     /// The function's chains, counted against the limit.
     pub fn chains(&self) -> Result<Chains, ReportError> {
-        let (cfg, limit) = (self.analysis::<Cfg>(), self.limit);
-        // `Chains` does not count its solver's visits, so the same ones are counted first.
-        let crossing = crossing_regs(self.func);
-        solve::solve(self, ReachingDefs::tracking(self.func, |reg| crossing.contains(reg)), false)?;
-        let chains =
-            Chains::within(self.func, &cfg, limit.left(), limit.state_bytes()).ok_or(limit.exceeded())?;
-        limit.spend(chains.link_count()).map(|()| chains)
+        self.chains_from(&self.solve(Chains::problem(self.func))?)
+    }
+
+    pub(super) fn chains_from(&self, reaching: &Solution<ReachingDefs>) -> Result<Chains, ReportError> {
+        let chains = Chains::within(self.func, reaching, self.limit.left()).ok_or(self.limit.exceeded())?;
+        self.limit.spend(chains.link_count()).map(|()| chains)
     }
 
     /// Refuses a table if a few of its blocks already have too many facts, by `facts_at`. That is far cheaper

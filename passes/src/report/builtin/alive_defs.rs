@@ -6,7 +6,7 @@ use quad_ir::{EntityRef, QuadId, Reg, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use super::{chains, statement_row};
-use crate::analysis::{Definition, Liveness, ReachingDefs, crossing_regs};
+use crate::analysis::{Chains, Definition, Liveness};
 use crate::report::{Findings, Limit, Report, ReportError, Statement, Subject, Table};
 
 pub(super) struct AliveDefs;
@@ -18,9 +18,8 @@ impl Report for AliveDefs {
     fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
         let func = subject.func;
         subject.limit.allow_states(func.block_bound(), func.reg_bound() / 8)?;
-        let chains = subject.chains()?;
-        let crossing = crossing_regs(func);
-        let reaching = subject.solve(ReachingDefs::tracking(func, |reg| crossing.contains(reg)))?;
+        let reaching = subject.solve(Chains::problem(func))?;
+        let chains = subject.chains_from(&reaching)?;
         let liveness = subject.solve(Liveness)?;
 
         let mut table = Table::new("statements", &["block", "number", "statement", "uses", "alive", "count"]);
