@@ -3,7 +3,7 @@
 use quad_ir::{Module, text};
 use quad_passes::Remark;
 use quad_passes::pipeline::{Change, Edit};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::shell::Diff;
@@ -35,9 +35,9 @@ impl History {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// Adds the same reason to every step.
-    pub(super) fn add_reason(&mut self, reason: &str) {
-        self.0.values_mut().flatten().for_each(|step| step.reasons.push((None, reason.to_owned())));
+    /// The functions that are watched.
+    pub(super) fn names(&self) -> FxHashSet<String> {
+        self.0.keys().cloned().collect()
     }
 
     pub(super) fn observe(&mut self, change: &Change<'_>) {

@@ -40,8 +40,6 @@ const SCRIPT: &str = concat!(
 
 /// A longer function is only listed, because a browser is slow to build its tables.
 const MOST_QUADS_IN_A_FUNCTION: usize = 5000;
-/// The passes give reasons for every function or for none. In a larger program, those take gigabytes.
-const MOST_EXPLAINED_QUADS: usize = 500_000;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,8 +82,7 @@ impl Args {
         let analyses: Vec<_> = session.registry.analyses().copied().collect();
         let file = source.name().rsplit(std::path::is_separator).next().unwrap_or_default();
         let mut plan = Plan::new(&module, &chosen, self.max_quads);
-        let explains = !self.func.is_empty() || module.quad_count() <= MOST_EXPLAINED_QUADS;
-        let contents = Contents { file, pipeline: &pipeline, settings, explains, analyses: &analyses };
+        let contents = Contents { file, pipeline: &pipeline, settings, analyses: &analyses };
         let page = session.with_progress(|progress| contents.page(module, &mut plan, progress))?;
         session.write_output(self.output.as_deref(), page.as_bytes())?;
 
@@ -108,8 +105,6 @@ struct Contents<'a> {
     file: &'a str,
     pipeline: &'a Pipeline,
     settings: Settings,
-    /// Whether the passes are asked for their reasons.
-    explains: bool,
     analyses: &'a [AnalysisEntry],
 }
 
@@ -172,16 +167,15 @@ impl Contents<'_> {
 
     /// The passes see the whole module, since what they do to one function depends on the others.
     fn optimise(&self, mut module: Module, history: &mut History, progress: &Progress) -> Result<Module> {
+        let watched = history.names();
         let options = RunOptions {
-            settings: Settings { explain: self.explains, ..self.settings },
+            focus: Some(&|name| watched.contains(name)),
+            settings: Settings { explain: true, ..self.settings },
             observer: Some(&mut |change: &Change<'_>| history.observe(change)),
             progress: Some(progress),
             ..RunOptions::default()
         };
         self.pipeline.run(&mut module, options)?;
-        if !self.explains {
-            history.add_reason("The program is too large for reasons. `quad view --func` shows them.");
-        }
         Ok(module)
     }
 

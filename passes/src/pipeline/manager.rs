@@ -22,10 +22,10 @@ pub(super) fn run(
     module: &mut Module,
     options: RunOptions<'_>,
 ) -> Result<Outcome, Failure> {
-    let RunOptions { settings, verify_each, time_passes, bisect, observer, progress } = options;
+    let RunOptions { settings, verify_each, time_passes, bisect, observer, focus, progress } = options;
     let is_watched = bisect.is_some() || observer.is_some();
     let mut manager = Manager {
-        plan: &Plan { pipeline, settings, verify_each, time_passes, progress },
+        plan: &Plan { pipeline, settings, verify_each, time_passes, focus, progress },
         module,
         watcher: is_watched.then_some(Watcher { limit: bisect, observer, changes: 0, last: None }),
         tally: Tally::new(pipeline),
@@ -57,6 +57,7 @@ fn verify_result(module: &Module) -> Result<(), Cause> {
 pub(super) struct Plan<'a> {
     pub(super) pipeline: &'a Pipeline,
     pub(super) settings: Settings,
+    pub(super) focus: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
     pub(super) progress: Option<&'a Progress>,
     verify_each: bool,
     time_passes: bool,

@@ -81,6 +81,8 @@ pub struct RunOptions<'a> {
     pub bisect: Option<usize>,
     /// Is shown each change, in the order that `bisect` counts them.
     pub observer: Option<&'a mut dyn FnMut(&Change<'_>)>,
+    /// Chooses functions by name. What a function pass does to any other is not explained, observed or numbered.
+    pub focus: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
     /// Is kept up to date, for another thread to display.
     pub progress: Option<&'a Progress>,
 }

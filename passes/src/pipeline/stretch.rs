@@ -15,7 +15,7 @@ use super::observe::Watcher;
 use super::outcome::{Run, Tally};
 use super::{Cause, Edit, Failure, Step, catch_panic};
 use crate::analysis::Summaries;
-use crate::{Context, Pass, share_out};
+use crate::{Context, Pass, Settings, share_out};
 
 /// With fewer quads than this, waking another thread costs more than it saves.
 pub(super) const PARALLEL_QUADS: usize = 1000;
@@ -61,15 +61,23 @@ impl Stretch<'_> {
         let is_large = module.quad_count() >= PARALLEL_QUADS;
         let Module { decls, bodies } = module;
         memos.resize(decls.functions.len(), Memo::default());
-        let jobs: Vec<Job<'_>> = (bodies.iter_mut().zip(memos))
+        let mut jobs: Vec<Job<'_>> = (bodies.iter_mut().zip(memos))
             .filter_map(|((id, body), memo)| Some(Job { id, func: body.as_mut()?, memo }))
             .collect();
-
-        let mut shares = if watcher.is_none() && is_large && jobs.len() > 1 {
-            share_out(jobs, |job| job.func.quad_count(), |jobs| self.work(decls, jobs, None))
-        } else {
-            vec![self.work(decls, &mut jobs.into_iter(), watcher)]
+        let run = |jobs: Vec<Job<'_>>, settings: &Settings, watcher: Option<&mut Watcher<'_>>| {
+            if watcher.is_none() && is_large && jobs.len() > 1 {
+                share_out(jobs, |job| job.func.quad_count(), |jobs| self.work(decls, jobs, settings, None))
+            } else {
+                vec![self.work(decls, &mut jobs.into_iter(), settings, watcher)]
+            }
         };
+
+        let mut shares = Vec::new();
+        if let Some(is_chosen) = self.plan.focus {
+            let others = jobs.extract_if(.., |job| !is_chosen(&decls.functions[job.id].name)).collect();
+            shares = run(others, &Settings { explain: false, ..self.plan.settings }, None);
+        }
+        shares.extend(run(jobs, &self.plan.settings, watcher));
 
         let stop = shares.iter_mut().filter_map(|share| share.stop.take()).min_by_key(|&(id, _)| id);
         let changer = shares.iter().filter_map(|share| share.last_changer).max();
@@ -81,6 +89,7 @@ impl Stretch<'_> {
         &self,
         decls: &Declarations,
         jobs: &mut dyn Iterator<Item = Job<'m>>,
+        settings: &Settings,
         mut watcher: Option<&mut Watcher<'_>>,
     ) -> Share {
         let mut share = Share { tally: Tally::new(self.plan.pipeline), last_changer: None, stop: None };
@@ -94,7 +103,7 @@ impl Stretch<'_> {
             let size = func.quad_count();
             let mut subject = FunctionRun {
                 plan: self.plan,
-                cx: Context::new(decls, id, self.summaries, &self.plan.settings),
+                cx: Context::new(decls, id, self.summaries, settings),
                 func,
                 settled: &mut memo.settled,
                 tally: &mut share.tally,

@@ -111,6 +111,22 @@ fn callers_see_the_effects_that_a_pass_adds_or_takes_away() {
 }
 
 #[test]
+fn a_focus_hides_the_other_functions_but_still_optimises_them() {
+    let source = "func f(a: int) {\nx = a\n}\nfunc g(a: int) {\ny = a\n}";
+    let mut seen = Vec::new();
+    let mut observe = |change: &Change<'_>| seen.extend(change.remarks.iter().map(|it| it.function.clone()));
+    let options = RunOptions {
+        settings: quad_passes::Settings { explain: true, ..Default::default() },
+        observer: Some(&mut observe),
+        focus: Some(&|name| name == "g"),
+        ..RunOptions::default()
+    };
+    let (text, outcome) = run_with("dse", source, options).unwrap();
+    assert_eq!((text.contains('='), outcome.remarks.len()), (false, 1));
+    assert_eq!(seen, [Some("g".to_owned())]);
+}
+
+#[test]
 fn bisect_stops_after_the_change_that_the_observer_numbers() {
     let source = "func f() {\nprint 1\nprint 2\n}\nfunc g() {\nprint 3\n}";
     let mut seen = Vec::new();

@@ -165,14 +165,14 @@ impl Args {
             let observer = Some(&mut print as _);
             return pipeline.run(
                 module,
-                RunOptions { settings, verify_each, time_passes, bisect, observer, progress: None },
+                RunOptions { settings, verify_each, time_passes, bisect, observer, ..RunOptions::default() },
             );
         }
         session.with_progress(|progress| {
             let progress = Some(progress);
             pipeline.run(
                 module,
-                RunOptions { settings, verify_each, time_passes, bisect, observer: None, progress },
+                RunOptions { settings, verify_each, time_passes, bisect, progress, ..RunOptions::default() },
             )
         })
     }
