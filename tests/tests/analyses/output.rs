@@ -46,10 +46,10 @@ fn work_that_is_quadratic_is_refused_before_it_starts() {
     assert!(run("analyze redundant --max-facts 1000", &kills).is_err());
     assert!(run("analyze redundant --max-facts 10000", &kills).is_ok());
 
-    // Each store is tested against the cells that those before it made known.
-    let stores: String = (0..300).map(|number| format!("p[{number}] = 1\n")).collect();
-    assert!(run("analyze redundant --max-facts 1000", &stores).is_err());
-    assert!(run("analyze redundant --max-facts 10000", &stores).is_ok());
+    // A store asks after the loads through every other pointer, but not after each cell of its own.
+    let stores = |cell: fn(usize) -> String| (0..300).map(|n| cell(n) + " = 1\n").collect::<String>();
+    assert!(run("analyze redundant --max-facts 1000", &stores(|n| format!("p{n}[0]"))).is_err());
+    assert!(run("analyze redundant --max-facts 1000", &stores(|n| format!("p[{n}]"))).is_ok());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use quad_ir::{Cfg, EntityRef};
 
 use super::statement_row;
-use crate::analysis::{AvailableExprs, ExprId, ExpressionSets, Expressions, Footprint, VeryBusyExprs};
+use crate::analysis::{AvailableExprs, ExprId, ExpressionSets, Expressions, VeryBusyExprs};
 use crate::dataflow::BitSet;
 use crate::report::{Cell, DataflowReport, Facts, Findings, Report, ReportError, Subject, Table, gen_kill};
 
@@ -65,25 +65,18 @@ fn sets(subject: &Subject<'_>) -> ExpressionSets {
     }
 }
 
-/// Asking whether a store may touch a load takes about this many steps.
-const STEPS_PER_ALIAS_TEST: usize = 4;
-
-/// An assignment visits its register's readers or every word of the set, and a write visits every word. A store
-/// to a known place may also be tested against every load.
+/// An assignment visits its register's readers or every word of the set. A write asks of each space whether it
+/// reaches it, and visits every word for each that it may.
 fn kill_steps(subject: &Subject<'_>) -> usize {
     let table = subject.analysis::<Expressions>();
     let words = table.count() / 64;
-    let loads = table.iter().filter(|&id| table.location(id).is_some()).count();
+    let spaces: BTreeSet<_> = table.iter().filter_map(|id| Some(table.location(id)?.base.space)).collect();
+    let write = spaces.len() + words * (1 + spaces.iter().filter(|space| !space.is_private()).count());
     let mut readers = vec![0; subject.func.reg_bound()];
     table.iter().flat_map(|id| table.get(id).regs()).for_each(|reg| readers[reg.index()] += 1);
     let steps = subject.func.all_quads().map(|quad| {
         let assignments: usize = quad.defs.iter().map(|reg| words.min(readers[reg.index()])).sum();
-        let write = match table.written_by(quad.id) {
-            Some(Footprint::At(_)) => words + loads * STEPS_PER_ALIAS_TEST,
-            Some(_) => words,
-            None => 0,
-        };
-        assignments + write
+        assignments + table.written_by(quad.id).map_or(0, |_| write)
     });
     steps.sum()
 }
