@@ -29,6 +29,8 @@ pub enum Shape {
     Irreducible,
     /// Jumps to blocks anywhere in the function
     FarJumps,
+    /// Two chains of blocks, with a jump from each block of one to the next of the other
+    Ladder,
     /// Switches with up to 50,000 ways
     Switch,
     /// Diamonds with 2,000 registers live throughout
@@ -37,6 +39,8 @@ pub enum Shape {
     CopyChain,
     /// Stores and loads in an array of 4,096 cells
     Stores,
+    /// Stores under branches, in an array that grows with the function
+    BranchedStores,
     /// Exported functions of ten quads
     Functions,
     /// Functions of ten quads, each calling the one before
@@ -55,8 +59,10 @@ impl Shape {
         match self {
             Shape::Irreducible => jumps(&mut main, quads, 16),
             Shape::FarJumps => jumps(&mut main, quads, usize::MAX),
+            Shape::Ladder => ladder(&mut main, quads),
             Shape::CopyChain => copy_chain(&mut main, quads),
             Shape::Stores => stores(&mut main, &mut module, quads),
+            Shape::BranchedStores => branched_stores(&mut main, &mut module, quads),
             Shape::Functions | Shape::CallChain => {
                 functions(&mut main, &mut module, quads, self == Shape::CallChain)
             }
@@ -130,6 +136,23 @@ fn jumps(main: &mut Writer, quads: usize, reach: usize) {
     main.start(blocks[count]);
 }
 
+fn ladder(main: &mut Writer, quads: usize) {
+    let mut right = main.func.add_block();
+    while main.final_size() < quads {
+        let (below, across) = (main.func.add_block(), main.func.add_block());
+        let operands = [main.any().into(), main.any().into()];
+        main.build().branch(Operator::Ult, operands, right, below);
+        main.start(right);
+        main.work(1);
+        main.build().jump(across);
+        main.start(below);
+        main.work(1);
+        right = across;
+    }
+    main.build().jump(right);
+    main.start(right);
+}
+
 fn switch(main: &mut Writer, ways: usize) {
     let arms: Vec<Block> = (0..ways).map(|_| main.func.add_block()).collect();
     let (join, table) = (main.func.add_block(), main.func.add_jump_table(arms.clone()));
@@ -157,13 +180,19 @@ fn copy_chain(main: &mut Writer, quads: usize) {
     }
 }
 
-fn stores(main: &mut Writer, module: &mut Module, quads: usize) {
-    const CELLS: i16 = 4096;
+/// An array that is visible afterwards, so that its stores are not all dead.
+fn shared_array(main: &mut Writer, module: &mut Module, cells: Operand) -> Operand {
     let ty = Type::INT.reference().expect("`ref<int>` is a type");
     let source = GlobalSource::Defined(Init::Const(Const::zero(ty)));
     let global = module.decls.globals.push(Global { name: "cells".into(), ty, mutable: true, source });
-    let array = main.build().define(ty, Op::Alloc, &[Operand::int(CELLS)]).into();
+    let array = main.build().define(ty, Op::Alloc, &[cells]).into();
     main.build().push(Op::SetGlobal(global), &[], &[array]);
+    array
+}
+
+fn stores(main: &mut Writer, module: &mut Module, quads: usize) {
+    const CELLS: i16 = 4096;
+    let array = shared_array(main, module, Operand::int(CELLS));
     let mut written = Vec::new();
     while main.final_size() < quads {
         let (value, index) = (main.any().into(), Operand::int(main.rng.i16(0..CELLS)));
@@ -182,6 +211,29 @@ fn stores(main: &mut Writer, module: &mut Module, quads: usize) {
                 written.push(index);
             }
         }
+    }
+}
+
+fn branched_stores(main: &mut Writer, module: &mut Module, quads: usize) {
+    let count = quads as i32 / 8 + 1;
+    let indices: Vec<Operand> = (0..=count).map(|index| main.func.literal(Const::int(index))).collect();
+    let (&cells, indices) = indices.split_last().expect("the range is not empty");
+    let array = shared_array(main, module, cells);
+    for &index in indices {
+        let value = main.any().into();
+        main.build().push(Op::Store, &[], &[array, index, value]);
+    }
+    while main.final_size() < quads {
+        let [store, join] = std::array::from_fn(|_| main.func.add_block());
+        let [stored, loaded] = std::array::from_fn(|_| indices[main.rng.usize(..indices.len())]);
+        let operands = [main.any().into(), main.any().into()];
+        main.build().branch(Operator::Ult, operands, store, join);
+        main.start(store);
+        main.build().push(Op::Store, &[], &[array, stored, operands[0]]);
+        main.build().jump(join);
+        main.start(join);
+        let value = main.build().define(Type::INT, Op::Load, &[array, loaded]);
+        main.mix(value.into());
     }
 }
 

@@ -53,7 +53,9 @@ fn few_of_many_locals_are_used() {
 #[test]
 fn shapes_of_flow() {
     use Shape::*;
-    for shape in [Straight, Diamonds, Nested, DeepNest, Irreducible, FarJumps, Switch, ManyLive, CopyChain] {
+    for shape in
+        [Straight, Diamonds, Nested, DeepNest, Irreducible, FarJumps, Ladder, Switch, ManyLive, CopyChain]
+    {
         let mut module = shape.build(20_000);
         programs::digest_output(&mut module);
         let arguments = [Const::int(12345).into(), Const::int(1).into()];
