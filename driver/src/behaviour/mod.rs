@@ -263,6 +263,11 @@ impl Pair<'_> {
                 self.events(before, after, Extent::Whole)?;
                 let states = self.visible().compare(&before.state, &after.state, &before.value_names);
                 states.map_err(|message| Difference { aspect: Aspect::State, message })?;
+                if before.has_gaps || after.has_gaps {
+                    return Ok(Verdict::SameSoFar(
+                        "the external calls see more than can be recorded".to_owned(),
+                    ));
+                }
                 Ok(Verdict::Same)
             }
             _ => Err(ending(Aspect::Ending)),
@@ -321,8 +326,7 @@ impl Pair<'_> {
         if before.output != after.output {
             return differ(Aspect::Output, format!("the output differs after its first {KEPT_OUTPUT} bytes"));
         }
-        let arguments_differ = before.arguments.is_some() && before.arguments != after.arguments;
-        if expected.calls > kept_calls && (before.calls != after.calls || arguments_differ) {
+        if expected.calls > kept_calls && before.calls != after.calls {
             return differ(Aspect::Calls, format!("the external calls differ after the first {kept_calls}"));
         }
         Ok(())

@@ -29,6 +29,8 @@ pub struct Behaviour {
     /// All its events, kept or not.
     pub(super) counts: Counts,
     pub(super) digests: Digests,
+    /// Whether some calls could see more than was recorded.
+    pub(super) has_gaps: bool,
     /// What it ran under, so that it can be repeated.
     pub(super) limits: Limits,
 }
@@ -102,7 +104,7 @@ pub(super) fn observe_with(
 ) -> Behaviour {
     let Some(entry) = Entry::find(module, original, invocation) else {
         let outcome = Outcome::BadArguments(format!("there is no function `{}`", invocation.function));
-        let (output, calls, state, value_names, counts, digests) = Default::default();
+        let (output, calls, state, value_names, counts, digests, has_gaps) = Default::default();
         return Behaviour {
             outcome,
             executed: 0,
@@ -112,6 +114,7 @@ pub(super) fn observe_with(
             value_names,
             counts,
             digests,
+            has_gaps,
             limits,
         };
     };
@@ -135,6 +138,7 @@ pub(super) fn observe_with(
         executed: run.executed,
         counts: trace.counts,
         digests: trace.digests(),
+        has_gaps: trace.has_gaps,
         output: trace.output,
         calls: trace.calls,
         limits,

@@ -49,10 +49,8 @@ impl Counts {
 pub(super) struct Digests {
     pub covered: Counts,
     pub output: u64,
-    /// The calls' names, and their places in the output.
+    /// The calls' names and arguments, and their places in the output.
     pub calls: u64,
-    /// `None` if one is `undef`, which a pass may replace by anything.
-    pub arguments: Option<u64>,
 }
 
 /// The events of a run in progress.
@@ -61,14 +59,16 @@ pub(super) struct Trace {
     pub output: Vec<u8>,
     pub calls: Vec<ExternalCall>,
     pub counts: Counts,
+    /// Whether a call could see something that is neither kept nor in a digest.
+    pub has_gaps: bool,
     /// Where the digests stop.
     horizon: Counts,
     call_bytes: usize,
     unhashed_output: Vec<u8>,
     output_hasher: DefaultHasher,
     call_hasher: DefaultHasher,
-    argument_hasher: DefaultHasher,
-    has_passed_undef: bool,
+    /// Whether a call has seen more than its arguments.
+    shares_state: bool,
 }
 
 impl Trace {
@@ -95,11 +95,12 @@ impl Trace {
         let arguments = call.arguments();
         if self.counts.calls < self.horizon.calls {
             (call.name, self.counts.bytes).hash(&mut self.call_hasher);
-            arguments.iter().for_each(|argument| hash_argument(argument, &mut self.argument_hasher));
-            self.has_passed_undef |=
-                arguments.iter().any(|it| matches!(it, Value::Const(it) if it.is_undef()));
+            arguments.iter().for_each(|argument| hash_argument(argument, &mut self.call_hasher));
         }
         self.counts.calls += 1;
+        let leads_further = |argument: &Value| matches!(argument, Value::Ref { .. } | Value::Func(_));
+        self.has_gaps |=
+            self.call_bytes > KEPT_STATES && (self.shares_state || arguments.iter().any(leads_further));
         if self.call_bytes > KEPT_CALLS {
             return;
         }
@@ -108,6 +109,8 @@ impl Trace {
         } else {
             call.state()
         };
+        self.shares_state |=
+            !(state.globals.is_empty() && state.objects.is_empty() && state.memories.is_empty());
         // One large state must not use up the room for arguments.
         let most = if self.call_bytes > KEPT_STATES { usize::MAX } else { KEPT_STATES + 1 };
         let size = size_of::<ExternalCall>() + call.name.len() + bytes_of(&state);
@@ -119,17 +122,16 @@ impl Trace {
         let mut output = self.output_hasher.clone();
         output.write(&self.unhashed_output);
         let covered = self.counts.min(self.horizon);
-        let arguments = (!self.has_passed_undef).then(|| self.argument_hasher.finish());
-        Digests { covered, output: output.finish(), calls: self.call_hasher.finish(), arguments }
+        Digests { covered, output: output.finish(), calls: self.call_hasher.finish() }
     }
 }
 
-/// Leaves out what passes may change: a NaN's payload, an object's number and a function's name.
+/// Leaves out what passes may change: a NaN's payload, and the name of a function that has a twin.
 fn hash_argument(argument: &Value, hasher: &mut DefaultHasher) {
-    match argument {
-        Value::Ref { offset, .. } => offset.hash(hasher),
-        _ if is_nan(argument) || matches!(argument, Value::Func(_)) => discriminant(argument).hash(hasher),
-        _ => argument.hash(hasher),
+    if is_nan(argument) || matches!(argument, Value::Func(_)) {
+        discriminant(argument).hash(hasher);
+    } else {
+        argument.hash(hasher);
     }
 }
 

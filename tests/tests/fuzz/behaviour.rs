@@ -127,3 +127,16 @@ fn calls_past_those_that_are_kept_are_still_compared() {
     assert_eq!(aspect(verdict(&format!("call look(1); {FAULT}"), "call look(1); call look(2)")), None);
     assert_eq!(aspect(verdict("call look(1)", "call look(2)")), Some(Aspect::Calls));
 }
+
+#[test]
+fn a_run_whose_calls_see_more_than_is_recorded_is_not_called_the_same() {
+    let program = |ending: &str| {
+        let calls = "p = alloc(500000); q = alloc(1); i = 0\nL: call see(p, p); i = i + 1; if i < 8 goto L";
+        let source = format!("extern func see(ref, ref)\nfunc main() {{\n{calls}\n{ending}\n}}");
+        text::parse(&source).unwrap()
+    };
+    let main = Invocation::new("main", Vec::new());
+    let verdict = |after: &str| compare(&program("p[0] = 1; call see(p, p)"), &program(after), &main).verdict;
+    assert!(matches!(verdict("p[0] = 2; call see(p, p)"), Verdict::SameSoFar(_)));
+    assert_eq!(aspect(verdict("p[0] = 1; call see(p, q)")), Some(Aspect::Calls));
+}
