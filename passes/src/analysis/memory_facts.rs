@@ -208,7 +208,13 @@ impl<T: Copy> MemoryFacts<T> {
             room -= *count;
         }
         bases.retain(|&(_, count)| count > 0);
-        let facts = self.facts[self.facts.len() - (MOST_CARRIED - room)..].to_vec();
+        let mut facts = self.facts[self.facts.len() - (MOST_CARRIED - room)..].to_vec();
+        if let Some((base, crowd)) = self.crowds.last().filter(|_| room > 0) {
+            let start = facts.len();
+            facts.extend(crowd.iter().rev().take(room).map(|(&run, &fact)| (run, fact)));
+            facts[start..].reverse();
+            bases.push((*base, facts.len() - start));
+        }
         MemoryFacts { bases, facts, crowds: Vec::new() }
     }
 }

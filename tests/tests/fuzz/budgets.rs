@@ -145,6 +145,19 @@ fn dead_stores_and_repeated_loads_go_among_very_many_cells() {
 }
 
 #[test]
+fn many_loads_do_not_crowd_out_what_is_reused_in_the_next_block() {
+    let loads = lines(600, |cell| format!("x = p[{cell}]; print x"));
+    let source = format!("func f(p: ref<int>, a: int) {{\n{loads}if a > 0 goto end\nprint p[599]\nend: }}");
+    assert_eq!(optimised(&source, "gvn").matches("p[599]").count(), 1);
+
+    let pointers = lines(900, |index| format!("p{index}: ref<int> = table[{index}]"));
+    let loads = lines(900, |index| format!("x = p{index}[0]; print x"));
+    let body = format!("{pointers}{loads}print a * a\nif a > 0 goto end\n{loads}print a * a\nend:");
+    let source = format!("func f(table: ref<ref<int>>, a: int) {{\n{body} }}");
+    assert_eq!(optimised(&source, "cse").matches("a * a").count(), 1);
+}
+
+#[test]
 fn branches_that_guard_only_dead_quads_go_however_deep() {
     let tests = lines(5000, |depth| format!("x = x * b\nif x > {depth} goto end{depth}"));
     let ends = lines(5000, |depth| format!("end{}: x = x + a", 4999 - depth));

@@ -150,16 +150,18 @@ impl Occurrences {
         }
         let matters = |id: &ExprId| seen[id.index()].in_several && seen[id.index()].exposed;
         let mut members: Vec<ExprId> = self.table.iter().filter(matters).collect();
-        let mut spaces = FxHashSet::default();
-        let fits = |&(count, &member): &(usize, &ExprId)| {
-            spaces.extend(self.table.location(member).map(|location| location.base.space));
-            count * spaces.len() <= MOST_SPACE_BITS
-        };
-        let most = MOST_TRACKED.min(MOST_BITS / func.block_bound());
-        let room = (1..=most).zip(&members).take_while(fits).count();
-        if members.len() > room {
-            cx.explain_budget(&format!("{} expressions are reused only within blocks", members.len() - room));
-            members.truncate(room);
+        let (wanted, room) = (members.len(), MOST_TRACKED.min(MOST_BITS / func.block_bound()));
+        members.truncate(room);
+        let (mut spaces, most_spaces) = (FxHashSet::default(), MOST_SPACE_BITS / members.len().max(1));
+        members.retain(|&member| {
+            let space = self.table.location(member).map(|location| location.base.space);
+            space.is_none_or(|it| spaces.contains(&it) || spaces.len() < most_spaces && spaces.insert(it))
+        });
+        if members.len() < wanted {
+            cx.explain_budget(&format!(
+                "{} expressions are reused only within blocks",
+                wanted - members.len()
+            ));
         }
         if members.is_empty() {
             return None;
