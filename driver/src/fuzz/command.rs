@@ -12,7 +12,6 @@ use quad_ir::text;
 use super::{Campaign, Case, Feature, Features, case_seed};
 use crate::flags::parse_seconds;
 use crate::reduce::{Success, Witness, explain, shrink, write_witness};
-use crate::shell::thread_count;
 use crate::{Error, Format, PassArgs, Result, Session, Stream, style};
 
 const EXAMPLES: &str = "\
@@ -104,8 +103,7 @@ impl Args {
         }
 
         let (started, mut tally) = (Instant::now(), Tally::default());
-        session.start_shared_threads(self.jobs);
-        let threads = thread_count(self.jobs);
+        let threads = session.start_shared_threads(self.jobs);
         let mut cases = campaign.start(self.seed, self.cases, threads, self.timeout);
         while let Some(failed) = self.next_failure(session, &mut cases, &mut tally) {
             if !self.keep_going {

@@ -15,5 +15,4 @@ pub(crate) use error::Kind;
 pub use error::{Error, Result};
 pub use output::write_file;
 pub use session::Session;
-pub(crate) use session::thread_count;
 pub use stream::{Stream, style};

@@ -92,9 +92,12 @@ impl<'a> Session<'a> {
         self.start_pool(|| ThreadPoolBuilder::new().num_threads(count()).use_current_thread());
     }
 
-    /// Sets up the threads for a command with many inputs. This one is not among them, since it may only wait.
-    pub(crate) fn start_shared_threads(&self, jobs: Option<NonZeroUsize>) {
-        self.start_pool(|| ThreadPoolBuilder::new().num_threads(thread_count(jobs)));
+    /// Sets up the threads for a command with many inputs, and gives their number. This one is not among them,
+    /// since it may only wait.
+    pub(crate) fn start_shared_threads(&self, jobs: Option<NonZeroUsize>) -> usize {
+        let count = thread_count(jobs);
+        self.start_pool(|| ThreadPoolBuilder::new().num_threads(count));
+        count
     }
 
     /// Only the first call counts.
@@ -115,7 +118,7 @@ impl<'a> Session<'a> {
 }
 
 /// What `-j` asked for, or else one per core; but no more than `ulimit -v` leaves room for.
-pub(crate) fn thread_count(jobs: Option<NonZeroUsize>) -> usize {
+fn thread_count(jobs: Option<NonZeroUsize>) -> usize {
     let wanted = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     #[cfg(unix)]
     if let Some(bytes) = rustix::process::getrlimit(rustix::process::Resource::As).current {

@@ -9,7 +9,6 @@ use quad_passes::pipeline::catch_panic;
 
 use super::Args;
 use crate::Session;
-use crate::shell::thread_count;
 
 /// Time for `exec`, which has the same limit, to stop its command and say so.
 const GRACE: Duration = Duration::from_millis(500);
@@ -39,8 +38,7 @@ pub(super) fn map<T: Send + 'static>(
     job: impl Fn(&Path) -> T + Send + Sync + 'static,
 ) -> Vec<Result<T, Aborted>> {
     let job = Arc::new(job);
-    session.start_shared_threads(args.jobs);
-    let workers = thread_count(args.jobs);
+    let workers = session.start_shared_threads(args.jobs);
     let mut results: Vec<_> = files.iter().map(|_| Err(Aborted::TimedOut)).collect();
     let queue = Mutex::new(files.iter().zip(&mut results));
     let next = || queue.lock().expect("nothing panics under the lock").next();
