@@ -32,15 +32,14 @@ pub fn try_solve<A: Dataflow>(analysis: A, func: &Function, cfg: &Cfg) -> Result
     Solution::metered(analysis, func, cfg, false, |_| Ok(()))
 }
 
-/// Solves `analysis` in at most `rounds` sweeps over the flow graph and `visits` visits to a block.
+/// Solves `analysis` in at most `visits` visits to a block.
 pub fn solve_within<A: Dataflow>(
     analysis: A,
     func: &Function,
     cfg: &Cfg,
-    rounds: usize,
     mut visits: usize,
 ) -> Result<Solution<A>, Unsettled> {
-    iterate(analysis, func, cfg, rounds, false, |_| {
+    iterate(analysis, func, cfg, usize::MAX, false, |_| {
         visits = visits.checked_sub(1).ok_or(Unsettled::of::<A>())?;
         Ok(())
     })

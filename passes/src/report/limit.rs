@@ -44,12 +44,8 @@ impl Limit {
     /// Checks that `points` states of `bytes` each are in proportion. They are freed again, so they do not
     /// add to the count.
     pub fn allow_states(&self, points: usize, bytes: usize) -> Result<(), ReportError> {
-        if points.saturating_mul(bytes) > self.state_bytes() { Err(self.exceeded()) } else { Ok(()) }
-    }
-
-    /// The most working state that one function may take.
-    pub fn state_bytes(&self) -> usize {
-        self.facts.saturating_mul(Limit::BYTES_PER_FACT)
+        let most = self.facts.saturating_mul(Limit::BYTES_PER_FACT);
+        if points.saturating_mul(bytes) > most { Err(self.exceeded()) } else { Ok(()) }
     }
 
     /// How many more facts it allows.

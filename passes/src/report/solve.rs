@@ -13,17 +13,16 @@ const WORK_PER_STEP: usize = 4;
 /// For less state than this, the system is not asked beforehand.
 const LARGE_STATE: usize = 16 << 20;
 
-/// Solves `analysis`.
-pub(super) fn solve<A: DataflowReport>(
-    subject: &Subject<'_>,
-    analysis: A,
-) -> Result<Solution<A>, ReportError> {
-    let (func, cfg) = (subject.func, subject.analysis::<Cfg>());
-    let (blocks, fact_bytes) = (func.blocks().count(), analysis.fact_bytes(subject));
-    subject.limit.allow_states(blocks, fact_bytes)?;
-    let work = work_of_visits(subject, &analysis)?;
-    check_memory(blocks * fact_bytes)?;
-    Solution::metered(analysis, func, &cfg, !A::MAY_WIDEN, |block| subject.limit.spend_work(work[block]))
+impl Subject<'_> {
+    /// Solves a dataflow problem on the function, with its state and its work counted against the limit.
+    pub fn solve<A: DataflowReport>(&self, analysis: A) -> Result<Solution<A>, ReportError> {
+        let (func, cfg) = (self.func, self.analysis::<Cfg>());
+        let (blocks, fact_bytes) = (func.blocks().count(), analysis.fact_bytes(self));
+        self.limit.allow_states(blocks, fact_bytes)?;
+        let work = work_of_visits(self, &analysis)?;
+        check_memory(blocks * fact_bytes)?;
+        Solution::metered(analysis, func, &cfg, !A::MAY_WIDEN, |block| self.limit.spend_work(work[block]))
+    }
 }
 
 /// What a visit to each block takes: a copy of its fact, a transfer across each quad and a join on each edge.

@@ -7,7 +7,7 @@ use quad_ir::text::Printer;
 use quad_ir::{Block, Declarations, Function, Names, Quad, QuadId, Reg, SecondaryMap};
 
 use super::source::Source;
-use super::{Cell, DataflowReport, Facts, Limit, ReportError, Statement, solve, spelling};
+use super::{Cell, Facts, Limit, ReportError, Statement, spelling};
 use crate::analysis::{Chains, Definition, ExprId, ReachingDefs};
 use crate::dataflow::Solution;
 use crate::{Analysis, Context};
@@ -145,11 +145,6 @@ impl<'a> Subject<'a> {
     /// it known, or if it holds a call or an `alloc`, which are never shared.
     pub fn expression(&self, id: ExprId) -> Option<&str> {
         self.expressions.get_or_init(|| spelling::expressions(self))[id].as_deref()
-    }
-
-    /// Solves a dataflow problem on the function, with its state and its work counted against the limit.
-    pub fn solve<A: DataflowReport>(&self, analysis: A) -> Result<Solution<A>, ReportError> {
-        solve::solve(self, analysis)
     }
 
     /// The function's chains, counted against the limit.

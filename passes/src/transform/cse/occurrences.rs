@@ -168,7 +168,7 @@ impl Occurrences {
         }
         let analysis = AvailableExprs(ExpressionSets::of(func, Rc::clone(&self.table), members));
         let visits = MOST_VISITS * func.block_bound() + 1000;
-        let solution = solve_within(analysis, func, &cx.analysis::<Cfg>(func), usize::MAX, visits);
+        let solution = solve_within(analysis, func, &cx.analysis::<Cfg>(func), visits);
         solution
             .map(Availability)
             .inspect_err(|_| cx.explain_budget("expressions are reused only within blocks"))
