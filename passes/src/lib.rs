@@ -19,6 +19,7 @@ mod record;
 mod registry;
 pub mod report;
 mod schedule;
+pub mod textbook;
 pub mod transform;
 mod trees;
 

@@ -1,8 +1,8 @@
 //! One version of a function, as the page draws it: blocks, quads and edges.
 
 use quad_ir::{Quad, QuadId, SecondaryMap};
-use quad_passes::analysis::{Chains, Definition};
 use quad_passes::report::{Facts, Graph, Subject};
+use quad_passes::textbook::{Chains, Definition};
 use serde::Serialize;
 
 use super::layout::{self, Drawing};

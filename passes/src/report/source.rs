@@ -4,7 +4,7 @@ use quad_ir::{Block, Function, Quad, QuadId, Reg, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Subject;
-use crate::analysis::Definition;
+use crate::textbook::Definition;
 
 /// One statement as it was written: a quad, after those that compute its nested expressions.
 #[derive(Clone, Copy, Debug)]

@@ -1,31 +1,15 @@
 //! The built-in passes, a file each.
 
-mod coalesce;
 pub mod control;
-mod copy_prop;
-mod cse;
-mod dse;
-mod loops;
+pub mod loops;
+pub mod memory;
 pub mod program;
-mod promote;
-mod sccp;
-mod shape;
-mod simplify_cfg;
-mod sink;
-mod split_regs;
-mod values;
+pub mod scalar;
 
-pub use coalesce::Coalesce;
-pub use copy_prop::CopyProp;
-pub use cse::{Cse, Pre};
-pub use dse::Dse;
-pub use loops::{DeleteLoops, Induction, Licm, Rotate, SinkStores, Unroll};
-pub use promote::Promote;
-pub use sccp::Sccp;
-pub use simplify_cfg::SimplifyCfg;
-pub use sink::Sink;
-pub use split_regs::SplitRegs;
-pub use values::{Algebra, Gvn, Ranges, Values};
+use control::SimplifyCfg;
+use loops::{DeleteLoops, Induction, Licm, Rotate, SinkStores, Unroll};
+use memory::Promote;
+use scalar::{Algebra, Coalesce, CopyProp, Cse, Dse, Gvn, Pre, Ranges, Sccp, Sink, SplitRegs, Values};
 
 use crate::Registry;
 

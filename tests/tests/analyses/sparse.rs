@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use quad_ir::{Block, Cfg, EntityRef, Function, QuadId};
-use quad_passes::analysis::{
-    Chains, Definition, Dominators, LiveSets, Liveness, Loops, ReachingDefs, Source, Ssa, Value,
-};
+use quad_passes::analysis::{Dominators, LiveSets, Loops, Source, Ssa, Value};
 use quad_passes::dataflow::solve;
+use quad_passes::textbook::{Chains, Definition, Liveness, ReachingDefs};
 
 use crate::random::for_all;
 

@@ -6,8 +6,8 @@ use quad_ir::{EntityRef, QuadId, Reg, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use super::{chains, statement_row};
-use crate::analysis::{Chains, Definition, Liveness};
 use crate::report::{Findings, Limit, Report, ReportError, Statement, Subject, Table};
+use crate::textbook::{Chains, Definition, Liveness};
 
 pub(super) struct AliveDefs;
 

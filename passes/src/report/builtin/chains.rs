@@ -1,8 +1,8 @@
 //! `chains`: the definitions that each statement reads, and the statements that read each definition.
 
 use super::{statement_graph, statement_numbers, statement_row};
-use crate::analysis::{Chains, Definition};
 use crate::report::{Edge, Facts, Findings, Graph, Report, ReportError, Statement, Subject, Table};
+use crate::textbook::{Chains, Definition};
 
 pub(super) struct ChainTables;
 

@@ -3,8 +3,8 @@
 use quad_ir::Op;
 
 use super::{statement_numbers, statement_row};
-use crate::analysis::DefUse;
 use crate::report::{Findings, Report, ReportError, Subject, Table};
+use crate::textbook::DefUse;
 
 pub(super) struct DefUseTable;
 

@@ -1,8 +1,8 @@
 //! `deps`: each block's dependence DAG, the statements that could run together, and the critical path.
 
 use super::{statement_graph, statement_row};
-use crate::analysis::{Dependence, Reason, dependences};
 use crate::report::{Cell, Edge, Findings, Graph, Report, ReportError, Statement, Subject, Table};
+use crate::textbook::{Dependence, Reason, dependences};
 
 pub(super) struct Deps;
 

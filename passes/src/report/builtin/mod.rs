@@ -12,7 +12,7 @@ use quad_ir::QuadId;
 
 use super::{Cell, Graph, Node, Statement, Subject};
 use crate::Registry;
-use crate::analysis::{AvailableExprs, Constants, Liveness, ReachingDefs, VeryBusyExprs};
+use crate::textbook::{AvailableExprs, Constants, Liveness, ReachingDefs, VeryBusyExprs};
 
 pub(crate) fn register(registry: Registry) -> Registry {
     registry

@@ -2,9 +2,9 @@
 
 use quad_ir::{EntityRef, Reg};
 
-use crate::analysis::{Constants, Constness, Definition, Liveness, ReachingDefs};
 use crate::dataflow::BitSet;
 use crate::report::{DataflowReport, Facts, Subject, Table, gen_kill};
+use crate::textbook::{Constants, Constness, Definition, Liveness, ReachingDefs};
 
 impl DataflowReport for ReachingDefs {
     const NAME: &'static str = "reaching-defs";

@@ -4,6 +4,8 @@ mod head_merge;
 mod jump_thread;
 mod layout;
 mod select;
+pub(super) mod shape;
+mod simplify_cfg;
 mod tail_merge;
 
 use quad_ir::{Block, Function, Place, QuadId, Reg};
@@ -13,6 +15,8 @@ pub use head_merge::HeadMerge;
 pub use jump_thread::JumpThread;
 pub use layout::Layout;
 pub use select::Select;
+pub use simplify_cfg::SimplifyCfg;
+pub(super) use simplify_cfg::{settle_on, switch_target};
 pub use tail_merge::TailMerge;
 
 use crate::Registry;

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::is_straight;
 use crate::analysis::{Locals, Loops};
-use crate::transform::shape::{Shape, Token};
+use crate::transform::control::shape::{Shape, Token};
 use crate::{Context, FunctionPass, Options};
 
 /// The most local registers that a stretch may be waiting for at once.

@@ -16,7 +16,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{edit_bodies, name, scan_bodies};
 use crate::analysis::CallGraph;
-use crate::transform::shape::{Shape, Token};
+use crate::transform::control::shape::{Shape, Token};
 use crate::{ModuleContext, ModulePass, Options};
 
 /// The `merge-functions` pass.

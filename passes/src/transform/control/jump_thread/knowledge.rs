@@ -3,7 +3,7 @@
 use quad_ir::{Block, Const, EntityRef, Function, Op, Operand, Operator, Quad, Reg, Type, eval};
 use smallvec::SmallVec;
 
-use crate::transform::simplify_cfg::switch_target;
+use crate::transform::control::switch_target;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Value {

@@ -1,0 +1,9 @@
+//! What loads and stores may touch.
+
+mod alias;
+mod memory_facts;
+mod regions;
+
+pub use alias::{Base, Footprint, Location, Space, Term};
+pub use memory_facts::MemoryFacts;
+pub use regions::{Reach, Region, Regions};

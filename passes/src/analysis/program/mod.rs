@@ -1,0 +1,10 @@
+//! Facts that span functions.
+
+mod call_graph;
+mod exposure;
+mod summaries;
+
+pub use call_graph::{CallGraph, CallSite};
+pub use exposure::Exposure;
+pub(crate) use exposure::{first_leak, inits, segment_inits};
+pub use summaries::Summaries;

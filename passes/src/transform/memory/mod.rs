@@ -1,0 +1,5 @@
+//! Passes that move values between memory and registers.
+
+mod promote;
+
+pub use promote::Promote;

@@ -1,0 +1,19 @@
+//! Passes over the values that a function computes.
+
+mod coalesce;
+mod copy_prop;
+mod cse;
+mod dse;
+mod sccp;
+mod sink;
+mod split_regs;
+mod values;
+
+pub use coalesce::Coalesce;
+pub use copy_prop::CopyProp;
+pub use cse::{Cse, Pre};
+pub use dse::Dse;
+pub use sccp::Sccp;
+pub use sink::Sink;
+pub use split_regs::SplitRegs;
+pub use values::{Algebra, Gvn, Ranges, Values};
