@@ -1,0 +1,11 @@
+(module
+  (memory 2)
+  (global $base i32 (i32.add (i32.const 8) (i32.const 8)))
+  (data (i32.add (i32.const 4) (i32.const 12)) "\2a\00\00\00")
+  (func $unused (result f64) (f64.const -0.0))
+  (func $peek (export "peek") (param $n i32) (result i32)
+    (i32.add (i32.load (global.get $base)) (i32.mul (memory.size) (local.get $n))))
+  (func (export "fill") (param $n i32) (result i32)
+    (memory.fill (global.get $base) (local.get $n) (i32.const 2))
+    (return_call $peek (i32.const 0)))
+  (@custom "licence" "free\00\ff"))
