@@ -1,10 +1,18 @@
-//! Labels and type names in the text format. The reader resolves them itself, and must agree with `wat`.
+//! The text format. The reader resolves labels and type names itself, and must agree with `wat`.
 
 use crate::{engine, write};
 
+fn error(source: &str) -> String {
+    quad_wasm::read_text(source).map(drop).unwrap_err()[0].to_string()
+}
+
 fn assert_same_as_wat(source: &str) {
+    assert_means(source, source);
+}
+
+fn assert_means(source: &str, standard: &str) {
     let ours = quad_wasm::read_text(source).unwrap().0;
-    let theirs = quad_wasm::read(&wat::parse_str(source).unwrap()).unwrap().0;
+    let theirs = quad_wasm::read(&wat::parse_str(standard).unwrap()).unwrap().0;
     assert_eq!(write(&ours, Default::default()), write(&theirs, Default::default()), "{source}");
 }
 
@@ -46,7 +54,6 @@ fn every_kind_of_branch_finds_its_label() {
 
 #[test]
 fn a_wrong_label_is_an_error_at_its_place() {
-    let error = |source: &str| quad_wasm::read_text(source).map(drop).unwrap_err()[0].to_string();
     assert_eq!(error("(func block $a end\n  br $a)"), "2:6: unknown label: failed to find name `$a`");
     assert_eq!(error("(func block $a br $a\n  end $b)"), "2:7: mismatching labels between end and block");
 }
@@ -65,4 +72,42 @@ fn a_deep_nest_is_read_and_printed() {
     assert!(text.lines().all(|line| line.len() - line.trim_start().len() <= 100));
     let binary = wat::parse_str(text).unwrap();
     assert_eq!(engine::run(&binary, &[0, 776, -1]), [3, 3 * 777, 3 * DEPTH as i32]);
+}
+
+#[test]
+fn the_notation_of_older_tools_is_read() {
+    assert_means(
+        r#"(module (table 1 anyfunc) (memory 1) (global $g (mut i32) (i32.const 0)) (data "get_local")
+            (func (export "f") (param $x i32) (param $y f32) (result i32)
+              (if (get_local $x) (set_global $g (grow_memory (current_memory))))
+              (if $l (tee_local $x (get_global $g)) (then (br $l)))
+              (set_local $y (f32.convert_u/i64 (i64.extend_s/i32 (i32.trunc_u:sat/f32 (get_local $y)))))
+              (if (result i32) (i32.reinterpret/f32 (get_local $y))
+                (if (result i32) (get_local $x)(i32.const 1)(i32.const 2)) (i32.const 3))))"#,
+        r#"(module (table 1 funcref) (memory 1) (global $g (mut i32) (i32.const 0)) (data "get_local")
+            (func (export "f") (param $x i32) (param $y f32) (result i32)
+              (if (local.get $x) (then (global.set $g (memory.grow (memory.size)))))
+              (if $l (local.tee $x (global.get $g)) (then (br $l)))
+              (local.set $y (f32.convert_i64_u (i64.extend_i32_s (i32.trunc_sat_f32_u (local.get $y)))))
+              (if (result i32) (i32.reinterpret_f32 (local.get $y))
+                (then (if (result i32) (local.get $x) (then (i32.const 1)) (else (i32.const 2))))
+                (else (i32.const 3)))))"#,
+    );
+    assert!(error("(func (if (current_memory) (nop)) (i32.fly))").starts_with("1:36: unknown operator"));
+}
+
+#[test]
+fn a_test_script_is_refused_by_name() {
+    for (source, place, cause) in [
+        ("(module)\n(assert_return (invoke \"f\"))", "2:2", "the command `assert_return`"),
+        (";; (module)\n(assert_invalid (module) \"x\")", "2:2", "the command `assert_invalid`"),
+        ("(module $m)\n(register \"m\" $m)", "2:2", "the command `register`"),
+        ("(module (func))\n(module)", "2:2", "a second module"),
+        ("(module $m quote \"(func)\")", "1:12", "the command `module quote`"),
+    ] {
+        let start = format!("{place}: this is a test script, not one module: it has {cause} (");
+        assert!(error(source).starts_with(&start), "{}", error(source));
+    }
+    assert!(error("(component)").contains("this is a WebAssembly component"));
+    assert_same_as_wat(r#"(module binary "\00asm" "\01\00\00\00")"#);
 }

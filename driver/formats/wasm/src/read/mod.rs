@@ -108,6 +108,11 @@ impl<'a> Linker<'a> {
     }
 }
 
+pub(crate) fn component_refusal() -> Diagnostic {
+    Diagnostic::error("this is a WebAssembly component, not a core module")
+        .with_hint("optimise each core module before making the component")
+}
+
 fn invalid(error: &wasmparser::Error, function: Option<&str>) -> Diagnostic {
     let place = function.map(|name| format!(" in `{name}`")).unwrap_or_default();
     let cause = error.message().split_whitespace().collect::<Vec<_>>().join(" ");

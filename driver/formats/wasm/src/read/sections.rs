@@ -15,7 +15,7 @@ use wasmparser::{
     Operator, Parser, Payload, TableInit, TypeRef, ValType, ValidPayload, Validator, ValidatorResources,
 };
 
-use super::{FEATURES, invalid};
+use super::{FEATURES, component_refusal, invalid};
 use crate::notes::{self, Notes};
 use crate::types;
 
@@ -51,8 +51,7 @@ impl<'a> Sections<'a> {
             ));
         }
         if Parser::is_component(binary) {
-            return Err(Diagnostic::error("this is a WebAssembly component, not a core module")
-                .with_hint("optimise each core module before making the component"));
+            return Err(component_refusal());
         }
         let (mut sections, mut code) = (Sections::default(), Vec::new());
         let mut validator = Validator::new_with_features(FEATURES);
