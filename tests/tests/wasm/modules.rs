@@ -50,6 +50,49 @@ fn declarations_names_and_custom_sections_survive() {
     );
 }
 
+/// The identifier of each known section, and the name of each custom one.
+fn layout(binary: &[u8]) -> String {
+    let sections =
+        wasmparser::Parser::new(0).parse_all(binary).filter_map(|payload| match payload.unwrap() {
+            wasmparser::Payload::CustomSection(section) => Some(section.name().to_owned()),
+            other => Some(other.as_section()?.0.to_string()),
+        });
+    sections.collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn custom_sections_keep_their_places() {
+    let known =
+        ["type", "import", "func", "table", "memory", "global", "export", "start", "elem", "code", "data"];
+    let custom =
+        known.map(|it| format!(r#"(@custom "{it}" (after {it}) "a") (@custom "too" (after {it}) "b")"#));
+    for seal in ["", "(tag)"] {
+        assert_unchanged(&format!(
+            r#"(module (@custom "first" (before first) "") (@custom "dylink.0" (before first) "") {}
+                (@custom "after count" (before code) "") (@custom "quad.after" "not a note")
+                (import "a" "b" (func)) (table 1 funcref) (memory 1) {seal} (global i32 (i32.const 0))
+                (export "f" (func $f)) (start $f) (elem (i32.const 0) $f) (func $f (data.drop 0)) (data "x"))"#,
+            custom.join(" ")
+        ));
+    }
+}
+
+#[test]
+fn a_custom_section_keeps_its_place_when_its_neighbours_go() {
+    let source = r#"(module (@custom "first" (before first) "") (@custom "middle" (after global) "")
+        (global i32 (i32.const 0)) (func (export "f")) (@custom "last" ""))"#;
+    let original = wat::parse_str(source).unwrap();
+    assert_eq!(layout(&original), "first 1 3 6 middle 7 10 last");
+    assert_eq!(layout(&Route::Passes("O2").take(&original).unwrap().binary), "first 1 3 middle 7 10 last");
+}
+
+#[test]
+fn without_a_note_of_its_place_a_section_goes_last_but_for_dylink() {
+    let source = "section \"mine\" = \"\"\nsection \"dylink.0\" = \"\"\nexport func f() {}";
+    let binary = crate::write(&text::parse(source).unwrap(), WriteOptions { strip: true, small: false });
+    assert_eq!(layout(&binary), "dylink.0 1 3 7 10 mine");
+}
+
 #[test]
 fn functions_get_distinct_names_and_give_back_their_own() {
     let source = r#"(module (import "m" "tick" (func))
@@ -68,15 +111,16 @@ fn strip_leaves_out_the_names() {
 }
 
 #[test]
-fn sections_with_code_offsets_are_dropped_in_one_line() {
+fn sections_that_go_stale_are_dropped_in_one_line() {
     let (module, warnings) = read(
         r#"(module (func) (@custom ".debug_line" "") (@custom "sourceMappingURL" "")
-            (@custom "metadata.code.branch_hint" "\00") (@custom "kept" ""))"#,
+            (@custom "metadata.code.branch_hint" "\00") (@custom "build_id" "\01a")
+            (@custom "signature" "") (@custom "kept" ""))"#,
     );
-    let dropped = ".debug_line, sourceMappingURL, metadata.code.branch_hint";
-    assert_eq!(warnings, [format!("dropped sections whose code offsets would be wrong: {dropped}")]);
+    let dropped = ".debug_line, sourceMappingURL, metadata.code.branch_hint, build_id, signature";
+    assert_eq!(warnings, [format!("dropped sections that describe the old code: {dropped}")]);
     let text = print(&module);
-    assert!(text.contains("kept") && !text.contains("debug"), "{text}");
+    assert!(text.contains("kept") && !text.contains("debug") && !text.contains("build_id"), "{text}");
 }
 
 #[test]

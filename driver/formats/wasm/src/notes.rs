@@ -13,6 +13,10 @@ use wasmparser::BinaryReader;
 const PREFIX: &str = "quad.";
 /// An input's own section gets this for [`PREFIX`], so that it is not taken for a note.
 const ESCAPED: &str = "quad..";
+/// The note that [`place`] makes.
+const PLACE: &str = "quad.after";
+/// Stands for the module's header among the identifiers of sections.
+pub const HEADER: u8 = 0;
 
 /// The optional instructions that a pass or the writer could bring into a module that had none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -121,6 +125,27 @@ impl Notes {
         }
         Ok(notes)
     }
+}
+
+/// A note that the custom sections before it, back to the last such note, follow the known section `id`.
+pub fn place(id: u8) -> CustomSection {
+    CustomSection { name: PLACE.to_owned(), bytes: vec![id] }
+}
+
+/// Each custom section, with the known section that it follows. `None` stands for the end of the module.
+pub fn places(decls: &Declarations) -> Vec<(Option<u8>, &CustomSection)> {
+    let (mut places, mut after) = (Vec::new(), None);
+    let has_places = decls.custom_sections.iter().any(|section| section.name == PLACE);
+    for section in decls.custom_sections.iter().rev() {
+        match section.name.as_str() {
+            PLACE => after = section.bytes.first().copied(),
+            // A dynamic loader looks for its section only at the start.
+            "dylink" | "dylink.0" if !has_places => places.push((Some(HEADER), section)),
+            _ => places.push((after, section)),
+        }
+    }
+    places.reverse();
+    places
 }
 
 /// The name in the IR of an input's custom section.

@@ -119,18 +119,23 @@ fn invalid(error: &wasmparser::Error, function: Option<&str>) -> Diagnostic {
     Diagnostic::error(format!("invalid WebAssembly{place} at byte {:#x}: {cause}", error.offset()))
 }
 
-fn warnings(dropped: &[&str], untranslated: &[FuncId], total: usize) -> Vec<Diagnostic> {
+pub(crate) fn passed_through(count: usize, total: usize, cause: &str) -> Diagnostic {
+    Diagnostic::warning(format!("{count} of {total} functions passed through unchanged: {cause}"))
+}
+
+fn warnings(dropped: &[&str], obstacles: &[Obstacle], total: usize) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    if !untranslated.is_empty() {
-        warnings.push(Diagnostic::warning(format!(
-            "{} of {total} functions passed through unchanged: they use exceptions, GC or typed references",
-            untranslated.len()
-        )));
+    for (obstacle, cause) in [
+        (Obstacle::Proposal, "they use exceptions, GC or typed references"),
+        (Obstacle::Width, "their branches and calls carry too many values"),
+    ] {
+        let count = obstacles.iter().filter(|&&it| it == obstacle).count();
+        warnings.extend((count > 0).then(|| passed_through(count, total, cause)));
     }
     if !dropped.is_empty() {
         let names: Vec<_> = dropped.iter().map(|name| name.escape_debug().to_string()).collect();
         warnings.push(Diagnostic::warning(format!(
-            "dropped sections whose code offsets would be wrong: {}",
+            "dropped sections that describe the old code: {}",
             names.join(", ")
         )));
     }

@@ -41,6 +41,10 @@ pub struct Sections<'a> {
     /// The custom sections that were left out.
     pub dropped: Vec<&'a str>,
     originals: Vec<(u8, &'a [u8])>,
+    /// The identifier of the latest section that was not a custom one.
+    last_known: u8,
+    /// How many of the custom sections came before that.
+    placed: usize,
 }
 
 impl<'a> Sections<'a> {
@@ -68,6 +72,7 @@ impl<'a> Sections<'a> {
                 code.push(Code { id: FuncId::from_u32(check.index), check, body });
             }
             sections.remember(&payload, binary);
+            sections.note_place(&payload);
             sections.add(payload).map_err(|error| invalid(&error, None))?;
         }
         Ok((sections, code))
@@ -89,6 +94,16 @@ impl<'a> Sections<'a> {
         {
             self.originals.push((id, &binary[range.start as usize..range.end as usize]));
         }
+    }
+
+    /// At a known section, notes the place of the custom sections just before it.
+    fn note_place(&mut self, payload: &Payload<'a>) {
+        let Some((id @ 1.., _)) = payload.as_section() else { return };
+        let custom = &mut self.decls.custom_sections;
+        if custom.len() > self.placed {
+            custom.push(notes::place(self.last_known));
+        }
+        (self.last_known, self.placed) = (id, custom.len());
     }
 
     fn add(&mut self, payload: Payload<'a>) -> Result {
@@ -127,7 +142,7 @@ impl<'a> Sections<'a> {
             Payload::StartSection { func, .. } => self.decls.start = Some(FuncId::from_u32(func)),
             Payload::ElementSection(section) => section.into_iter().try_for_each(|it| self.elements(it?))?,
             Payload::DataSection(section) => section.into_iter().try_for_each(|it| self.data(it?))?,
-            Payload::CustomSection(section) if holds_code_offsets(section.name()) => {
+            Payload::CustomSection(section) if goes_stale(section.name()) => {
                 self.dropped.push(section.name());
             }
             Payload::CustomSection(section) => {
@@ -302,7 +317,11 @@ impl<'a> Sections<'a> {
     }
 }
 
-fn holds_code_offsets(section: &str) -> bool {
-    matches!(section, "sourceMappingURL" | "external_debug_info")
+/// Whether a custom section is wrong once the code has been written again. It holds offsets or numbers of
+/// functions, or it leads to debug information that does, or it signs the module's bytes.
+fn goes_stale(section: &str) -> bool {
+    matches!(section, "branchHints" | "compilationHints")
+        || matches!(section, "sourceMappingURL" | "external_debug_info" | "build_id")
+        || matches!(section, "signature" | "signature_delimiter")
         || [".debug_", "metadata.code.", "reloc."].iter().any(|prefix| section.starts_with(prefix))
 }

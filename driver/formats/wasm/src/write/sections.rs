@@ -33,23 +33,14 @@ pub fn write(plan: &Plan<'_>, bodies: &[Body], names: &Names<'_>) -> Result<Vec<
     let contents =
         bodies.iter().map(|body| &body.bytes).chain(decls.segments.bytes.iter().map(|it| &it.bytes));
     let size = contents.map(|bytes| bytes.len() + ENTRY_OVERHEAD).sum::<usize>() * 9 / 8;
-    let mut writer = Writer { plan, decls, binary: Vec::with_capacity(size) };
+    let (custom, name_section) = (notes::places(decls), names.section(bodies));
+    let mut writer = Writer { plan, decls, binary: Vec::with_capacity(size), custom, name_section };
     writer.binary.extend(wasm_encoder::Module::HEADER);
-    // A dynamic loader looks for its section only at the start.
-    let (leading, trailing): (Vec<_>, Vec<_>) =
-        decls.custom_sections.iter().partition(|section| section.name.starts_with("dylink"));
-    leading.iter().for_each(|section| writer.custom(&section.name, &section.bytes));
+    writer.custom_sections(|after| after == Some(notes::HEADER));
     writer.declarations(bodies)?;
     writer.contents(bodies)?;
-
-    let mut name_section = names.section(bodies);
-    for section in trailing {
-        match section.name.as_str() {
-            NAME => name_section.take().into_iter().for_each(|bytes| writer.custom(NAME, &bytes)),
-            name => writer.custom(name, &section.bytes),
-        }
-    }
-    name_section.into_iter().for_each(|bytes| writer.custom(NAME, &bytes));
+    writer.custom_sections(|_| true);
+    writer.custom(NAME, &[]);
     Ok(writer.binary)
 }
 
@@ -57,6 +48,10 @@ struct Writer<'p> {
     plan: &'p Plan<'p>,
     decls: &'p Declarations,
     binary: Vec<u8>,
+    /// The custom sections that are yet to be written, each with the known section that it follows.
+    custom: Vec<(Option<u8>, &'p quad_ir::CustomSection)>,
+    /// The name section, if that is yet to be written.
+    name_section: Option<Vec<u8>>,
 }
 
 impl<'p> Writer<'p> {
@@ -135,6 +130,7 @@ impl<'p> Writer<'p> {
         if let Some(start) = decls.start {
             StartSection { function_index: plan.indices.functions.of(start) }.append_to(&mut self.binary);
         }
+        self.finish(SectionId::Start);
         let undeclared = self.undeclared_references();
         let elements = decls.segments.elements.iter().chain(&undeclared);
         self.section(SectionId::Element, |old| elements.skip(old), Writer::elements)?;
@@ -145,6 +141,7 @@ impl<'p> Writer<'p> {
         {
             DataCountSection { count: decls.segments.bytes.len() as u32 }.append_to(&mut self.binary);
         }
+        self.finish(SectionId::DataCount);
         self.section(SectionId::Code, |_| bodies, |_, body, sink| body.bytes.encode(sink))?;
         self.section(SectionId::Data, |_| &decls.segments.bytes, Writer::data)
     }
@@ -171,12 +168,25 @@ impl<'p> Writer<'p> {
             binary.splice(start..start, header.into_iter().chain(counted));
         }
         self.binary = binary;
+        self.finish(id);
         Ok(())
     }
 
+    /// Writes the custom sections that follow a known one, or the place where it would be.
+    fn finish(&mut self, id: SectionId) {
+        self.custom_sections(|after| after == Some(id.into()));
+    }
+
+    fn custom_sections(&mut self, is_due: impl Fn(Option<u8>) -> bool) {
+        let due: Vec<_> = self.custom.extract_if(.., |&mut (after, _)| is_due(after)).collect();
+        due.into_iter().for_each(|(_, section)| self.custom(&section.name, &section.bytes));
+    }
+
+    /// Writes a custom section, unless it is a note. The name section gets its new contents, and only once.
     fn custom(&mut self, name: &str, data: &[u8]) {
-        if let Some(name) = notes::unescape(name) {
-            CustomSection { name, data: data.into() }.append_to(&mut self.binary);
+        let data = if name == NAME { self.name_section.take().map(Into::into) } else { Some(data.into()) };
+        if let Some((name, data)) = notes::unescape(name).zip(data) {
+            CustomSection { name, data }.append_to(&mut self.binary);
         }
     }
 
