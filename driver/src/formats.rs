@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use quad_ir::text::{self, ParseOptions};
 use quad_ir::{Diagnostic, Module};
 use quad_passes::Costs;
+use quad_wasm::Fallback;
 pub use quad_wasm::WriteOptions;
 
 use crate::Source;
@@ -79,6 +80,12 @@ impl Format {
             }
             Format::Class | Format::Jar => Err(vec![Diagnostic::error(format!("{self} cannot be written"))]),
         }
+    }
+
+    /// What keeps a program from `source` within this format's limits. Only WebAssembly has that.
+    pub(crate) fn fallback(self, source: &Source) -> Option<Fallback> {
+        let is_wasm = |format| matches!(format, Format::Wasm | Format::Wat);
+        (is_wasm(self) && is_wasm(source.format())).then(|| Fallback::new(source.bytes(), self.is_text()))
     }
 
     /// `written`, which was made from `source`, or the code of `source` if that is smaller. Only WebAssembly

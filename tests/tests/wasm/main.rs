@@ -1,6 +1,7 @@
 //! WebAssembly in and out. Behaviour is checked on `wasmi`, an engine that shares no code with the writer.
 
 mod engine;
+mod growth;
 mod limits;
 mod modules;
 mod operators;

@@ -14,6 +14,7 @@
 
 pub mod command;
 mod costs;
+mod fallback;
 mod intrinsics;
 mod name_section;
 mod notes;
@@ -24,9 +25,9 @@ mod types;
 mod write;
 
 use quad_ir::{Diagnostic, Module};
-use wasmparser::{Parser, Payload};
 
 pub use costs::costs;
+pub use fallback::{Fallback, no_larger};
 pub use read::read;
 pub use write::{WriteOptions, write};
 
@@ -37,22 +38,9 @@ pub fn read_text(source: &str) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnost
 
 /// Writes a module in the text format, as [`write()`] writes a binary.
 pub fn write_text(module: &Module, options: &WriteOptions) -> Result<String, Vec<Diagnostic>> {
-    wasmprinter::print_bytes(write(module, options)?)
-        .map_err(|error| vec![Diagnostic::error(error.to_string())])
+    print(&write(module, options)?)
 }
 
-/// Gives `output`, unless its code section is larger than that of the `input` which it was made from. Then
-/// gives the input with its code unchanged. This is for a pipeline that only meant to make the code smaller.
-pub fn no_larger(input: &[u8], output: Vec<u8>, options: &WriteOptions) -> Result<Vec<u8>, Vec<Diagnostic>> {
-    let code_size = |binary| {
-        Parser::new(0).parse_all(binary).find_map(|payload| match payload {
-            Ok(Payload::CodeSectionStart { size, .. }) => Some(size),
-            _ => None,
-        })
-    };
-    if code_size(&output) <= code_size(input) {
-        Ok(output)
-    } else {
-        write(&read::read_with(input, false)?.0, options)
-    }
+fn print(binary: &[u8]) -> Result<String, Vec<Diagnostic>> {
+    wasmprinter::print_bytes(binary).map_err(|error| vec![Diagnostic::error(error.to_string())])
 }

@@ -76,11 +76,14 @@ impl Args {
     pub(crate) fn optimise(&self, session: &mut Session<'_>) -> Result<(Source, Module)> {
         let pipeline = self.passes.pipeline(session, "O2")?;
         let (mut source, mut module) = self.input.load(self.jobs, session)?;
+        let format = self.format(&source, session)?;
+        // Another pass may change behaviour on purpose, so its work is never discarded.
+        let is_builtin = |name| session.registry.pass(name).is_some_and(|pass| pass.is_builtin);
+        let fallback = format.fallback(&source).filter(|_| pipeline.pass_names().all(is_builtin));
         // `-Os` may fall back on the input's bytes. Any other use of them is rare, and can read the file again.
         if !pipeline.only_shrinks() && session.test_folder.is_none() && self.input.file.is_file() {
             source.drop_binary();
         }
-        let format = self.format(&source, session)?;
         let size_before = self.reports.measure(&module);
         let text_before = self.reports.diff.then(|| self.text_to_compare(&module));
 
@@ -95,15 +98,23 @@ impl Args {
             session.diff(titles, [&before, &self.text_to_compare(&module)])?;
         }
         if self.writes_program() {
+            let mut warnings = Vec::new();
             let written = session.with_stage(format!("writing {format}"), || {
                 let options = WriteOptions { strip: self.strip, small: pipeline.aims_at_size() };
-                let written = format.write(&module, options)?;
+                let input = || Some(self.reopen(&source, session)?.bytes().to_vec());
+                let again = || RunOptions { settings, bisect: self.bisect, ..RunOptions::default() };
+                let optimise = |module: &mut Module| pipeline.run(module, again()).is_ok();
+                let written = match fallback {
+                    Some(fallback) => fallback.write(&module, &options, input, optimise, &mut warnings)?,
+                    None => format.write(&module, options)?,
+                };
                 if pipeline.only_shrinks() {
                     format.no_larger(&source, written, options)
                 } else {
                     Ok(written)
                 }
             });
+            session.warn(&source, warnings);
             session.write_output(self.output.as_deref(), &written.map_err(|errors| source.error(errors))?)?;
         }
         self.reports.print(&outcome, &source, size_before.zip(self.reports.measure(&module)), session)?;
@@ -177,6 +188,15 @@ impl Args {
         })
     }
 
+    /// The input with its contents, which may have been dropped.
+    fn reopen(&self, source: &Source, session: &Session<'_>) -> Option<Source> {
+        if source.is_dropped() {
+            self.input.reading.open(&self.input.file, session).ok()
+        } else {
+            Some(source.clone())
+        }
+    }
+
     /// Built-in passes are not verified one by one, so when the result is broken they run again that way.
     fn attribute(
         &self,
@@ -187,10 +207,9 @@ impl Args {
         session: &Session<'_>,
     ) -> Failure {
         let again = || {
-            let reopen = || self.input.reading.open(&self.input.file, session).ok();
-            let source = if source.is_dropped() { &reopen()? } else { source };
+            let source = self.reopen(source, session)?;
             let options = RunOptions { settings, verify_each: true, ..RunOptions::default() };
-            pipeline.run(&mut self.original(source).ok()?, options).err()
+            pipeline.run(&mut self.original(&source).ok()?, options).err()
         };
         failure.pass.is_none().then(again).flatten().unwrap_or(failure)
     }

@@ -24,6 +24,20 @@ pub type Validator = FuncValidator<ValidatorResources>;
 /// A function with more quads than this keeps its spare room, whose pages are never touched.
 const COPIED_BELOW: usize = 50_000;
 
+/// How many values a function's branches and calls may carry, besides one for each of its bytes.
+const SPARE_WIDTH: usize = 4096;
+
+/// Why a body is not translated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Obstacle {
+    /// It uses something that the IR lacks.
+    Proposal,
+    /// Two bytes can carry 1,000 values to a label, each with a quad, and it does that too often.
+    Width,
+    /// The caller wants it as it is.
+    Declined,
+}
+
 /// A translated body.
 pub struct Translation<'a> {
     pub func: Function,
@@ -32,30 +46,30 @@ pub struct Translation<'a> {
     pub features: Features,
 }
 
-/// Validates a body, and translates it unless it uses something that the IR lacks.
+/// Validates a body, and translates it if nothing is in the way.
 pub fn translate<'a>(
     sections: &Sections<'_>,
     validator: &mut Validator,
     body: &FunctionBody<'a>,
     local_names: &[(u32, Box<str>)],
-) -> wasmparser::Result<Option<Translation<'a>>> {
+) -> wasmparser::Result<Result<Translation<'a>, Obstacle>> {
     let (bytes, mut reader) = (body.as_bytes(), body.get_binary_reader());
     validator.read_locals(&mut reader)?;
-    let mut translator = Translator::new(sections, validator, bytes.len());
+    let mut translator = Translator::new(sections, validator, bytes.len()).ok_or(Obstacle::Proposal);
     while !reader.eof() {
         let start = reader.current_position();
         reader.visit_operator(&mut validator.visitor(reader.original_position()))??;
-        if let Some(active) = &mut translator
+        if let Ok(active) = &mut translator
             && active.instruction(&bytes[start..reader.current_position()], validator).is_none()
         {
-            translator = None;
+            translator = Err(if active.width_left < 0 { Obstacle::Width } else { Obstacle::Proposal });
         }
     }
     reader.finish_expression(&validator.visitor(reader.original_position()))?;
     Ok(translator.map(|translator| translator.finish(local_names)))
 }
 
-/// Its methods give `None` on meeting something that the IR lacks.
+/// Its methods give `None` on meeting an [`Obstacle`].
 pub struct Translator<'s, 'a> {
     pub sections: &'s Sections<'s>,
     pub func: Function,
@@ -69,6 +83,8 @@ pub struct Translator<'s, 'a> {
     pub frames: Vec<Frame<'s>>,
     /// The registers that carry values to the frames' labels.
     pub label_regs: Vec<Reg>,
+    /// How many more values branches and calls may carry. This keeps the quads linear in the bytes.
+    pub width_left: isize,
     pub assigned: Assigned,
     /// The locals up to the last that has been mentioned. A few bytes can declare thousands more.
     pub locals: Vec<Local>,
@@ -104,6 +120,7 @@ impl<'s, 'a> Translator<'s, 'a> {
             settled: 0,
             frames: vec![Frame::function(&signature.results)],
             label_regs: Vec::new(),
+            width_left: (size + SPARE_WIDTH) as isize,
             assigned,
             locals,
             latest: None,
@@ -290,7 +307,13 @@ impl<'s, 'a> Translator<'s, 'a> {
         } else {
             self.define_many(&signature.results, Op::Call(callee), &operands);
         }
-        Some(())
+        self.width_left -= signature.results.len() as isize;
+        self.has_width_left()
+    }
+
+    #[inline]
+    pub fn has_width_left(&self) -> Option<()> {
+        (self.width_left >= 0).then_some(())
     }
 
     fn intrinsic(&mut self, bytes: &'a [u8], validator: &Validator) -> Option<()> {

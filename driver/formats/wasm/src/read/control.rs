@@ -2,7 +2,8 @@
 //!
 //! A label gets a block only when something branches to it, and registers only when it carries values. A
 //! branch copies its values into those registers first. Nothing reads them but the label, so a conditional
-//! branch may do that whether or not it is taken.
+//! branch may do that whether or not it is taken. The labels of a `br_table` share one set of registers, or else
+//! it would fill a set for each, and all would be live at once.
 
 use quad_ir::{Block, Op, Operand, Operator, Reg, Type};
 use rustc_hash::FxHashSet;
@@ -10,7 +11,7 @@ use wasmparser::BinaryReader;
 
 use super::assigned::State;
 use super::body::Translator;
-use super::stack::{Operands, Value};
+use super::stack::Value;
 use crate::opcodes::*;
 use crate::types;
 
@@ -21,6 +22,9 @@ pub struct Frame<'s> {
     carried: &'s [Type],
     /// Where the registers for those values start in `label_regs`, once there are any.
     regs: Option<usize>,
+    /// Whether those registers can be written while the code after the label still needs the values. That code
+    /// then works on copies.
+    reuses_regs: bool,
     /// Where a branch to it goes, once there is one.
     label: Option<Block>,
     /// What is set on every branch to it so far, if there has been one.
@@ -45,6 +49,7 @@ impl<'s> Frame<'s> {
             is_loop: false,
             carried: results,
             regs: None,
+            reuses_regs: false,
             label: None,
             arrivals: None,
             height: 0,
@@ -78,7 +83,7 @@ impl<'s> Translator<'s, '_> {
             BR_TABLE => self.switch(immediates)?,
             _ => return None,
         }
-        Some(())
+        self.has_width_left()
     }
 
     /// Passes over an unreachable instruction, after which the validator has `depth` frames open.
@@ -88,7 +93,7 @@ impl<'s> Translator<'s, '_> {
             END if depth < self.frames.len() => self.close(),
             _ => {}
         }
-        Some(())
+        self.has_width_left()
     }
 
     /// Ends the current block. What follows is unreachable.
@@ -106,6 +111,8 @@ impl<'s> Translator<'s, '_> {
         let frame = self.frames.len();
         self.frames.push(Frame {
             is_loop,
+            // A `br_if` that is not taken overwrites them in the middle of the loop.
+            reuses_regs: is_loop,
             height,
             ..Frame::function(if is_loop { params } else { results })
         });
@@ -143,13 +150,6 @@ impl<'s> Translator<'s, '_> {
         }
         self.branch(frame);
         self.resume_at_label(frame);
-        // A `br_if` that is not taken overwrites the label's registers, so the body works on copies.
-        for height in self.frames[frame].height..self.stack.len() {
-            let param = self.stack[height].operand;
-            let copy = self.func.add_reg(self.func.type_of(param));
-            self.emit(Op::Copy, &[copy], &[param]);
-            self.stack[height] = Value::of(copy);
-        }
     }
 
     fn start_else(&mut self) {
@@ -198,8 +198,17 @@ impl<'s> Translator<'s, '_> {
     fn resume_at_label(&mut self, frame: usize) {
         self.truncate_stack(frame);
         let regs = self.regs_of(frame);
-        self.stack.extend(self.label_regs[regs].iter().map(|&reg| Value::of(reg)));
+        self.width_left -= regs.len() as isize;
         self.start(self.frames[frame].label.expect("something branched to it"), None);
+        for slot in regs {
+            let mut reg = self.label_regs[slot];
+            if self.frames[frame].reuses_regs {
+                let copy = self.func.add_reg(self.func.type_of(reg));
+                self.emit(Op::Copy, &[copy], &[reg.into()]);
+                reg = copy;
+            }
+            self.stack.push(Value::of(reg));
+        }
     }
 
     fn ret(&mut self) {
@@ -237,19 +246,28 @@ impl<'s> Translator<'s, '_> {
     fn switch(&mut self, immediates: &mut BinaryReader<'_>) -> Option<()> {
         let count = immediates.read_var_u32().ok()? as usize + 1;
         let index = self.pop();
-        let mut values = None;
+        let first = self.frame_at(&mut immediates.clone())?;
+        let values = self.peek_many(self.frames[first].carried.len());
         let mut supplied = FxHashSet::default();
         let mut targets = Vec::with_capacity(count);
         for _ in 0..count {
             let frame = self.frame_at(immediates)?;
-            let values: &Operands =
-                values.get_or_insert_with(|| self.peek_many(self.frames[frame].carried.len()));
-            let needs_values = !values.is_empty() && supplied.insert(frame);
-            targets.push(self.arrive(frame, if needs_values { values } else { &[] }));
+            let needs_values = !values.is_empty() && supplied.insert(self.share_regs(first, frame));
+            targets.push(self.arrive(frame, if needs_values { &values } else { &[] }));
+            self.has_width_left()?;
         }
         let table = self.func.add_jump_table(targets);
         self.terminate(Op::Switch(table), &[index]);
         Some(())
+    }
+
+    /// Gives `frame` the registers of `owner`, unless it has its own. Gives where its registers start.
+    fn share_regs(&mut self, owner: usize, frame: usize) -> usize {
+        if frame != owner && self.frames[frame].regs.is_none() {
+            self.frames[frame].regs = Some(self.regs_of(owner).start);
+            (self.frames[frame].reuses_regs, self.frames[owner].reuses_regs) = (true, true);
+        }
+        self.regs_of(frame).start
     }
 
     /// Prepares for a branch to a frame, and gives its target.
@@ -257,6 +275,7 @@ impl<'s> Translator<'s, '_> {
         for (slot, &value) in self.regs_of(frame).zip(values) {
             self.assign(self.label_regs[slot], value);
         }
+        self.width_left -= values.len() as isize;
         self.note_arrival(frame, self.assigned.now);
         *self.frames[frame].label.get_or_insert_with(|| self.func.add_block())
     }

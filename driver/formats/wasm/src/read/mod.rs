@@ -11,14 +11,14 @@ mod names;
 mod sections;
 mod stack;
 
-use quad_ir::{Diagnostic, FuncId, Module, Op, Origin};
+use quad_ir::{Diagnostic, Module, Op, Origin};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use wasmparser::{FuncValidatorAllocations, WasmFeatures};
 
 use crate::intrinsics;
 use crate::notes::Features;
-use body::Translation;
+use body::{Obstacle, Translation};
 use sections::{Code, Sections};
 
 /// WebAssembly 3.0, and the proposals that compilers emit and that only add to it.
@@ -30,13 +30,13 @@ const FEATURES: WasmFeatures = WasmFeatures::WASM3
 
 /// Validates a binary module and translates it. The warnings say what was dropped or passed through.
 pub fn read(binary: &[u8]) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
-    read_with(binary, true)
+    read_with(binary, &|_| true)
 }
 
-/// Reads a module. Unless it `translates`, every function passes through.
+/// Reads a module. `translates` is asked about each function by name, and those that it declines pass through.
 pub(crate) fn read_with(
     binary: &[u8],
-    translates: bool,
+    translates: &(dyn Fn(&str) -> bool + Sync),
 ) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
     let (mut sections, code) = Sections::read(binary).map_err(|error| vec![error])?;
     let names = names::Names::read(&mut sections);
@@ -44,10 +44,10 @@ pub(crate) fn read_with(
         .into_par_iter()
         .map_init(FuncValidatorAllocations::default, |allocations, Code { id, check, body }| {
             let mut validator = check.into_validator(std::mem::take(allocations));
-            let translation = if translates {
+            let translation = if translates(&sections.decls.functions[id].name) {
                 body::translate(&sections, &mut validator, &body, names.locals(id))
             } else {
-                validator.validate(&body).map(|()| None)
+                validator.validate(&body).map(|()| Err(Obstacle::Declined))
             };
             *allocations = validator.into_allocations();
             (id, body, translation)
@@ -56,14 +56,15 @@ pub(crate) fn read_with(
 
     let mut module = Module::default();
     let mut linker = Linker::default();
-    let mut untranslated = Vec::new();
+    let (mut untranslated, mut obstacles) = (Vec::new(), Vec::new());
     let total = bodies.len();
     module.bodies.resize(sections.decls.functions.len());
     for (id, body, translation) in bodies {
         let decl = &mut sections.decls.functions[id];
         match translation.map_err(|error| vec![invalid(&error, Some(&decl.name))])? {
-            Some(translation) => module.bodies[id] = Some(linker.link(translation, &mut sections)),
-            None => {
+            Ok(translation) => module.bodies[id] = Some(linker.link(translation, &mut sections)),
+            Err(obstacle) => {
+                obstacles.push(obstacle);
                 decl.origin = Origin::Untranslated(body.as_bytes().to_vec());
                 sections.decls.is_sealed = true;
                 untranslated.push(id);
@@ -72,7 +73,7 @@ pub(crate) fn read_with(
     }
     sections.notes.features = Some(linker.features);
     names.keep_the_rest(&mut sections, &untranslated);
-    let warnings = warnings(&sections.dropped, &untranslated, total);
+    let warnings = warnings(&sections.dropped, &obstacles, total);
     module.decls = sections.finish();
     Ok((module, warnings))
 }

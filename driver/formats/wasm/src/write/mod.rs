@@ -40,6 +40,15 @@ struct Plan<'m> {
 /// Writes a verified module as a binary. It may use every machine type and linear memory, but neither
 /// object memory nor `print`.
 pub fn write(module: &Module, options: &WriteOptions) -> Result<Vec<u8>, Vec<Diagnostic>> {
+    write_observed(module, options, &mut |_, _| {})
+}
+
+/// Writes a module, and tells `observe` the bytes of each function, or `None` if that is past a limit.
+pub(crate) fn write_observed(
+    module: &Module,
+    options: &WriteOptions,
+    observe: &mut dyn FnMut(FuncId, Option<usize>),
+) -> Result<Vec<u8>, Vec<Diagnostic>> {
     let notes = Notes::load(&module.decls).map_err(damaged_notes)?;
     let survey = Survey::new(module, notes.allowed())?;
     let indices = Indices::new(&module.decls, &notes, &survey).map_err(damaged_notes)?;
@@ -55,6 +64,9 @@ pub fn write(module: &Module, options: &WriteOptions) -> Result<Vec<u8>, Vec<Dia
     let shares = share_out(jobs, size, |jobs| jobs.filter_map(compile).collect::<Vec<_>>());
     let mut bodies: Vec<_> = shares.into_iter().flatten().collect();
     bodies.sort_unstable_by_key(|&(index, _)| index);
+    for (index, body) in &bodies {
+        observe(plan.indices.functions.order[*index], body.as_ref().ok().map(|body| body.bytes.len()));
+    }
     let bodies = bodies
         .into_iter()
         .map(|(_, body)| body)
