@@ -59,8 +59,8 @@ impl Format {
         let unwarned = |module| (module, Vec::new());
         match self {
             Format::Quad => text::parse_with(text, options).map(unwarned),
-            Format::Bril => quad_bril::read_text(text).map(unwarned),
-            Format::BrilJson => quad_bril::read_json(text).map(unwarned),
+            Format::Bril => quad_bril::read_text(text),
+            Format::BrilJson => quad_bril::read_json(text),
             Format::Wasm => quad_wasm::read(source.bytes()),
             Format::Wat => quad_wasm::read_text(text),
             Format::Class => quad_jvm::read_class(source.bytes()).map(unwarned),

@@ -75,8 +75,12 @@ fn unset_reads(
         let is_news = |value| if has_undef { quad.op != Op::Copy } else { ssa.definition(value).is_none() };
         for value in ssa.uses(func, quad.id).filter(|&value| unset.contains(value) && is_news(value)) {
             if warned.insert(ssa.reg(value)) {
-                let (reg, name) = (names.reg(ssa.reg(value)), &decls.functions[id].name);
-                let warning = Diagnostic::warning(format!("`{reg}` may be read while it is unset"));
+                let (written, name) = (func.reg_name(ssa.reg(value)), &decls.functions[id].name);
+                let reg = written.unwrap_or_else(|| names.reg(ssa.reg(value)));
+                let warning = Diagnostic::warning(match (written, quad.op) {
+                    (None, Op::Return) => format!("`{name}` may end without returning a value"),
+                    _ => format!("`{reg}` may be read while it is unset"),
+                });
                 let hint = match symbols.contains(&*reg.to_string()) {
                     true => format!("this is a register; the declaration of that name is `@{reg}`"),
                     false => {

@@ -1,16 +1,17 @@
-//! A run from start to end: entering and leaving functions, and unwinding.
+//! A run from start to end: entering and leaving functions.
 
 use cranelift_entity::EntityRef;
 
 use super::Value;
 use super::code::{Code, Program};
+use super::exceptions::Exceptions;
 use super::execute::Exit;
 use super::host::{Hook, World};
 use super::outcome::{Limits, Outcome, Site, Stop};
 use super::slot::Slot;
 use super::stack::{Frame, Stack};
 use super::store::Store;
-use crate::{Const, FuncId, Op, Origin, Type};
+use crate::{Const, FuncId, Origin, Type};
 
 /// Values with their types.
 type Results = Vec<(Slot, Type)>;
@@ -25,6 +26,7 @@ pub(super) struct Machine<'p, 'm, 'io> {
     pub stack: Stack<'p>,
     /// Arguments or results on their way from one frame to another.
     pub passed: Vec<Slot>,
+    pub exceptions: Exceptions,
 }
 
 /// What to do after a rare quad.
@@ -41,8 +43,8 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
         world: World<'io>,
         limits: Limits,
     ) -> Self {
-        let (stack, passed) = (Stack::new(limits.depth), Vec::new());
-        Machine { program, store, world, fuel: limits.steps, reached_end: false, stack, passed }
+        let (stack, passed, exceptions) = (Stack::new(limits.depth), Vec::new(), Exceptions::default());
+        Machine { program, store, world, fuel: limits.steps, reached_end: false, stack, passed, exceptions }
     }
 
     pub fn run_module(
@@ -155,7 +157,7 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
     }
 
     /// Goes back to the caller, if there is one.
-    fn leave(&mut self, current: &mut Frame<'p>) -> bool {
+    pub fn leave(&mut self, current: &mut Frame<'p>) -> bool {
         self.stack.callers.pop().map(|caller| *current = caller).is_some()
     }
 
@@ -191,26 +193,13 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
         Ok(())
     }
 
-    /// Goes to the first handler of the innermost `catch`, if there is one.
-    fn unwind(&mut self, current: &mut Frame<'p>) -> bool {
-        loop {
-            let func = current.code.func;
-            if let Some(Op::Catch(table)) = func.next_quad(current.quad().id).map(|next| func.op(next)) {
-                current.next = current.code.starts[func.targets(table)[1]] as usize;
-                return true;
-            }
-            if !self.leave(current) {
-                return false;
-            }
-        }
-    }
-
     /// Names the operand that was unset.
     fn explain(&self, stop: Stop, frame: Frame<'p>) -> Stop {
         let Stop::Unset = stop else { return stop };
         let culprit = frame.quad().operands.iter().find_map(|&operand| {
             let slot = frame.code.operand(&self.stack.slots[frame.base..], operand);
-            (!slot.is_usable()).then(|| Stop::unset(frame.code.func, operand, slot.is_undef()))
+            (!slot.is_usable())
+                .then(|| Stop::unset(frame.code.func, frame.quad().op, operand, slot.is_undef()))
         });
         culprit.unwrap_or(stop)
     }

@@ -21,10 +21,12 @@
 //!
 //! A function is decoded into a flat array (`code`) when it is first called. `execute` runs the common
 //! quads from that array, and `rare` runs all other quads straight from the function. `calls` joins
-//! the two, and `stack` holds their frames. The module must have passed [`verify`](crate::verify).
+//! the two, `stack` holds their frames, and `exceptions` unwinds them. The module must have passed
+//! [`verify`](crate::verify).
 
 mod calls;
 mod code;
+mod exceptions;
 mod execute;
 mod heap;
 mod host;
@@ -38,9 +40,9 @@ mod value;
 
 use std::io::{BufReader, Read, Write};
 
+pub use exceptions::catches_division;
 pub use host::{Host, HostCall, Step};
 pub use outcome::{Limit, Limits, Outcome, Problem, Site};
-pub use rare::catches_division;
 pub use store::State;
 pub use value::{Bril, Value};
 

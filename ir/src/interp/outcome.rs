@@ -4,7 +4,7 @@ use std::{fmt, io};
 
 use super::Value;
 use crate::eval::EvalError;
-use crate::{Diagnostic, FuncId, Module, Operand, Position, QuadId};
+use crate::{Diagnostic, FuncId, Module, Op, Operand, Position, QuadId};
 
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -143,9 +143,12 @@ impl Stop {
     }
 
     #[cold]
-    pub(super) fn unset(func: &crate::Function, operand: Operand, is_undef: bool) -> Stop {
+    pub(super) fn unset(func: &crate::Function, op: Op, operand: Operand, is_undef: bool) -> Stop {
         let subject = match operand.reg().and_then(|reg| func.reg_name(reg)) {
             Some(name) => format!("`{name}`"),
+            None if op == Op::Return && !is_undef => {
+                return Stop::fault("the function ends without returning a value");
+            }
             None => "an operand".to_owned(),
         };
         let state =

@@ -10,7 +10,7 @@ use super::linear::unsigned;
 use super::outcome::Stop;
 use super::slot::Slot;
 use super::stack::Frame;
-use crate::{Block, Callee, FuncId, Function, IntrinsicId, Op, Operator, Quad, Type};
+use crate::{Block, Callee, FuncId, Function, IntrinsicId, Op, Operator, Quad};
 
 impl<'p> Machine<'p, '_, '_> {
     /// Runs the current quad of `frame`.
@@ -94,12 +94,11 @@ impl<'p> Machine<'p, '_, '_> {
 
     fn intrinsic(&mut self, id: IntrinsicId) -> Result<Vec<Slot>, Stop> {
         let intrinsic = &self.store.module.decls.intrinsics[id];
-        // Only a division throws here, so a handler for anything else stops the run.
-        if intrinsic.name == "exception"
-            && intrinsic.signature.results == [Type::REF]
-            && intrinsic.immediates.split(" | ").any(catches_division)
-        {
-            return Ok(vec![self.store.heap.alloc(1, Owner::Caller, &mut self.store.budget)?]);
+        if let Some(value) = intrinsic.as_opaque() {
+            return Ok(vec![Slot::literal(value)]);
+        }
+        if let Some(exception) = self.handle_exception(intrinsic)? {
+            return Ok(vec![exception]);
         }
         match self.store.memory_intrinsic(&intrinsic.name, &self.passed)? {
             Some(results) if results.len() == intrinsic.signature.results.len() => Ok(results),
@@ -117,13 +116,6 @@ impl<'p> Machine<'p, '_, '_> {
         line.push('\n');
         self.world.write(line.as_bytes())
     }
-}
-
-/// Whether a Java handler for `class`, which is `any` for a `finally`, catches a division by zero.
-pub fn catches_division(class: &str) -> bool {
-    let name = class.strip_prefix("java.lang.");
-    class == "any"
-        || matches!(name, Some("ArithmeticException" | "RuntimeException" | "Exception" | "Throwable"))
 }
 
 fn compare_references(test: Operator, a: Slot, b: Slot) -> bool {

@@ -220,3 +220,23 @@ pub struct Intrinsic {
     /// All that it may do.
     pub effects: Effects,
 }
+
+impl Intrinsic {
+    /// One that gives the `long` `value`, which no pass may rely on.
+    pub fn opaque(value: i64) -> Intrinsic {
+        let signature = Signature { params: Vec::new(), results: vec![Type::LONG] };
+        Intrinsic {
+            name: "opaque".into(),
+            immediates: value.to_string(),
+            signature,
+            effects: Effects::empty(),
+        }
+    }
+
+    /// What it gives, if it is [opaque](Intrinsic::opaque).
+    pub fn as_opaque(&self) -> Option<Const> {
+        let Signature { params, results } = &self.signature;
+        let is_opaque = self.name == "opaque" && params.is_empty() && *results == [Type::LONG];
+        is_opaque.then(|| self.immediates.parse().ok().map(Const::long)).flatten()
+    }
+}

@@ -1,6 +1,8 @@
 //! The Bril readers and writers, and the interpreter.
 
 mod interpreter;
+mod literals;
+mod messages;
 mod reading;
 mod writing;
 
@@ -18,7 +20,7 @@ fn quad(source: &str) -> Module {
 }
 
 fn bril(source: &str) -> Module {
-    let module = quad_bril::read_text(source).unwrap_or_else(|errors| panic!("{}\n{source}", errors[0]));
+    let (module, _) = quad_bril::read_text(source).unwrap_or_else(|errors| panic!("{}\n{source}", errors[0]));
     quad_ir::verify(&module).unwrap_or_else(|errors| panic!("{}\n{source}", errors[0]));
     module
 }

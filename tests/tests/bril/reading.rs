@@ -12,14 +12,14 @@ const SAMPLE: &str = include_str!("sample.bril");
 fn text_and_json_hold_the_same_program() {
     let expected = "2\n1\n-9223372036854775807 -Infinity 0.25000000000000000 4598175219545276416 \t ;\n";
     let module = bril(SAMPLE);
-    let from_json = read_json(&write_json(&module).unwrap()).unwrap();
+    let (from_json, _) = read_json(&write_json(&module).unwrap()).unwrap();
     let text = write_text(&module).unwrap();
     for module in
         [&module, &from_json, &bril(&text), &bril(&format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n")))]
     {
         assert_eq!(output(module, &[Const::long(2)]), expected);
-        assert_eq!(write_text(module).unwrap(), text);
     }
+    assert_eq!(write_text(&from_json).unwrap(), write_text(&bril(&text)).unwrap());
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn json_may_hold_floats_that_are_not_finite() {
             {"dest": "c", "op": "const", "type": "float", "value": "Infinity"},
             {"args": ["NaN", "b", "c"], "op": "print", "pos": {"row": 1, "col": 1}}], "name": "main"}]}"#,
     );
-    assert_eq!(output(&module.unwrap(), &[]), "NaN -Infinity Infinity\n");
+    assert_eq!(output(&module.unwrap().0, &[]), "NaN -Infinity Infinity\n");
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn mutated_programs_are_refused_or_sound() {
             pieces[at] = [other, other, other, "", "é", "\0", "NaN", "{"][rng.usize(..8)];
         }
         match read(&pieces.concat()) {
-            Ok(module) => {
+            Ok((module, _)) => {
                 verify(&module).unwrap_or_else(|errors| panic!("{}\n{}", errors[0], pieces.concat()));
                 bril(&write_text(&module).unwrap());
                 accepted += 1;

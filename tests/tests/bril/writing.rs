@@ -5,6 +5,7 @@ use quad_driver::fuzz::{Features, generate, invocations};
 use quad_ir::interp::{Limits, Outcome, Value};
 use quad_ir::{Const, Module, Operator, Spelling, Type, eval, text};
 
+use crate::literals::portable;
 use crate::{bril, output, quad, run, run_within};
 
 fn rewritten(module: &Module) -> Module {
@@ -31,6 +32,13 @@ fn constants_leave_loops_and_jumps_go() {
         "func main(n: long) { i = 0L; top: if i >= n goto end; print i; i = i + 3; goto top; end: return }";
     assert_eq!(cost(source, 300) - cost(source, 150), 50 * 4);
     assert_eq!(cost(source, 0), 3);
+}
+
+#[test]
+fn a_constant_that_must_be_computed_leaves_its_loop() {
+    let source = "func main(n: long) {
+        top: x = 9007199254740993; print x, n * 6364136223846793005, inf; n = n - 1; if n > 0 goto top }";
+    assert_eq!(cost(source, 20) - cost(source, 10), 10 * 6);
 }
 
 #[test]
@@ -87,7 +95,7 @@ fn expanded_operators_agree_with_the_evaluator() {
         for &operator in operators.filter(|&&operator| write_text(&applying(operator, ty, None)).is_ok()) {
             expressible += 1;
             for (b, literal) in samples(ty).into_iter().flat_map(|b| [(b, None), (b, Some(b))]) {
-                let written = rewritten(&applying(operator, ty, literal));
+                let written = portable(&applying(operator, ty, literal)).unwrap();
                 for a in samples(ty) {
                     let expected = eval::fold(operator, &[a, b][..operator.info().arity]);
                     let expected =
@@ -149,7 +157,7 @@ fn compare_random(features: &str, seeds: std::ops::Range<u64>) -> usize {
         let arguments: Vec<Const> = main.arguments.iter().filter_map(constant).collect();
         let before = run_within(&module, &arguments, Limits { steps: 20_000, ..Limits::default() });
         let Ok(json) = write_json(&module) else { return false };
-        let written = read_json(&json).unwrap_or_else(|errors| panic!("seed {seed}: {}", errors[0]));
+        let (written, _) = read_json(&json).unwrap_or_else(|errors| panic!("seed {seed}: {}", errors[0]));
         if !matches!(before.outcome, Outcome::Returned(_) | Outcome::Trapped(_)) {
             return false;
         }

@@ -54,10 +54,10 @@ fn printing_and_parsing_gives_the_same_program() {
 
 #[test]
 fn bril_text_keeps_behaviour() {
-    assert_round_trips(Features::BRIL, |module| quad_bril::read_text(&quad_bril::write_text(module)?));
+    assert_round_trips(Features::BRIL, |module| Ok(quad_bril::read_text(&quad_bril::write_text(module)?)?.0));
 }
 
 #[test]
 fn bril_json_keeps_behaviour() {
-    assert_round_trips(Features::BRIL, |module| quad_bril::read_json(&quad_bril::write_json(module)?));
+    assert_round_trips(Features::BRIL, |module| Ok(quad_bril::read_json(&quad_bril::write_json(module)?)?.0));
 }

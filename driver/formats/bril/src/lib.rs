@@ -1,7 +1,7 @@
 //! Reads and writes [Bril](https://capra.cs.cornell.edu/bril/), as text and as JSON.
 //!
 //! ```
-//! let module = quad_bril::read_text("@main { x: int = const 7; print x; }").unwrap();
+//! let (module, _warnings) = quad_bril::read_text("@main { x: int = const 7; print x; }").unwrap();
 //! assert_eq!(quad_bril::write_text(&module).unwrap(), "@main {\n  x: int = const 7;\n  print x;\n}\n");
 //! ```
 //!

@@ -51,6 +51,11 @@ pub const ESCAPES: [(char, char); 8] = [
     ('r', '\r'),
 ];
 
+/// What `brili`, which reads a literal as a double, makes of `value`. Just below 2^63 that is no `int`.
+pub fn rounded(value: i64) -> Option<i64> {
+    i64::try_from(value as f64 as i128).ok()
+}
+
 /// The number of pointers around a type, and the type inside them.
 pub fn unwrap_pointers(ty: Type) -> (usize, Type) {
     std::iter::successors(Some(ty), |ty| ty.pointee()).enumerate().last().unwrap_or((0, ty))

@@ -2,17 +2,18 @@
 //!
 //! Types, arities and the names of labels and functions are checked here. What depends on the path
 //! taken is left to the run: reading a variable that nothing defines, or leaving a function without its
-//! result, reads a register that is never set.
+//! result, reads a register that is never set. For the result, that register has no name.
 
 use quad_ir::{
-    Block, Builder, Callee, Const, Declarations, Diagnostic, FuncId, Function, Module, Op, Operand, Operator,
-    Origin, Position, Reg, Signature, Type,
+    Block, Builder, Callee, Const, Declarations, Diagnostic, FuncId, Function, Intrinsic, Module, Op,
+    Operand, Operator, Origin, Position, Reg, Signature, Type,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::phi::{self, Phi};
-use super::syntax::{Func, Instr, Item, Literal, MAX_ERRORS, unsupported};
+use super::syntax::{Func, Instr, Item, MAX_ERRORS, unsupported};
+use super::{Read, literal};
 use crate::opcodes::{OPCODES, Spelled};
 
 type Checked<T = ()> = Result<T, Diagnostic>;
@@ -26,10 +27,14 @@ macro_rules! error {
     ($($message:tt)*) => { Diagnostic::error(format!($($message)*)) };
 }
 
-pub fn module(functions: &[Func<'_>]) -> Result<Module, Vec<Diagnostic>> {
+pub fn module(functions: &[Func<'_>]) -> Read {
     let mut module = Module::default();
     module.decls.must_free = true;
-    let mut errors = Vec::new();
+    let (mut errors, mut warnings) = (Vec::new(), Vec::new());
+    let has_bitcasts = functions
+        .iter()
+        .flat_map(|source| &source.items)
+        .any(|item| matches!(item, Item::Instr(instr) if matches!(&*instr.op, "bits2float" | "float2bits")));
     let mut callees = FxHashMap::default();
     for source in functions {
         let params = source.params.iter().map(|&(_, ty)| ty).collect();
@@ -42,26 +47,40 @@ pub fn module(functions: &[Func<'_>]) -> Result<Module, Vec<Diagnostic>> {
     for (id, source) in module.decls.functions.keys().zip(functions) {
         let mut func = Function::new();
         let (variables, shadows, labels, phis) = Default::default();
-        let (build, decls, callees, errors) = (Builder::new(&mut func), &module.decls, &callees, &mut errors);
-        Lowering { build, source, decls, callees, variables, shadows, labels, phis, errors }.function();
+        Lowering {
+            build: Builder::new(&mut func),
+            source,
+            decls: &mut module.decls,
+            callees: &callees,
+            has_bitcasts,
+            variables,
+            shadows,
+            labels,
+            phis,
+            errors: &mut errors,
+            warnings: &mut warnings,
+        }
+        .function();
         module.bodies[id] = Some(func);
     }
     errors.sort_by_key(|error| error.position);
     errors.truncate(MAX_ERRORS);
-    if errors.is_empty() { Ok(module) } else { Err(errors) }
+    if errors.is_empty() { Ok((module, warnings)) } else { Err(errors) }
 }
 
 struct Lowering<'a> {
     build: Builder<'a>,
     source: &'a Func<'a>,
-    decls: &'a Declarations,
+    decls: &'a mut Declarations,
     callees: &'a FxHashMap<&'a str, FuncId>,
+    has_bitcasts: bool,
     variables: FxHashMap<&'a str, Reg>,
-    /// What `set` writes and `get` reads.
+    /// What `set` writes and `get` reads. As in Bril, a shadow has its variable's name.
     shadows: FxHashMap<&'a str, Reg>,
     labels: FxHashMap<&'a str, Block>,
     phis: Vec<Phi>,
     errors: &'a mut Vec<Diagnostic>,
+    warnings: &'a mut Vec<Diagnostic>,
 }
 
 impl<'a> Lowering<'a> {
@@ -207,12 +226,7 @@ impl<'a> Lowering<'a> {
 
     fn instr(&mut self, instr: &'a Instr<'a>) -> Checked {
         match &*instr.op {
-            "const" | "undef" => {
-                let ([], (_, ty)) = (arguments(instr)?, self.dest(instr)?);
-                let value = if instr.op == "undef" { Const::undef(ty) } else { constant(instr, ty)? };
-                let literal = self.build.literal(value);
-                self.assign(instr, ty, Op::Copy, &[literal])
-            }
+            "const" | "undef" => self.constant(instr),
             "id" => {
                 let (_, ty) = self.dest(instr)?;
                 self.read_all(instr, &[ty]).and_then(|source| self.assign(instr, ty, Op::Copy, &source))
@@ -245,14 +259,33 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    fn constant(&mut self, instr: &'a Instr<'a>) -> Checked {
+        let ([], (_, ty)) = (arguments(instr)?, self.dest(instr)?);
+        let mut value = if instr.op == "undef" { Const::undef(ty) } else { literal::parse(instr, ty)? };
+        if let Some(inexact) = literal::inexact(value, self.has_bitcasts) {
+            if self.warnings.len() < MAX_ERRORS {
+                self.warnings.push(inexact.warning.at(instr.position));
+            }
+            let Some(rounded) = inexact.rounded else {
+                let opaque = self.decls.intrinsics.intern(Intrinsic::opaque(value.bits() as i64));
+                return self.assign(instr, ty, Op::Intrinsic(opaque), &[]);
+            };
+            value = rounded;
+        }
+        let literal = self.build.literal(value);
+        self.assign(instr, ty, Op::Copy, &[literal])
+    }
+
     fn call(&mut self, instr: &'a Instr<'a>) -> Checked {
         let [name] = &instr.funcs[..] else { return Err(error!("`call` names one function")) };
         let unknown = || error!("unknown function `@{name}`").suggesting(name, sorted_keys(self.callees));
         let callee = *self.callees.get(&**name).ok_or_else(unknown)?;
         let (signature, op) = (self.decls.signature(callee), Op::Call(Callee::Direct(callee)));
-        let operands = self.read_all(instr, &signature.params)?;
-        match signature.results[..] {
-            [result] if instr.dest.is_some() => self.assign(instr, result, op, &operands),
+        let (params, result) =
+            (SmallVec::<[Type; 8]>::from_slice(&signature.params), signature.results.first().copied());
+        let operands = self.read_all(instr, &params)?;
+        match result {
+            Some(result) if instr.dest.is_some() => self.assign(instr, result, op, &operands),
             _ => self.perform(instr, op, &operands),
         }
     }
@@ -273,7 +306,7 @@ impl<'a> Lowering<'a> {
     fn return_nothing(&mut self) {
         let result = self.source.result.map(|ty| match &*self.source.name {
             "main" if !ty.is_ref() => self.build.literal(Const::zero(ty)),
-            _ => named_reg(self.build.func, "missing.result", ty).into(),
+            _ => self.build.func.add_reg(ty).into(),
         });
         self.build.ret(result.as_slice());
     }
@@ -338,7 +371,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn shadow_of(&mut self, name: &'a str, ty: Type) -> Reg {
-        *self.shadows.entry(name).or_insert_with(|| named_reg(self.build.func, &format!("{name}.shadow"), ty))
+        *self.shadows.entry(name).or_insert_with(|| named_reg(self.build.func, name, ty))
     }
 
     fn phi(&mut self, instr: &'a Instr<'a>) -> Checked {
@@ -384,28 +417,4 @@ fn count(instr: &Instr<'_>, what: &str, given: usize, wanted: usize) -> Checked 
 
 fn arguments<'a, const N: usize>(instr: &'a Instr<'a>) -> Checked<[&'a str; N]> {
     count(instr, "argument", instr.args.len(), N).map(|()| std::array::from_fn(|index| &*instr.args[index]))
-}
-
-fn constant(instr: &Instr<'_>, ty: Type) -> Checked<Const> {
-    let (text, is_quoted) = match instr.value.as_ref().ok_or_else(|| error!("`const` needs a value"))? {
-        Literal::Word(text) => (*text, false),
-        Literal::Quoted(text) => (&**text, true),
-    };
-    let value = match ty {
-        Type::LONG => text.strip_suffix(".0").unwrap_or(text).parse().ok().map(Const::long),
-        Type::DOUBLE => text.parse().ok().map(Const::double),
-        Type::BOOL => text.parse().ok().map(Const::bool),
-        Type::CHAR => text.parse().ok().map(Const::char),
-        _ => None,
-    };
-    // JSON has no numbers that are not finite, so some tools write those as strings.
-    let may_be_quoted = |value: Const| value.as_floating().is_some_and(|number| !number.is_finite());
-    value.filter(|&value| is_quoted == (ty == Type::CHAR) || may_be_quoted(value)).ok_or_else(|| {
-        let error = error!("`{}` is not a literal of type {}", text.escape_debug(), Spelled(ty));
-        if ty == Type::LONG {
-            error.with_hint("an int is a whole number that fits in 64 bits, with a sign")
-        } else {
-            error
-        }
-    })
 }

@@ -1,6 +1,7 @@
 //! Reading. `text` and `json` parse into the tree of `syntax`, and `lower` checks that and makes quads.
 
 mod json;
+mod literal;
 mod lower;
 mod phi;
 mod syntax;
@@ -8,13 +9,16 @@ mod text;
 
 use quad_ir::{Diagnostic, Module};
 
-/// Reads Bril text.
-pub fn read_text(source: &str) -> Result<Module, Vec<Diagnostic>> {
+/// A program with its warnings, or else its errors.
+type Read = Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>>;
+
+/// Reads Bril text, and gives its warnings too.
+pub fn read_text(source: &str) -> Read {
     lower::module(&text::parse(without_mark(source))?)
 }
 
 /// Reads Bril JSON. Positions are those in the JSON, not in the text that it may have come from.
-pub fn read_json(source: &str) -> Result<Module, Vec<Diagnostic>> {
+pub fn read_json(source: &str) -> Read {
     lower::module(&json::parse(&json::standardise(without_mark(source)))?)
 }
 

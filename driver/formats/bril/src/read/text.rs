@@ -200,7 +200,10 @@ impl<'s> Parser<'s> {
 
     fn literal(&mut self) -> Parsed<Literal<'s>> {
         if matches!(self.token, Token::Number | Token::Word) {
-            return Ok(Literal::Word(self.advance()));
+            let word = self.advance();
+            // Without a point or an exponent a number is an integer to `bril2json`, and so has one zero.
+            let is_minus_zero = word.starts_with("-0") && word[1..].bytes().all(|digit| digit == b'0');
+            return Ok(Literal::Word(if is_minus_zero { "0" } else { word }));
         }
         let quoted = self.take(Token::Char, "a literal")?;
         let inside = &quoted[1..quoted.len() - 1];

@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::flow::Flow;
 use super::legalise::variable_operands;
+use super::literals::{assigns_unwritable, is_writable};
 
 /// Estimates that differ by less than this factor are equal.
 const TOLERANCE: f64 = 1.0 + 1e-4;
@@ -37,7 +38,11 @@ pub fn prefer_common(func: &mut Function, flow: &Flow) {
     }
     for (id, Alternative { operator, variable, written, other }) in choices {
         let is_simpler = (other.unsigned_abs(), other < 0) < (written.unsigned_abs(), written < 0);
-        if demand[&other] * if is_simpler { TOLERANCE } else { 1.0 / TOLERANCE } > demand[&written] {
+        let is_commoner =
+            demand[&other] * if is_simpler { TOLERANCE } else { 1.0 / TOLERANCE } > demand[&written];
+        let [is_cheap, becomes_cheap] = [written, other].map(|value| is_writable(Const::long(value)));
+        // A literal that must be computed loses to one that need not, however common it is.
+        if (becomes_cheap, is_commoner) > (is_cheap, false) {
             let (def, literal) = (func.quad(id).defs[0], func.literal(Const::long(other)));
             func.replace(id, Op::Compute(operator), &[def], &[variable, literal]);
         }
@@ -82,8 +87,10 @@ fn alternative(func: &Function, quad: Quad<'_>) -> Option<Alternative> {
 pub fn place(func: &mut Function, flow: &Flow) {
     let mut uses = IndexMap::<Operand, Vec<(QuadId, usize)>, FxBuildHasher>::default();
     for quad in flow.dominators.preorder().iter().flat_map(|&block| func.quads(block)) {
-        for (index, &operand) in variable_operands(quad).iter().enumerate().filter(|(_, it)| it.is_literal())
-        {
+        // A value that takes several instructions is worth a copy, to keep those out of a loop.
+        let is_hoisted = assigns_unwritable(func, quad) && flow.loops.of(func.block_of(quad.id)).is_some();
+        let operands = if is_hoisted { quad.operands } else { variable_operands(quad) };
+        for (index, &operand) in operands.iter().enumerate().filter(|(_, it)| it.is_literal()) {
             uses.entry(operand).or_default().push((quad.id, index));
         }
     }

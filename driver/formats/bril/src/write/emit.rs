@@ -34,7 +34,10 @@ pub fn function(syntax: &mut impl Syntax, target: &Target<'_>, id: FuncId, func:
                 Op::Call(Callee::Direct(callee)) => Some(target.name(callee)),
                 _ => None,
             };
-            let value = quad.as_copy().and_then(|(_, source)| func.constant(source));
+            let value = match quad.op {
+                Op::Intrinsic(id) => target.module.decls.intrinsics[id].as_opaque(),
+                _ => quad.as_copy().and_then(|(_, source)| func.constant(source)),
+            };
             syntax.instruction(&Instruction {
                 op,
                 dest: quad.def().map(variable),
@@ -53,6 +56,8 @@ fn operation(func: &Function, quad: Quad<'_>) -> Option<&'static str> {
     Some(match quad.op {
         Op::Copy if quad.operands[0].is_literal() => "const",
         Op::Copy => "id",
+        Op::Intrinsic(_) if quad.defs.is_empty() => return None,
+        Op::Intrinsic(_) => "const",
         Op::Compute(Operator::Offset) => "ptradd",
         Op::Compute(operator) => {
             opcode(operator, func.type_of(quad.operands[0])).expect("the operator is legal")

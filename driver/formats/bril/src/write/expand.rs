@@ -49,6 +49,12 @@ impl Legaliser<'_, '_> {
                 let (negated, is_negative) = (self.compute(Neg, ty, &[a])?, self.native(Lt, &[a, ZERO]));
                 self.select(dest, is_negative, negated, a);
             }
+            // Unlike a negation, this makes `0.0` of both zeros.
+            (Abs, Type::DOUBLE) => {
+                let zero = self.double(0.0);
+                let (negated, is_positive) = (self.native(Sub, &[zero, a]), self.native(Gt, &[a, zero]));
+                self.select(dest, is_positive, a, negated);
+            }
             _ => {
                 let first_new = self.build.func.reg_bound();
                 let result = self.compute(operator, ty, operands)?;
@@ -104,11 +110,6 @@ impl Legaliser<'_, '_> {
     fn on_double(&mut self, operator: Operator, a: Operand) -> Option<Operand> {
         let bounds = match operator {
             Neg => return Some(self.double(-1.0)).map(|minus_one| self.native(Mul, &[a, minus_one])),
-            Abs => {
-                let bits = self.native(Bitcast, &[a]);
-                let magnitude = self.low_bits(bits, 63);
-                return Some(self.native(Bitcast, &[magnitude]));
-            }
             ToDouble => return Some(a),
             ToInt => [f64::from(i32::MIN) - 1.0, -f64::from(i32::MIN)],
             ToLong => [(i64::MIN as f64).next_down(), -(i64::MIN as f64)],

@@ -10,6 +10,7 @@ use quad_ir::{
 };
 use smallvec::SmallVec;
 
+use super::literals::{PLAIN_NAN, assigns_unwritable};
 use super::target::{Target, inexpressible};
 
 pub type Checked<T = ()> = Result<T, Diagnostic>;
@@ -66,7 +67,9 @@ pub fn function(
             count += 1;
         }
     }
-    let has_literals = func.all_quads().any(|quad| variable_operands(quad).iter().any(|it| it.is_literal()));
+    let has_literals = func.all_quads().any(|quad| {
+        variable_operands(quad).iter().any(|it| it.is_literal()) || assigns_unwritable(&func, quad)
+    });
     let was_bril = func.quad_count() == count && !has_literals;
     if errors.is_empty() { Ok((func, was_bril)) } else { Err(errors) }
 }
@@ -100,8 +103,8 @@ impl Legaliser<'_, '_> {
                 self.build.push(Op::Free, &[], &[pointer]);
                 pointer
             }
-            // Bril has no literal for a NaN.
-            Type::DOUBLE if f64::from_bits(bits).is_nan() => {
+            // Only `float2bits` tells one NaN from another.
+            Type::DOUBLE if f64::from_bits(bits).is_nan() && bits != PLAIN_NAN && self.target.reads_bits => {
                 let bits = self.long(bits as i64);
                 self.native(Operator::Bitcast, &[bits])
             }
@@ -152,6 +155,9 @@ impl Legaliser<'_, '_> {
             }
             Op::DataRef(id) => {
                 return Err(inexpressible(format_args!("the data `@{}`", decls.data[id].name)));
+            }
+            Op::Intrinsic(id) if decls.intrinsics[id].as_opaque().is_some() => {
+                _ = self.build.push(quad.op, quad.defs, &[])
             }
             Op::Intrinsic(id) => return Err(inexpressible(format_args!("`{}`", decls.intrinsics[id].name))),
             Op::LinearLoad(_) | Op::LinearStore(_) => return Err(inexpressible("linear memory")),

@@ -6,7 +6,8 @@
 //! 1. `legalise` and `expand` leave only Bril's types and operations, but with literal operands still.
 //! 2. `layout` orders and copies blocks so that few jumps are executed.
 //! 3. `share` drops what step 1 computed twice, and `constants` gives each literal a variable.
-//! 4. `emit` lists the instructions, which `syntax` spells as text or as JSON.
+//! 4. `literals` computes the values that a `const` cannot hold.
+//! 5. `emit` lists the instructions, which `syntax` spells as text or as JSON.
 //!
 //! A function that is Bril already, with nothing to expand, never executes more than it did. Any other
 //! is arranged by the estimated frequencies of its blocks.
@@ -17,6 +18,7 @@ mod expand;
 mod flow;
 mod layout;
 mod legalise;
+mod literals;
 mod share;
 mod state;
 mod syntax;
@@ -71,6 +73,7 @@ fn prepare(target: &mut Target<'_>, id: FuncId, source: &Function) -> Result<Fun
         constants::prefer_common(&mut func, &flow);
         share::reuse_values(&mut func, &flow, source.reg_bound());
         constants::place(&mut func, &flow);
+        literals::compute_unwritable(&mut func);
     }
     Ok(func)
 }

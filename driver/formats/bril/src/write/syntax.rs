@@ -33,10 +33,6 @@ macro_rules! put {
 /// Writes a number or a `bool`, which both syntaxes spell alike.
 fn scalar(out: &mut String, value: Const) {
     match (value.as_floating(), value.as_bool()) {
-        // Neither syntax has a word for infinity, but this rounds to it.
-        (Some(number), _) if number.is_infinite() => {
-            out.push_str(if number < 0.0 { "-1e999" } else { "1e999" })
-        }
         (Some(number), _) => put!(out, "{number:?}"),
         (_, Some(truth)) => put!(out, "{truth}"),
         _ => put!(out, "{}", value.bits() as i64),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use quad_ir::{Diagnostic, EntityRef, FuncId, Function, Module, Op, Signature, Type};
+use quad_ir::{Diagnostic, EntityRef, FuncId, Function, Module, Op, Operator, Signature, Type};
 use rustc_hash::FxHashSet;
 
 use crate::opcodes::unwrap_pointers;
@@ -22,6 +22,8 @@ pub fn inexpressible(what: impl std::fmt::Display) -> Diagnostic {
 pub struct Target<'m> {
     pub module: &'m Module,
     pub respell: Respell,
+    /// Whether the module has a `float2bits`.
+    pub reads_bits: bool,
     /// By identifier: the module's functions, and then the helpers that are in use.
     functions: Vec<(String, &'m Signature, Option<&'m Function>)>,
     taken: FxHashSet<String>,
@@ -46,8 +48,9 @@ impl<'m> Target<'m> {
         }
         let taken = decls.functions.values().map(|decl| decl.name.clone()).collect();
         let (functions, helpers) = Default::default();
+        let (reads_bits, plain_cell) = (reads_bits(module), plain_cell(module));
         let mut target =
-            Target { module, respell, functions, taken, helpers, written: 0, plain_cell: plain_cell(module) };
+            Target { module, respell, reads_bits, functions, taken, helpers, written: 0, plain_cell };
         for (id, decl) in decls.functions.iter() {
             let name = match respell(&decl.name) {
                 Cow::Borrowed(name) => name.to_owned(),
@@ -122,6 +125,13 @@ impl<'m> Target<'m> {
 fn mixed_cells() -> Diagnostic {
     inexpressible("a `ref` whose cells have several types")
         .with_hint("give each array a type such as `ref<int>`")
+}
+
+fn reads_bits(module: &Module) -> bool {
+    module.functions().any(|(_, func)| {
+        let mut bitcasts = func.all_quads().filter(|quad| quad.op == Op::Compute(Operator::Bitcast));
+        bitcasts.any(|quad| func.type_of(quad.operands[0]) == Type::DOUBLE)
+    })
 }
 
 fn plain_cell(module: &Module) -> Option<Type> {

@@ -92,6 +92,10 @@ impl Rewriter<'_> {
             }
             Op::Call(callee) => Op::Call(self.callee(callee, &mut operands)),
             Op::TailCall(callee) => Op::TailCall(self.callee(callee, &mut operands)),
+            Op::Intrinsic(id) if let Some(value) = self.lowering.module.decls.intrinsics[id].as_opaque() => {
+                operands.push(self.func.literal(value));
+                Op::Copy
+            }
             Op::Intrinsic(id) => {
                 let intrinsic = &self.lowering.module.decls.intrinsics[id];
                 if intrinsic.signature.params.iter().chain(&intrinsic.signature.results).any(|ty| ty.is_ref())
