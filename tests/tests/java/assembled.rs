@@ -5,25 +5,30 @@ use quad_ir::{Const, Diagnostic, Module};
 
 use crate::optimised;
 
-/// The class `A`, whose one method is `static int f(int)`. A handler is its start, end and target.
-pub fn class(code: &[u8], handlers: &[[u16; 3]]) -> Vec<u8> {
+/// The class `A`, whose one method is `static int f(int)`. A handler is its start, end, target and class.
+pub fn class(code: &[u8], handlers: &[[u16; 4]]) -> Vec<u8> {
     let numbers = |numbers: &[u16]| Vec::from_iter(numbers.iter().flat_map(|number| number.to_be_bytes()));
     let with_length = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
     let mut body = [numbers(&[8, 8]), with_length(code), numbers(&[handlers.len() as u16])].concat();
-    body.extend(handlers.iter().flat_map(|&[start, end, target]| numbers(&[start, end, target, 0])));
+    body.extend(handlers.iter().flat_map(|handler| numbers(handler)));
     body.extend([0, 0]);
-    let pool = b"\x01\0\x01A\x07\0\x01\x01\0\x01f\x01\0\x04(I)I\x01\0\x04Code";
+    let pool =
+        b"\x01\0\x01A\x07\0\x01\x01\0\x01f\x01\0\x04(I)I\x01\0\x04Code\x0c\0\x03\0\x04\x0a\0\x02\0\x06";
     // Flags, this class, no superclass, interfaces or fields, and one static method with one attribute.
     let members = numbers(&[0, 2, 0, 0, 0, 1, 8, 3, 4, 1, 5]);
-    [numbers(&[0xcafe, 0xbabe, 0, 49, 6]), pool.to_vec(), members, with_length(&body), vec![0, 0]].concat()
+    [numbers(&[0xcafe, 0xbabe, 0, 49, 8]), pool.to_vec(), members, with_length(&body), vec![0, 0]].concat()
 }
 
-fn read(code: &[u8], handlers: &[[u16; 3]]) -> Result<Module, Vec<Diagnostic>> {
+fn read(code: &[u8], handlers: &[[u16; 4]]) -> Result<Module, Vec<Diagnostic>> {
     quad_jvm::read_class(&class(code, handlers))
 }
 
 fn check(code: &[u8], cases: &[(i32, i32)]) {
-    let module = read(code, &[]).unwrap();
+    check_class(&class(code, &[]), cases);
+}
+
+fn check_class(class: &[u8], cases: &[(i32, i32)]) {
+    let module = quad_jvm::read_class(class).unwrap();
     quad_ir::verify(&module).unwrap();
     for module in [optimised(module.clone(), "O2"), module] {
         let (id, _) = module.functions().next().unwrap();
@@ -37,12 +42,14 @@ fn check(code: &[u8], cases: &[(i32, i32)]) {
 const ICONST_1: u8 = 0x04;
 const ICONST_2: u8 = 0x05;
 const FCONST_0: u8 = 0x0b;
+const SIPUSH: u8 = 0x11;
 const ILOAD_0: u8 = 0x1a;
 const ASTORE_1: u8 = 0x4c;
 const POP: u8 = 0x57;
 const DUP: u8 = 0x59;
 const SWAP: u8 = 0x5f;
 const ISUB: u8 = 0x64;
+const IDIV: u8 = 0x6c;
 const FDIV: u8 = 0x6e;
 const IINC: u8 = 0x84;
 const I2F: u8 = 0x86;
@@ -53,6 +60,7 @@ const GOTO: u8 = 0xa7;
 const JSR: u8 = 0xa8;
 const RET: u8 = 0xa9;
 const IRETURN: u8 = 0xac;
+const INVOKESTATIC: u8 = 0xb8;
 
 #[test]
 fn a_subroutine_goes_back_to_each_caller() {
@@ -78,6 +86,48 @@ fn a_comparison_may_be_a_value() {
 }
 
 #[test]
+fn a_result_is_narrowed_to_its_type() {
+    for (letter, expected) in [(b'Z', 0), (b'B', -126), (b'S', -32_638), (b'C', 32_898), (b'I', 0x1_8082)] {
+        // One returns its argument, and the other a literal with the same low bits.
+        for code in [&[ILOAD_0, IRETURN][..], &[SIPUSH, 0x80, 0x82, IRETURN]] {
+            let mut bytes = class(code, &[]);
+            let descriptor = bytes.windows(4).position(|it| it == b"(I)I").unwrap();
+            bytes[descriptor + 3] = letter;
+            let expected = if (letter, code[0]) == (b'I', SIPUSH) { -32_638 } else { expected };
+            check_class(&bytes, &[(0x1_8082, expected)]);
+        }
+    }
+}
+
+#[test]
+fn a_shared_handler_catches_only_the_classes_of_each_range() {
+    // `f(0)` divides by zero, and `f(1)` calls it. The handler is for `A` in one range, and for all in the other.
+    let code = [
+        ILOAD_0,
+        ILOAD_0,
+        IFGT,
+        0,
+        6,
+        DUP,
+        IDIV,
+        IRETURN,
+        ICONST_1,
+        ISUB,
+        INVOKESTATIC,
+        0,
+        7,
+        IRETURN,
+        ILOAD_0,
+        IRETURN,
+    ];
+    let module = read(&code, &[[0, 1, 14, 0], [10, 13, 14, 2]]).unwrap();
+    let (id, _) = module.functions().next().unwrap();
+    let outcome = Interpreter::new(&module).run(id, &[Const::int(1).into()]).outcome;
+    assert!(matches!(outcome, Outcome::Threw(_)), "{outcome:?}");
+    check_class(&class(&code, &[[0, 1, 14, 2], [10, 13, 14, 0]]), &[(1, 1)]);
+}
+
+#[test]
 fn invalid_code_is_refused_with_its_place() {
     let deep = [&[ILOAD_0][..], &[DUP; 2000]].concat();
     let cases: [(&[u8], &str); 7] = [
@@ -99,6 +149,7 @@ fn invalid_code_is_refused_with_its_place() {
 
 #[test]
 fn billions_of_exception_edges_are_refused() {
-    let errors = read(&[0; 60_000], &vec![[0, 60_000, 0]; 60_000]).unwrap_err();
+    let errors =
+        read(&[0; 60_000], &vec![[[0, 60_000, 0, 0], [0, 60_000, 1, 0]]; 30_000].concat()).unwrap_err();
     assert!(errors[0].message.contains("its handlers cover more than"), "{errors:?}");
 }

@@ -1,20 +1,8 @@
-//! Damaged classes and archives get an error, and whatever is accepted is well formed.
-
-use std::io::{Cursor, Read, Write};
+//! Damaged classes and archives get an error or a warning, and whatever is accepted is well formed.
 
 use fastrand::Rng;
-use zip::write::SimpleFileOptions;
 
-use crate::{JAR, SHAPES, assembled, optimised};
-
-fn jar(entries: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in entries {
-        writer.start_file(*name, SimpleFileOptions::default()).unwrap();
-        writer.write_all(bytes).unwrap();
-    }
-    writer.finish().unwrap().into_inner()
-}
+use crate::{JAR, SHAPES, fixture, jar, optimised};
 
 fn mutated(rng: &mut Rng, bytes: &[u8]) -> Vec<u8> {
     let mut bytes = bytes.to_vec();
@@ -38,13 +26,7 @@ fn mutant_count() -> u64 {
 
 #[test]
 fn mutated_classes() {
-    let mut numeric = Vec::new();
-    zip::ZipArchive::new(Cursor::new(JAR))
-        .unwrap()
-        .by_name("Numeric.class")
-        .unwrap()
-        .read_to_end(&mut numeric)
-        .unwrap();
+    let numeric = fixture("Numeric.class");
     let mut accepted = 0;
     for seed in 0..mutant_count() {
         let bytes = mutated(&mut Rng::with_seed(seed), if seed % 4 == 0 { &numeric } else { SHAPES });
@@ -61,21 +43,22 @@ fn mutated_classes() {
 
 #[test]
 fn mutated_archives() {
-    let mut refused = 0;
+    let mut reported = 0;
     for seed in 0..mutant_count() / 4 {
         match quad_jvm::read_jar(&mutated(&mut Rng::with_seed(seed), JAR), 1 << 20) {
-            Ok((module, _)) => assert_eq!(quad_ir::verify(&module), Ok(()), "seed {seed}"),
-            Err(_) => refused += 1,
+            Ok((module, warnings)) => {
+                assert_eq!(quad_ir::verify(&module), Ok(()), "seed {seed}");
+                reported += u64::from(!warnings.is_empty());
+            }
+            Err(_) => reported += 1,
         }
     }
-    assert!(refused > mutant_count() / 8, "{refused}");
+    assert!(reported > mutant_count() / 8, "{reported}");
 }
 
 #[test]
-fn an_error_names_the_entry() {
-    let errors =
-        quad_jvm::read_jar(&jar(&[("Good.class", SHAPES), ("a/Bad.class", &SHAPES[..99])]), u64::MAX)
-            .unwrap_err();
+fn an_archive_of_only_damaged_classes_is_refused() {
+    let errors = quad_jvm::read_jar(&jar(&[("a/Bad.class", &SHAPES[..99])]), u64::MAX).unwrap_err();
     assert_eq!(errors.len(), 1);
     assert!(
         errors[0].message.starts_with("cannot read the class `a/Bad.class`: unexpected end"),
@@ -94,20 +77,5 @@ fn an_archive_may_not_expand_past_the_limit() {
     while let Some(at) = archive.windows(4).position(|bytes| bytes == 600_000_u32.to_le_bytes()) {
         archive[at + 2] = 0;
     }
-    assert!(message(&archive).starts_with("`A.class` cannot be read from the archive"));
-}
-
-#[test]
-fn the_newest_release_of_a_class_is_read_and_a_duplicate_is_reported() {
-    let returning = |opcode| assembled::class(&[opcode, 0xac], &[]);
-    let [one, two, three] = [4, 5, 6].map(returning);
-    let entries = [
-        ("A.class", &one[..]),
-        ("META-INF/versions/11/A.class", &three),
-        ("META-INF/versions/9/A.class", &two),
-        ("copy/A.class", &one),
-    ];
-    let (module, warnings) = quad_jvm::read_jar(&jar(&entries), u64::MAX).unwrap();
-    assert!(quad_ir::text::print(&module).contains("return 3"));
-    assert_eq!(warnings[0].message, "`copy/A.class` is left out: an earlier entry defines `A`");
+    assert!(message(&archive).starts_with("cannot read the class `A.class`: "));
 }

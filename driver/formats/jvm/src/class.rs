@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use indexmap::IndexMap;
 use noak::AccessFlags;
-use noak::reader::attributes::Code;
+use noak::reader::attributes::{Code, PermittedSubclasses};
 use quad_ir::Signature;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::damage::{Result, refuse};
 use crate::descriptor;
@@ -23,8 +23,12 @@ pub struct Class<'a> {
     pub file: noak::reader::Class<'a>,
     /// Its binary name, with dots.
     pub name: String,
+    /// The folder of the archive that must be on the class path for the JVM to find it, if any would do.
+    pub root: Option<&'a str>,
     pub superclass: Option<String>,
     pub interfaces: Vec<String>,
+    /// If it is sealed, the classes that may extend or implement it.
+    pub permitted: Option<FxHashSet<String>>,
     pub fields: FxHashMap<Key<'a>, AccessFlags>,
     pub methods: IndexMap<Key<'a>, Method<'a>, FxBuildHasher>,
 }
@@ -48,7 +52,8 @@ pub struct Body<'a> {
 }
 
 impl<'a> Class<'a> {
-    pub fn read(bytes: &'a [u8]) -> Result<Class<'a>> {
+    /// Reads the class file that is at `path` in its archive.
+    pub fn read(bytes: &'a [u8], path: &'a str) -> Result<Class<'a>> {
         if !bytes.starts_with(&[0xca, 0xfe, 0xba, 0xbe]) {
             refuse!("it does not start with the bytes CA FE BA BE");
         }
@@ -63,7 +68,25 @@ impl<'a> Class<'a> {
             fields.insert((pool.text(field.name())?, pool.text(field.descriptor())?), field.access_flags());
         }
         let methods = read_methods(&file, &pool)?;
-        Ok(Class { file, name, superclass, interfaces, fields, methods })
+        let permitted = permitted_subclasses(&file, &pool)?;
+        let folder = path.strip_suffix(".class").and_then(|path| path.strip_suffix(&name.replace('.', "/")));
+        let root = folder.filter(|folder| folder.is_empty() || folder.ends_with('/'));
+        Ok(Class { file, name, root, superclass, interfaces, permitted, fields, methods })
+    }
+
+    pub fn is(&self, flag: AccessFlags) -> bool {
+        self.file.access_flags().contains(flag)
+    }
+
+    /// Whether `user` can find this class, and may name it (JVMS 5.4.4).
+    pub fn is_visible_to(&self, user: &Class<'_>) -> bool {
+        let shares_root = self.root == user.root;
+        let shares_package = || shares_root && self.package() == user.package();
+        (shares_root || self.root == Some("")) && (self.is(AccessFlags::PUBLIC) || shares_package())
+    }
+
+    fn package(&self) -> &str {
+        self.name.rsplit_once('.').map_or("", |(package, _)| package)
     }
 
     /// The methods that have code, in order.
@@ -75,6 +98,17 @@ impl<'a> Class<'a> {
     pub fn has_initializer(&self) -> bool {
         self.methods.contains_key(&("<clinit>".into(), "()V".into()))
     }
+}
+
+fn permitted_subclasses<'a>(
+    file: &noak::reader::Class<'a>,
+    pool: &Pool<'_, 'a>,
+) -> Result<Option<FxHashSet<String>>> {
+    let Some(attribute) = pool.attributes(file.attributes(), "PermittedSubclasses")?.pop() else {
+        return Ok(None);
+    };
+    let classes = pool.decode::<PermittedSubclasses>(&attribute)?.classes();
+    classes.iter().map(|index| pool.class(index?)).collect::<Result<_>>().map(Some)
 }
 
 fn read_methods<'a>(

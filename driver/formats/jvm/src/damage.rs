@@ -5,7 +5,7 @@ use std::fmt;
 use noak::error::DecodeError;
 
 /// Why a class cannot be read.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Damage(pub String);
 
 pub type Result<T> = std::result::Result<T, Damage>;

@@ -12,10 +12,8 @@ use crate::pool::Member;
 const MAX_ANCESTORS: usize = 256;
 
 /// The loaded classes by name, each with the index of its first function.
-#[derive(Default)]
 pub struct Hierarchy<'c> {
     classes: FxHashMap<&'c str, (&'c Class<'c>, usize)>,
-    function_count: usize,
 }
 
 /// Whether a search goes through interfaces as well as superclasses.
@@ -26,19 +24,38 @@ enum Through {
 }
 
 impl<'c> Hierarchy<'c> {
-    /// Adds a class, whose functions follow those of the classes before it. Gives false, and adds
-    /// nothing, if there is a class of that name already.
-    pub fn add(&mut self, class: &'c Class<'c>) -> bool {
-        let is_new = !self.contains(&class.name);
-        if is_new {
-            self.classes.insert(&class.name, (class, self.function_count));
-            self.function_count += class.bodies().count();
-        }
-        is_new
+    /// The classes have distinct names, and their functions are numbered in their order.
+    pub fn new(classes: impl Iterator<Item = &'c Class<'c>>) -> Hierarchy<'c> {
+        let mut next = 0;
+        let numbered = classes.map(|class| {
+            let first = next;
+            next += class.bodies().count();
+            (class.name.as_str(), (class, first))
+        });
+        Hierarchy { classes: numbered.collect() }
     }
 
-    pub fn contains(&self, class: &str) -> bool {
-        self.classes.contains_key(class)
+    /// Whether code of the class `user` can name the class `used` without an error. That loads all of its
+    /// superclasses and superinterfaces (JVMS 5.3.5), unless they are those of the running code.
+    pub fn resolves(&self, used: &str, user: &Class<'_>) -> bool {
+        let loads = || {
+            self.lineage(used, Through::Interfaces).all(|it| it.is_some_and(|class| self.may_derive(class)))
+        };
+        let Some((class, _)) = self.classes.get(used) else { return false };
+        class.is_visible_to(user) && (self.is_ready(used, &user.name) || loads())
+    }
+
+    /// Whether those direct supertypes of `class` that are loaded allow it as a subtype.
+    fn may_derive(&self, class: &Class<'_>) -> bool {
+        let superclass = class.superclass.iter().map(|name| (name, false));
+        superclass.chain(class.interfaces.iter().map(|name| (name, true))).all(|(name, is_interface)| {
+            self.classes.get(name.as_str()).is_none_or(|(parent, _)| {
+                parent.is_visible_to(class)
+                    && parent.is(AccessFlags::INTERFACE) == is_interface
+                    && !parent.is(AccessFlags::FINAL)
+                    && parent.permitted.as_ref().is_none_or(|permitted| permitted.contains(&class.name))
+            })
+        })
     }
 
     /// The class that declares a field, and the field's flags.
@@ -58,13 +75,16 @@ impl<'c> Hierarchy<'c> {
         Some((&class.name, FuncId::new(self.classes[class.name.as_str()].1 + body.ordinal)))
     }
 
-    /// Whether code of the class `user` may run a static initialiser by using the class `used`. While
-    /// that code runs, its own class and superclasses need no initialising.
+    /// Whether code of the class `user` may run a static initialiser by using the class `used`.
     pub fn may_initialize(&self, used: &str, user: &str) -> bool {
-        let is_ready =
-            |name: &str| self.lineage(user, Through::Superclasses).flatten().any(|it| it.name == name);
-        let runs_code = |class: &Class<'_>| class.has_initializer() && !is_ready(&class.name);
-        !is_ready(used) && self.lineage(used, Through::Interfaces).any(|class| class.is_none_or(runs_code))
+        let runs_code = |class: &Class<'_>| class.has_initializer() && !self.is_ready(&class.name, user);
+        !self.is_ready(used, user)
+            && self.lineage(used, Through::Interfaces).any(|class| class.is_none_or(runs_code))
+    }
+
+    /// While code of the class `user` runs, that class and its superclasses are loaded and initialised.
+    fn is_ready(&self, class: &str, user: &str) -> bool {
+        self.lineage(user, Through::Superclasses).flatten().any(|it| it.name == class)
     }
 
     /// A class and its ancestors in the order that the JVM searches them, with `None` for an unknown one.
@@ -78,7 +98,7 @@ impl<'c> Hierarchy<'c> {
         let mut seen = 0;
         std::iter::from_fn(move || {
             let name = std::iter::from_fn(|| pending.pop())
-                .find(|&name| name != "java.lang.Object" || self.contains(name))?;
+                .find(|&name| name != "java.lang.Object" || self.classes.contains_key(name))?;
             seen += 1;
             let Some(&(class, _)) = self.classes.get(name) else { return Some(None) };
             if seen + class.interfaces.len() > MAX_ANCESTORS {

@@ -30,15 +30,15 @@ pub use lookup::find_method;
 
 /// Reads one `.class` file.
 pub fn read_class(bytes: &[u8]) -> Result<Module, Vec<Diagnostic>> {
-    program::translate(&[program::Source { entry: None, bytes }]).map(|(module, _)| module)
+    let source = program::Source { entry: None, path: String::new(), bytes: Ok(bytes.into()) };
+    program::translate(&[source]).map(|(module, _)| module)
 }
 
-/// Reads the classes of a `.jar`, and gives warnings about what it leaves out. It refuses an archive
-/// whose classes expand to more than `expansion_limit` bytes.
+/// Reads the classes of a `.jar` or another ZIP archive, and gives warnings about what it leaves out. It
+/// refuses an archive whose classes are all damaged, or expand to more than `expansion_limit` bytes.
 pub fn read_jar(bytes: &[u8], expansion_limit: u64) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
-    let archive = archive::expand(bytes, expansion_limit).map_err(|error| vec![error])?;
-    let sources: Vec<_> =
-        archive.classes.iter().map(|(entry, bytes)| program::Source { entry: Some(entry), bytes }).collect();
-    let (module, warnings) = program::translate(&sources)?;
-    Ok((module, [archive.warnings, warnings].concat()))
+    let mut archive = archive::Archive::open(bytes, expansion_limit).map_err(|error| vec![error])?;
+    let (module, mut warnings) = program::translate(&archive.classes().map_err(|error| vec![error])?)?;
+    warnings.extend(archive.nested());
+    Ok((module, warnings))
 }

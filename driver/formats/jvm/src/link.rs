@@ -210,7 +210,7 @@ impl<'c> Linker<'c> {
         let method = self.pool.member(index)?;
         let signature = descriptor::method_signature(&method.descriptor, false)?;
         if let Some((owner, callee)) = self.hierarchy.static_method(&method) {
-            let effects = self.initialization(owner);
+            let effects = self.loading(&method.class) | self.initialization(owner);
             let initialize =
                 (!effects.is_empty()).then(|| self.declare("initialize", owner, &[], &[], effects));
             return Ok(Instruction::Call { callee, initialize });
@@ -236,9 +236,9 @@ impl<'c> Linker<'c> {
         self.pool.class(Index::new(index)?)
     }
 
-    /// The effects of naming a class, which throws if it turns out to be missing.
+    /// The effects of naming a class, which throws if it cannot be loaded.
     fn loading(&self, class: &str) -> Effects {
-        if self.hierarchy.contains(class) { Effects::empty() } else { THROWS }
+        if self.hierarchy.resolves(class, self.class) { Effects::empty() } else { THROWS }
     }
 
     /// The effects of making sure that a class is initialised.

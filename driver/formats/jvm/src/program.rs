@@ -1,11 +1,14 @@
 //! Translates classes in parallel, and joins them into one module in their given order.
 
+use std::borrow::Cow;
+
 use noak::AccessFlags;
 use quad_ir::{
     Declarations, Diagnostic, EntityRef, Function, Interner, Intrinsic, IntrinsicId, Module, Op, Origin,
 };
+use rayon::iter::Either::{Left, Right};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::class::Class;
 use crate::damage::{Damage, Result};
@@ -16,16 +19,30 @@ use crate::method;
 /// A class file.
 pub struct Source<'a> {
     /// Its name in the archive, if it is in one.
-    pub entry: Option<&'a str>,
-    pub bytes: &'a [u8],
+    pub entry: Option<String>,
+    /// Where the JVM sees it in the archive, such as `com/example/App.class`.
+    pub path: String,
+    pub bytes: Result<Cow<'a, [u8]>>,
 }
 
 impl Source<'_> {
+    fn read(&self) -> Result<Class<'_>> {
+        Class::read(self.bytes.as_ref().map_err(Damage::clone)?, &self.path)
+    }
+
     fn error(&self, Damage(cause): Damage) -> Diagnostic {
-        Diagnostic::error(match self.entry {
+        Diagnostic::error(match &self.entry {
             Some(entry) => format!("cannot read the class `{}`: {cause}", entry.escape_debug()),
             None => format!("cannot read the class: {cause}"),
         })
+    }
+
+    fn left_out(&self, Damage(cause): Damage) -> Diagnostic {
+        Diagnostic::warning(format!("`{}` is left out: {cause}", self.name()))
+    }
+
+    fn name(&self) -> impl std::fmt::Display {
+        self.entry.as_deref().unwrap_or_default().escape_debug()
     }
 }
 
@@ -35,61 +52,87 @@ struct Translated {
     intrinsics: Interner<IntrinsicId, Intrinsic>,
 }
 
-type Outcome<T> = std::result::Result<T, Vec<Diagnostic>>;
+/// A class, and the index of its source.
+type Loaded<'c> = (usize, &'c Class<'c>);
 
-/// Gives the module and warnings, or an error for each damaged class.
-pub fn translate(sources: &[Source<'_>]) -> Outcome<(Module, Vec<Diagnostic>)> {
-    let classes =
-        all(sources.par_iter().map(|source| Class::read(source.bytes).map_err(|it| source.error(it))))?;
-    let (mut hierarchy, mut warnings) = (Hierarchy::default(), Vec::new());
-    let mut loaded = Vec::new();
-    for (class, source) in classes.iter().zip(sources) {
-        if class.file.access_flags().contains(AccessFlags::MODULE) {
-            continue;
+/// Gives the module, with a warning for each class that is left out. The JVM loads a class only when it is
+/// used, so damage is an error only if no class is left.
+pub fn translate(sources: &[Source<'_>]) -> std::result::Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
+    let (classes, mut damaged): (Vec<_>, Vec<_>) =
+        sources.par_iter().enumerate().partition_map(|(index, source)| match source.read() {
+            Ok(class) => Left((index, class)),
+            Err(damage) => Right((index, damage)),
+        });
+    let classes = classes.iter().filter(|(_, class)| !class.is(AccessFlags::MODULE));
+    let (mut loaded, mut left_out) = without_twins(classes.map(|(index, class)| (*index, class)), sources);
+    // What refers to a damaged class must not count on it, and so is translated again.
+    let module = loop {
+        match translate_all(&loaded) {
+            Ok(module) => break module,
+            Err(found) => {
+                let indices: FxHashSet<usize> = found.iter().map(|&(index, _)| index).collect();
+                loaded.retain(|(index, _)| !indices.contains(index));
+                damaged.extend(found);
+            }
         }
-        if hierarchy.add(class) {
-            loaded.push((class, source));
-        } else {
-            let (entry, name) = (source.entry.unwrap_or_default().escape_debug(), class.name.escape_debug());
-            warnings.push(Diagnostic::warning(format!(
-                "`{entry}` is left out: an earlier entry defines `{name}`"
-            )));
-        }
+    };
+    if loaded.is_empty() && !damaged.is_empty() {
+        return Err(damaged.into_iter().map(|(index, damage)| sources[index].error(damage)).collect());
     }
-
-    let mut module = Module { decls: declare(&loaded)?, ..Module::default() };
-    let translated = all(loaded.par_iter().map(|(class, source)| {
-        translate_class(class, &hierarchy, &module.decls).map_err(|damage| source.error(damage))
-    }))?;
-    join(&mut module, translated);
-    Ok((module, warnings))
+    left_out.extend(damaged);
+    left_out.sort_by_key(|&(index, _)| index);
+    let warnings = left_out.into_iter().map(|(index, damage)| sources[index].left_out(damage));
+    let is_empty = loaded.is_empty().then(|| Diagnostic::warning("the archive holds no classes"));
+    Ok((module, warnings.chain(is_empty).collect()))
 }
 
-fn all<T: Send>(
-    results: impl ParallelIterator<Item = std::result::Result<T, Diagnostic>>,
-) -> Outcome<Vec<T>> {
-    let (values, errors): (Vec<_>, Vec<_>) = results.partition_map(|result| match result {
-        Ok(value) => rayon::iter::Either::Left(value),
-        Err(error) => rayon::iter::Either::Right(error),
+/// Of the classes with one name, keeps the first of those nearest to where the JVM looks.
+fn without_twins<'c>(
+    classes: impl Iterator<Item = Loaded<'c>> + Clone,
+    sources: &[Source<'_>],
+) -> (Vec<Loaded<'c>>, Vec<(usize, Damage)>) {
+    let mut best = FxHashMap::default();
+    for (index, class) in classes.clone() {
+        let candidate = (class.root.map_or(usize::MAX, |root| root.matches('/').count()), index);
+        best.entry(&class.name).and_modify(|best| *best = candidate.min(*best)).or_insert(candidate);
+    }
+    let (kept, twins): (Vec<_>, Vec<_>) = classes.partition(|(index, class)| best[&class.name].1 == *index);
+    let reasons = twins.into_iter().map(|(index, class)| {
+        let (name, entry) = (class.name.escape_debug(), sources[best[&class.name].1].name());
+        (index, Damage(format!("`{name}` is read from `{entry}`")))
     });
-    if errors.is_empty() { Ok(values) } else { Err(errors) }
+    (kept, reasons.collect())
+}
+
+/// Gives the module, or the damaged classes.
+fn translate_all(classes: &[Loaded<'_>]) -> std::result::Result<Module, Vec<(usize, Damage)>> {
+    let hierarchy = Hierarchy::new(classes.iter().map(|&(_, class)| class));
+    let mut module = Module { decls: declare(classes)?, ..Module::default() };
+    let (translated, damaged): (Vec<_>, Vec<_>) = classes.par_iter().partition_map(|&(index, class)| {
+        translate_class(class, &hierarchy, &module.decls).map_or_else(|it| Right((index, it)), Left)
+    });
+    if !damaged.is_empty() {
+        return Err(damaged);
+    }
+    join(&mut module, translated);
+    Ok(module)
 }
 
 /// Declares a function for each method with code. Any may be called from outside, if only by reflection.
-fn declare(classes: &[(&Class<'_>, &Source<'_>)]) -> Outcome<Declarations> {
-    let mut decls = Declarations::default();
-    let mut names = FxHashSet::default();
-    for (class, source) in classes {
+fn declare(classes: &[Loaded<'_>]) -> std::result::Result<Declarations, Vec<(usize, Damage)>> {
+    let (mut decls, mut names, mut damaged) = (Declarations::default(), FxHashSet::default(), Vec::new());
+    for &(index, class) in classes {
         for (method, _) in class.bodies() {
             if !names.insert(&method.full_name) {
                 let cause = format!("two methods are called `{}`", method.full_name.escape_debug());
-                return Err(vec![source.error(Damage(cause))]);
+                damaged.push((index, Damage(cause)));
+                break;
             }
             let id = decls.declare(&method.full_name, method.signature.clone(), Origin::Defined);
             decls.functions[id].exported = true;
         }
     }
-    Ok(decls)
+    if damaged.is_empty() { Ok(decls) } else { Err(damaged) }
 }
 
 fn translate_class<'c>(

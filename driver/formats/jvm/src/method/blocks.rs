@@ -7,11 +7,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use quad_ir::{Block, Function, Op, Operand, Place, Reg};
+use quad_ir::{Block, Function, Groups, Op, Operand, Place, Reg};
 use rustc_hash::FxHashMap;
 
 use super::Translator;
-use super::flow::{At, Flow};
+use super::flow::{At, Clause, Flow};
 use crate::damage::{Result, refuse};
 
 /// The blocks of a method, by the index of their first instruction.
@@ -20,8 +20,8 @@ pub struct Blocks {
     is_start: Vec<bool>,
     /// The blocks that have been reached, but not translated.
     ready: BinaryHeap<Reverse<usize>>,
-    /// Where a throw to each handler lands.
-    landings: FxHashMap<usize, Block>,
+    /// Where a throw to each clause lands.
+    landings: Vec<Block>,
 }
 
 struct Start {
@@ -50,18 +50,20 @@ impl Blocks {
                 is_start[to] |= !flow.is_straight(from);
             }
         }
-        flow.caught.keys().for_each(|&handler| is_start[handler] = true);
+        flow.clauses.iter().for_each(|clause| is_start[clause.handler] = true);
+        let clauses: Vec<_> = flow.clauses.iter().map(|clause| At(clause.handler)).zip(0..).collect();
+        let clauses = Groups::<At, usize>::new(count, &clauses);
 
-        let (mut starts, mut landings) = (FxHashMap::default(), FxHashMap::default());
+        let (mut starts, mut landings) = (FxHashMap::default(), vec![func.entry(); flow.clauses.len()]);
         for index in (0..count).filter(|&index| is_start[index]) {
-            let landing = flow.caught.contains_key(&index).then(|| func.add_block());
-            let block = match landing {
-                Some(landing) if edges[index] == 0 => landing,
-                None if index == 0 && !has_prologue => func.entry(),
+            let clauses = &clauses[At(index)];
+            clauses.iter().for_each(|&clause| landings[clause] = func.add_block());
+            let block = match *clauses {
+                [clause] if edges[index] == 0 => landings[clause],
+                [] if index == 0 && !has_prologue => func.entry(),
                 _ => func.add_block(),
             };
-            landings.extend(landing.map(|landing| (index, landing)));
-            let awaited = edges[index] + usize::from(landing.is_some());
+            let awaited = edges[index] + clauses.len();
             starts.insert(index, Start { block, awaited, state: State::Waiting(Vec::new()) });
         }
         Blocks { starts, is_start, ready: BinaryHeap::new(), landings }
@@ -72,9 +74,9 @@ impl Blocks {
         self.is_start.get(index).is_none_or(|&is_start| is_start)
     }
 
-    /// The block that a throw to `handler` goes to.
-    pub fn landing(&self, handler: usize) -> Block {
-        self.landings[&handler]
+    /// The block that a throw to `clause` goes to.
+    pub fn landing(&self, clause: usize) -> Block {
+        self.landings[clause]
     }
 }
 
@@ -82,12 +84,11 @@ impl Translator<'_, '_> {
     /// Translates the code that the entry and the handlers lead to, and drops the rest.
     pub(super) fn translate_blocks(&mut self) -> Result<()> {
         self.open(0)?;
-        for (&handler, classes) in &self.flow.caught {
-            self.build.block = self.blocks.landing(handler);
+        for (clause, &Clause { handler, ref classes }) in self.flow.clauses.iter().enumerate() {
+            self.build.block = self.blocks.landing(clause);
             self.build.position = self.debug.position(self.flow.offsets[handler]);
             self.build.func.set_label(self.build.block, "handler");
-            let exception =
-                self.linker.exception(&Vec::from_iter(classes.iter().map(String::as_str)).join(" | "));
+            let exception = self.linker.exception(&classes.join(" | "));
             self.stack = vec![self.build.define(quad_ir::Type::REF, Op::Intrinsic(exception), &[]).into()];
             self.open(handler)?;
         }

@@ -126,7 +126,7 @@ impl Translator<'_, '_> {
     fn guard(&mut self) {
         if !self.handlers.is_empty() {
             let next = self.build.func.add_block_after(self.build.block);
-            let landings = self.handlers.iter().map(|&handler| self.blocks.landing(handler));
+            let landings = self.handlers.iter().map(|&clause| self.blocks.landing(clause));
             let table = self.build.func.add_jump_table(std::iter::once(next).chain(landings).collect());
             self.build.push(Op::Catch(table), &[], &[]);
             self.build.block = next;

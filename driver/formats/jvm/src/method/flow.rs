@@ -1,6 +1,7 @@
 //! A method's instructions, and where control may go from each.
 
 use indexmap::{IndexMap, IndexSet};
+use noak::reader::attributes::ExceptionHandler;
 use quad_ir::interp::catches_division;
 use quad_ir::{Effects, EntityRef, Groups, Operator, Type};
 
@@ -27,6 +28,15 @@ impl EntityRef for At {
     }
 }
 
+/// A way into a handler. An optimiser may have made clauses for different classes share their code.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Clause {
+    /// The index of the handler's first instruction.
+    pub handler: usize,
+    /// The classes that it catches; `any` for a `finally`.
+    pub classes: Vec<String>,
+}
+
 /// The decoded code of a method. Jump targets are indices of instructions.
 pub struct Flow {
     pub instructions: Vec<Instruction>,
@@ -34,10 +44,9 @@ pub struct Flow {
     pub offsets: Vec<u32>,
     /// Where each instruction may go without throwing. Past the last instruction is not listed.
     pub successors: Groups<At, usize>,
-    /// The handlers that each instruction may throw to, in the order that they are tried.
+    /// The clauses that each instruction may throw to, by their indices, in the order that they are tried.
     pub handlers: Groups<At, usize>,
-    /// The classes that each handler catches.
-    pub caught: IndexMap<usize, IndexSet<String>>,
+    pub clauses: IndexSet<Clause>,
 }
 
 impl Flow {
@@ -59,7 +68,7 @@ impl Flow {
 
         let successors = Groups::new(instructions.len(), &normal_edges(&mut instructions)?);
         let handlers = Groups::new(0, &[]);
-        let mut flow = Flow { instructions, offsets, successors, handlers, caught: IndexMap::new() };
+        let mut flow = Flow { instructions, offsets, successors, handlers, clauses: IndexSet::new() };
         flow.add_handlers(body, linker)?;
         Ok(flow)
     }
@@ -74,17 +83,23 @@ impl Flow {
         let mut edges = IndexSet::new();
         let mut is_caught = vec![false; count];
         let mut work = 0;
-        for entry in body.code.exception_handlers() {
-            let start = index_at(&self.offsets, entry.start().as_u32().into())?;
-            let end = index_at(&self.offsets, entry.end().as_u32().into())?;
-            let handler = index_at(&self.offsets[..count], entry.handler().as_u32().into())?;
-            let class = entry.catch_type().map_or(Ok("any".to_owned()), |class| linker.pool.class(class))?;
+        let entries: Vec<_> = body.code.exception_handlers().collect();
+        let offsets = |it: &ExceptionHandler<'_>| [it.start(), it.end(), it.handler()].map(|at| at.as_u32());
+        // `catch (A | B e)` is an entry for each class.
+        for entries in entries.chunk_by(|a, b| offsets(a) == offsets(b)) {
+            let [start, end, handler] = offsets(&entries[0]).map(i64::from);
+            let (start, end) = (index_at(&self.offsets, start)?, index_at(&self.offsets, end)?);
+            let handler = index_at(&self.offsets[..count], handler)?;
+            let classes = entries.iter().map(|entry| entry.catch_type());
+            let classes = classes.map(|class| class.map_or(Ok("any".to_owned()), |it| linker.pool.class(it)));
+            let classes = classes.collect::<Result<Vec<_>>>()?;
             work += (start..end).len();
             if work > MAX_EDGES {
                 refuse!("its handlers cover more than {MAX_EDGES} instructions in all");
             }
-            let (catches_all, catches_division) =
-                (matches!(&*class, "any" | "java.lang.Throwable"), catches_division(&class));
+            let catches_all = classes.iter().any(|class| matches!(&**class, "any" | "java.lang.Throwable"));
+            let catches_division = classes.iter().any(|class| catches_division(class));
+            let (clause, _) = self.clauses.insert_full(Clause { handler, classes });
             for (index, is_caught) in is_caught.iter_mut().enumerate().take(end).skip(start) {
                 // Which handler a division reaches is known exactly.
                 let (may_catch, must_catch) = match &self.instructions[index] {
@@ -94,11 +109,10 @@ impl Flow {
                     other => (may_throw(other, linker), catches_all),
                 };
                 if may_catch && !*is_caught {
-                    edges.insert((index, handler));
+                    edges.insert((index, clause));
                     *is_caught = must_catch;
                 }
             }
-            self.caught.entry(handler).or_default().insert(class);
         }
         let edges: Vec<_> = edges.into_iter().map(|(from, to)| (At(from), to)).collect();
         self.handlers = Groups::new(count, &edges);

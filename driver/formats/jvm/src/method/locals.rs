@@ -101,7 +101,8 @@ impl Webs {
         let entry = flow.instructions.len();
         let mut edges = vec![(At(0), entry)];
         for from in 0..entry {
-            let targets = flow.successors[At(from)].iter().chain(&flow.handlers[At(from)]);
+            let handlers = flow.handlers[At(from)].iter().map(|&clause| &flow.clauses[clause].handler);
+            let targets = flow.successors[At(from)].iter().chain(handlers);
             edges.extend(targets.map(|&to| (At(to), from)));
         }
         let predecessors = Groups::new(entry + 1, &edges);

@@ -12,6 +12,7 @@ mod debug;
 mod emit;
 mod flow;
 mod locals;
+mod narrow;
 mod stack;
 
 use noak::AccessFlags;
@@ -38,7 +39,7 @@ struct Translator<'t, 'c> {
     stack: Vec<Operand>,
     /// The instruction being translated.
     index: usize,
-    /// The handlers that it may throw to.
+    /// The clauses that it may throw to.
     handlers: &'t [usize],
     /// The object that a synchronized method has locked.
     lock: Option<Operand>,
@@ -78,6 +79,7 @@ pub fn translate<'c>(
         translator.lock_receiver(has_this)?;
     }
     translator.translate_blocks()?;
+    narrow::results(&mut func, &method.full_name, linker, decls);
     Ok(func)
 }
 
