@@ -7,8 +7,9 @@ use quad_ir::text::Printer;
 use quad_ir::{Callee, Declarations, Effects, FuncId, Function, Names, Op, Quad, QuadId, Version};
 
 use crate::analysis::Summaries;
+use crate::budget::Overruns;
 use crate::trees::Trees;
-use crate::{Costs, Record, Remark, Show};
+use crate::{Budget, Costs, Record, Remark, Show};
 
 /// Facts about a function that are worth keeping until it changes. Ask [`Context::analysis`] for them.
 pub trait Analysis: Any {
@@ -19,18 +20,29 @@ pub trait Analysis: Any {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Self;
 }
 
+/// What to favour where speed and size conflict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    /// The fewest instructions executed.
+    #[default]
+    Speed,
+    /// The smallest output.
+    Size,
+}
+
 /// What holds for a whole run of a pipeline.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
     /// The cost model of the format that will be written.
     pub costs: Costs,
+    /// What to favour. A pipeline that [names a goal](crate::pipeline::Pipeline::goal) overrides it.
+    pub goal: Goal,
     /// Whether passes record their reasons.
     pub explain: bool,
     /// Whether the user promises that the program never traps, which makes a trap a fault.
     pub traps_never_happen: bool,
-    /// Replaces the work budget of [`Joins`](crate::analysis::Joins). With a small one, a test sees on small
-    /// functions what a pass does on huge ones.
-    pub join_budget: Option<usize>,
+    /// Shrinks every [`Budget`] to at most this. A test then sees on small functions what passes do on huge ones.
+    pub budget_ceiling: Option<usize>,
 }
 
 impl Settings {
@@ -60,6 +72,8 @@ pub struct Context<'m> {
     /// The state of the function that the cache describes.
     cached_for: Option<Version>,
     record: Record,
+    /// `None` unless the user asked for reasons.
+    overruns: Option<Overruns>,
     /// Made for a pass's first remark and kept, so that temporaries keep their names while it runs.
     names: Option<(Names, Trees)>,
 }
@@ -80,6 +94,7 @@ impl<'m> Context<'m> {
             cache: Vec::new(),
             cached_for: None,
             record: Record::default(),
+            overruns: settings.explain.then(Overruns::default),
             names: None,
         }
     }
@@ -101,11 +116,19 @@ impl<'m> Context<'m> {
         &self.settings.costs
     }
 
-    pub(crate) fn join_budget(&self) -> Option<usize> {
-        self.settings.join_budget
+    /// What to favour where speed and size conflict.
+    pub fn goal(&self) -> Goal {
+        self.settings.goal
     }
 
-    /// The analysis `A` of `func` as it is now, computed only if an edit has outdated the last one. The
+    /// An allowance of `amount`. If it runs out, `--explain` says "over the work budget, so `consequence`".
+    #[inline]
+    pub fn budget(&self, amount: usize, consequence: &'static str) -> Budget {
+        let amount = amount.min(self.settings.budget_ceiling.unwrap_or(usize::MAX));
+        Budget::new(amount, consequence, self.overruns.clone())
+    }
+
+    /// The analysis `A` of `func`. It is computed only if an edit has outdated the last one. The
     /// result can be held while editing; it goes on describing the function as it was.
     pub fn analysis<A: Analysis>(&mut self, func: &Function) -> Rc<A> {
         if let Some(facts) = self.look_up(func.version(), TypeId::of::<A>()) {
@@ -147,6 +170,13 @@ impl<'m> Context<'m> {
         })
     }
 
+    /// Whether `quad` can be deleted if nothing reads its results: it does not end its block, and nobody could
+    /// tell that it ran.
+    #[inline]
+    pub fn is_removable(&self, func: &Function, quad: Quad<'_>) -> bool {
+        !quad.op.is_terminator() && self.effects(func, quad).is_removable()
+    }
+
     /// Whether the user asked for reasons. Check it before work that only a remark needs.
     #[inline]
     pub fn is_explaining(&self) -> bool {
@@ -185,6 +215,9 @@ impl<'m> Context<'m> {
     /// Takes what was explained and counted since the last call.
     pub fn take_record(&mut self) -> Record {
         self.names = None;
+        for consequence in self.overruns.as_ref().map(|overruns| overruns.take()).unwrap_or_default() {
+            self.explain_budget(consequence);
+        }
         std::mem::take(&mut self.record)
     }
 }

@@ -10,6 +10,8 @@
 //! a pass in another crate cannot.
 
 pub mod analysis;
+mod budget;
+mod builtin;
 mod context;
 mod costs;
 pub mod dataflow;
@@ -23,7 +25,8 @@ pub mod textbook;
 pub mod transform;
 mod trees;
 
-pub use context::{Analysis, Context, ModuleContext, Settings};
+pub use budget::Budget;
+pub use context::{Analysis, Context, Goal, ModuleContext, Settings};
 pub use costs::{Costs, OperatorSet};
 pub use pass::{FunctionPass, ModulePass, Options};
 pub use record::{Record, Remark, Show};

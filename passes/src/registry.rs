@@ -26,13 +26,27 @@ pub enum Pass {
     Module(Arc<RunOnModule>),
 }
 
+impl Pass {
+    /// A function pass that is a closure. It is taken to add effects.
+    pub fn function(run: impl Fn(&mut Function, &mut Context<'_>) + Send + Sync + 'static) -> Pass {
+        Pass::Function { run: Arc::new(run), may_add_effects: true }
+    }
+
+    /// A module pass that is a closure.
+    pub fn module(
+        run: impl Fn(&mut Module, &mut ModuleContext<'_>) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Pass {
+        Pass::Module(Arc::new(run))
+    }
+}
+
 /// A registered pass.
 #[derive(Clone)]
 pub struct PassEntry {
     /// Its name in a pipeline.
-    pub name: &'static str,
+    pub name: String,
     /// What it does, in a line.
-    pub summary: &'static str,
+    pub summary: String,
     /// Whether it comes with `quad`. The manager verifies after every other pass.
     pub is_builtin: bool,
     instantiate: Arc<Instantiate>,
@@ -48,21 +62,20 @@ impl PassEntry {
 /// Passes and analyses by name. A later one replaces an earlier one of the same name.
 #[derive(Clone, Default)]
 pub struct Registry {
-    passes: IndexMap<&'static str, PassEntry>,
+    passes: IndexMap<String, PassEntry>,
     analyses: IndexMap<&'static str, AnalysisEntry>,
 }
 
 impl Registry {
-    /// Everything that comes with `quad`.
-    pub fn builtin() -> Registry {
-        let mut registry = crate::report::register(crate::transform::register(Registry::default()));
-        registry.passes.values_mut().for_each(|entry| entry.is_builtin = true);
-        registry
+    /// Marks the passes so far as those that come with `quad`.
+    pub(crate) fn marked_builtin(mut self) -> Registry {
+        self.passes.values_mut().for_each(|entry| entry.is_builtin = true);
+        self
     }
 
     /// Adds a function pass. `pass` holds the defaults of its options.
     pub fn function_pass<P: FunctionPass>(self, pass: P) -> Registry {
-        self.add(P::NAME, P::SUMMARY, move |options| {
+        self.dynamic_pass(P::NAME, P::SUMMARY, move |options| {
             let mut pass = pass.clone();
             pass.configure(options)?;
             let run: Arc<RunOnFunction> = Arc::new(move |func, cx| pass.run(func, cx));
@@ -72,21 +85,23 @@ impl Registry {
 
     /// Adds a module pass. `pass` holds the defaults of its options.
     pub fn module_pass<P: ModulePass>(self, pass: P) -> Registry {
-        self.add(P::NAME, P::SUMMARY, move |options| {
+        self.dynamic_pass(P::NAME, P::SUMMARY, move |options| {
             let mut pass = pass.clone();
             pass.configure(options)?;
-            Ok(Pass::Module(Arc::new(move |module, cx| pass.run(module, cx))))
+            Ok(Pass::module(move |module, cx| pass.run(module, cx)))
         })
     }
 
-    fn add(
+    /// Adds a pass whose name is known only at run time, such as one that a script defines. `instantiate` reads
+    /// its options and makes it, with [`Pass::function`] or [`Pass::module`].
+    pub fn dynamic_pass(
         mut self,
-        name: &'static str,
-        summary: &'static str,
+        name: impl Into<String>,
+        summary: impl Into<String>,
         instantiate: impl Fn(&mut Options) -> Result<Pass, String> + Send + Sync + 'static,
     ) -> Registry {
-        self.passes
-            .insert(name, PassEntry { name, summary, is_builtin: false, instantiate: Arc::new(instantiate) });
+        let (name, summary, instantiate) = (name.into(), summary.into(), Arc::new(instantiate));
+        self.passes.insert(name.clone(), PassEntry { name, summary, is_builtin: false, instantiate });
         self
     }
 

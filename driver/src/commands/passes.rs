@@ -8,7 +8,7 @@ use crate::{Result, Session, Stream, style};
 
 pub(crate) fn run(session: &mut Session<'_>) -> Result<()> {
     let (registry, out) = (session.registry, &mut session.out);
-    section(out, "Passes, for -p", registry.passes().map(|entry| (entry.name, entry.summary)))?;
+    section(out, "Passes, for -p", registry.passes().map(|entry| (&*entry.name, &*entry.summary)))?;
     section(
         out,
         "Analyses, for `quad analyze`",

@@ -5,11 +5,13 @@
 //! any size.
 
 mod control;
+mod expressions;
 mod memory;
 mod program;
 mod ssa;
 
 pub use control::*;
+pub use expressions::*;
 pub use memory::*;
 pub use program::*;
 pub use ssa::*;

@@ -3,70 +3,59 @@
 use std::fmt;
 use std::ops::Range;
 
-use bitvec::order::Lsb0;
-use bitvec::vec::BitVec;
-
-const WORD: usize = usize::BITS as usize;
+const WORD: usize = u64::BITS as usize;
 
 /// A set of the numbers below a fixed size. Two sets in one operation must have the same size.
-///
-/// Set algebra runs on whole words, because `bitvec`'s own operators are many times slower. The bits past
-/// the size are always clear.
-pub struct BitSet(BitVec<usize, Lsb0>);
+#[derive(PartialEq, Eq)]
+pub struct BitSet {
+    /// The bits past the size are always clear.
+    words: Vec<u64>,
+    size: usize,
+}
 
 impl BitSet {
     /// The empty set of numbers below `size`.
     pub fn empty(size: usize) -> BitSet {
-        BitSet::from_words(vec![0; size.div_ceil(WORD)], size)
+        BitSet { words: vec![0; size.div_ceil(WORD)], size }
     }
 
     /// All numbers below `size`.
     pub fn full(size: usize) -> BitSet {
-        let mut words = vec![usize::MAX; size.div_ceil(WORD)];
-        if let Some(last) = words.last_mut() {
-            *last >>= size.next_multiple_of(WORD) - size;
-        }
-        BitSet::from_words(words, size)
-    }
-
-    fn from_words(words: Vec<usize>, size: usize) -> BitSet {
-        let mut bits = BitVec::from_vec(words);
-        bits.truncate(size);
-        BitSet(bits)
+        BitSet { words: masks(0..size).map(|(_, mask)| mask).collect(), size }
     }
 
     /// The size that it was made with.
     pub fn size(&self) -> usize {
-        self.0.len()
+        self.size
     }
 
     /// Whether `member` is in the set.
     #[inline]
     pub fn contains(&self, member: usize) -> bool {
-        self.0.as_raw_slice()[member / WORD] >> (member % WORD) & 1 == 1
+        self.words[member / WORD] >> (member % WORD) & 1 == 1
     }
 
     /// Adds `member`.
     #[inline]
     pub fn insert(&mut self, member: usize) {
-        debug_assert!(member < self.size());
-        self.0.as_raw_mut_slice()[member / WORD] |= 1 << (member % WORD);
+        debug_assert!(member < self.size);
+        self.words[member / WORD] |= 1 << (member % WORD);
     }
 
     /// Takes `member` out.
     #[inline]
     pub fn remove(&mut self, member: usize) {
-        self.0.as_raw_mut_slice()[member / WORD] &= !(1 << (member % WORD));
+        self.words[member / WORD] &= !(1 << (member % WORD));
     }
 
     /// Takes a run of numbers out.
     pub fn remove_range(&mut self, range: Range<usize>) {
-        self.0[range].fill(false);
+        masks(range).for_each(|(index, mask)| self.words[index] &= !mask);
     }
 
     /// Takes everything out.
     pub fn clear(&mut self) {
-        self.0.as_raw_mut_slice().fill(0);
+        self.words.fill(0);
     }
 
     /// Adds the members of `other`, and says whether any was new.
@@ -88,10 +77,10 @@ impl BitSet {
     }
 
     #[inline]
-    fn combine(&mut self, other: &BitSet, operation: impl Fn(usize, usize) -> usize) -> bool {
-        debug_assert_eq!(self.size(), other.size());
+    fn combine(&mut self, other: &BitSet, operation: impl Fn(u64, u64) -> u64) -> bool {
+        debug_assert_eq!(self.size, other.size);
         let mut changes = 0;
-        for (mine, &theirs) in self.0.as_raw_mut_slice().iter_mut().zip(other.0.as_raw_slice()) {
+        for (mine, &theirs) in self.words.iter_mut().zip(&other.words) {
             let new = operation(*mine, theirs);
             changes |= new ^ *mine;
             *mine = new;
@@ -101,12 +90,12 @@ impl BitSet {
 
     /// Whether there are no members.
     pub fn is_empty(&self) -> bool {
-        self.0.as_raw_slice().iter().all(|&word| word == 0)
+        self.words.iter().all(|&word| word == 0)
     }
 
     /// How many members there are.
     pub fn count(&self) -> usize {
-        self.0.as_raw_slice().iter().map(|word| word.count_ones() as usize).sum()
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
     }
 
     /// The least member that is not below `start`.
@@ -118,20 +107,22 @@ impl BitSet {
     /// The least member of both sets that is not below `start`.
     #[inline]
     pub fn first_shared_from(&self, other: &BitSet, start: usize) -> Option<usize> {
-        let (mine, theirs) = (self.0.as_raw_slice(), other.0.as_raw_slice());
         let mut index = start / WORD;
-        let mut word = mine.get(index)? & theirs[index] & usize::MAX << (start % WORD);
+        let mut word = self.words.get(index)? & other.words[index] & u64::MAX << (start % WORD);
         while word == 0 {
             index += 1;
-            word = mine.get(index)? & theirs[index];
+            word = self.words.get(index)? & other.words[index];
         }
         Some(index * WORD + word.trailing_zeros() as usize)
     }
 
     /// The members in `range`, from the least. Only that part of the set is read.
     pub fn iter_range(&self, range: Range<usize>) -> impl Iterator<Item = usize> + '_ {
-        let start = range.start;
-        self.0[range].iter_ones().map(move |offset| start + offset)
+        masks(range).flat_map(|(index, mask)| {
+            let without_lowest = |&word: &u64| Some(word & word.wrapping_sub(1));
+            let words = std::iter::successors(Some(self.words[index] & mask), without_lowest);
+            words.take_while(|&word| word != 0).map(move |word| index * WORD + word.trailing_zeros() as usize)
+        })
     }
 
     /// The members, from the least.
@@ -141,28 +132,26 @@ impl BitSet {
     }
 }
 
+/// The index of each word that `range` touches, with the bits of the range in it.
+fn masks(range: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+    (range.start / WORD..range.end.div_ceil(WORD)).map(move |index| {
+        let from = |bit: usize| u64::MAX.unbounded_shl(bit.saturating_sub(index * WORD).min(WORD) as u32);
+        (index, from(range.start) & !from(range.end))
+    })
+}
+
 impl Clone for BitSet {
     fn clone(&self) -> BitSet {
-        BitSet::from_words(self.0.as_raw_slice().to_vec(), self.size())
+        BitSet { words: self.words.clone(), size: self.size }
     }
 
+    /// Keeps its allocation, which a derived one would not. The solver does this at every visit.
     #[inline]
     fn clone_from(&mut self, source: &BitSet) {
-        if self.size() == source.size() {
-            self.0.as_raw_mut_slice().copy_from_slice(source.0.as_raw_slice());
-        } else {
-            *self = source.clone();
-        }
+        self.words.clone_from(&source.words);
+        self.size = source.size;
     }
 }
-
-impl PartialEq for BitSet {
-    fn eq(&self, other: &BitSet) -> bool {
-        self.0.as_raw_slice() == other.0.as_raw_slice()
-    }
-}
-
-impl Eq for BitSet {}
 
 impl fmt::Debug for BitSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -171,13 +160,14 @@ impl fmt::Debug for BitSet {
 }
 
 #[test]
-fn members_stay_below_the_size() {
-    for size in [0, 1, 63, 64, 65, 128] {
-        assert!(BitSet::full(size).iter().eq(0..size));
+fn ranges_are_exact_at_the_edges_of_words() {
+    let edges = [0, 1, 63, 64, 65, 128, 130];
+    for (start, end) in edges.into_iter().flat_map(|start| edges.map(|end| (start, end))) {
+        assert!(BitSet::full(end).iter().eq(0..end));
+        let mut set = BitSet::full(130);
+        assert!(set.iter_range(start..end).eq(start..end));
+        set.remove_range(start..end);
+        assert!(set.iter().eq((0..130).filter(|member| !(start..end).contains(member))));
+        assert!(!set.intersect_with(&BitSet::full(130)));
     }
-    let mut set = BitSet::full(130);
-    set.remove_range(1..129);
-    assert!(set.iter().eq([0, 129]));
-    assert!(!set.intersect_with(&BitSet::full(130)));
-    assert!(set.subtract(&BitSet::full(130)) && set.is_empty());
 }

@@ -29,6 +29,10 @@ pub trait Dataflow {
     /// Which way facts flow.
     const DIRECTION: Direction;
 
+    /// Whether the lattice has no endless chains, so that [`Dataflow::widen`] is left as it is. The solution then
+    /// does not depend on the order of visits, and the solver picks one that is far quicker on deep loops.
+    const HAS_FINITE_HEIGHT: bool = false;
+
     /// The fact that changes nothing when it is joined in, which every block starts from: the empty set
     /// where the join is a union, and the full set where it is an intersection.
     fn bottom(&self, func: &Function) -> Self::Fact;
@@ -41,7 +45,7 @@ pub trait Dataflow {
     /// Merges `other` into `fact`, where two paths meet, and says whether `fact` changed.
     fn join(&self, fact: &mut Self::Fact, other: &Self::Fact) -> bool;
 
-    /// Takes `fact` across one quad.
+    /// Takes `fact` across one quad. To ask what the quad may do, keep a [`QuadEffects`](crate::analysis::QuadEffects).
     fn transfer(&self, func: &Function, quad: Quad<'_>, fact: &mut Self::Fact);
 
     /// Takes `fact` across a block. Override it only to do the same faster.

@@ -29,7 +29,7 @@ pub fn solve<A: Dataflow>(analysis: A, func: &Function, cfg: &Cfg) -> Solution<A
 
 /// Solves `analysis`, or gives up after more visits than a lattice of finite height could need.
 pub fn try_solve<A: Dataflow>(analysis: A, func: &Function, cfg: &Cfg) -> Result<Solution<A>, Unsettled> {
-    Solution::metered(analysis, func, cfg, false, |_| Ok(()))
+    Solution::metered(analysis, func, cfg, A::HAS_FINITE_HEIGHT, |_| Ok(()))
 }
 
 /// Solves `analysis` in at most `visits` visits to a block.
@@ -39,7 +39,7 @@ pub fn solve_within<A: Dataflow>(
     cfg: &Cfg,
     mut visits: usize,
 ) -> Result<Solution<A>, Unsettled> {
-    iterate(analysis, func, cfg, usize::MAX, false, |_| {
+    iterate(analysis, func, cfg, usize::MAX, A::HAS_FINITE_HEIGHT, |_| {
         visits = visits.checked_sub(1).ok_or(Unsettled::of::<A>())?;
         Ok(())
     })
@@ -48,6 +48,8 @@ pub fn solve_within<A: Dataflow>(
 /// Nearly every function settles in this many sweeps, and needs no second order.
 const PLAIN_ROUNDS: usize = 4;
 
+/// Sweeps over the blocks that are pending, in reverse postorder, until none is. Each visit takes the block's fact
+/// across it, and joins the result into its neighbours, which become pending if that changes them.
 fn iterate<A: Dataflow, E: From<Unsettled>>(
     analysis: A,
     func: &Function,
@@ -68,6 +70,7 @@ fn iterate<A: Dataflow, E: From<Unsettled>>(
     worklists[0].pending = BitSet::full(worklists[0].order.len());
     let mut fact = analysis.bottom(func);
     for round in 0..rounds {
+        // Deep loops are still going, so from now on each round also sweeps from the inside out.
         if may_reorder && round == PLAIN_ROUNDS {
             let mut outward = Worklist::new(func, outward_order(func, cfg), A::DIRECTION);
             worklists[0].pending.iter().for_each(|rank| outward.insert(worklists[0].order[rank]));
@@ -90,7 +93,9 @@ fn iterate<A: Dataflow, E: From<Unsettled>>(
                         refined.as_ref().unwrap_or(&fact),
                     );
                     let closes_cycle = worklists[turn].ranks[next.index()] <= rank;
-                    if if closes_cycle { analysis.widen(old, new) } else { analysis.join(old, new) } {
+                    let has_changed =
+                        if closes_cycle { analysis.widen(old, new) } else { analysis.join(old, new) };
+                    if has_changed {
                         worklists.iter_mut().for_each(|worklist| worklist.insert(next));
                     }
                 }

@@ -61,6 +61,13 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
+/// Why a pipeline ends early.
+pub(super) enum Stop {
+    /// It has made as many changes as `bisect` allows.
+    Bisected,
+    Failed(Failure),
+}
+
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
     static LOCATION: Cell<Option<String>> = const { Cell::new(None) };

@@ -30,6 +30,7 @@ pub const LEVELS: &[Level] = &[
         name: "O2",
         summary: "Fastest code (the default)",
         pipeline: concat!(
+            "goal<speed>,",
             // Across functions, once their real sizes are known.
             tidy!(),
             "tail-recursion,globals,direct-calls,const-args,dead-args,inline,dead-decls,",
@@ -50,6 +51,7 @@ pub const LEVELS: &[Level] = &[
         name: "Os",
         summary: "Smallest code",
         pipeline: concat!(
+            "goal<size>,",
             tidy!(),
             "globals,direct-calls,const-args,dead-args,inline<budget=0,recursion=0,limit=400>,dead-decls,",
             "simplify-cfg,promote,jump-thread<budget=0>,sccp,cse,delete-loops,",

@@ -5,6 +5,7 @@
 //! step     = "fix" ["<max=" N ">"] "(" pipeline ")"     repeat until nothing changes
 //!          | "tidy" ["<max=" N ">"] "(" pipeline ")"    run once, on what has changed since it last ran
 //!          | "neat" ["<max=" N ">"] "(" pipeline ")"    run once, and give no `tidy` a reason to run
+//!          | "goal<speed>" | "goal<size>"               what the whole run favours; the last one counts
 //!          | level                                      as in `O2`; see `LEVELS`
 //!          | pass ["<" option {"," option} ">"] ["(" argument ")"]
 //! option   = name ["=" value]
@@ -22,13 +23,11 @@
 //! ```
 
 mod failure;
-mod fix;
 mod levels;
 mod manager;
 mod observe;
 mod outcome;
 mod parse;
-mod stretch;
 
 pub use failure::{Cause, Failure, catch_panic};
 pub use levels::{LEVELS, Level};
@@ -38,8 +37,7 @@ pub use parse::ARGUMENT;
 
 use quad_ir::{Diagnostic, Module};
 
-use crate::{Pass, Registry, Settings};
-use fix::Fix;
+use crate::{Goal, Pass, Registry, Settings};
 
 /// Passes in order, with their options set. One pipeline can run on many modules, from many threads.
 #[derive(Clone, Default)]
@@ -48,22 +46,41 @@ pub struct Pipeline {
     steps: Vec<Step>,
     /// Each distinct pass, in order of first appearance.
     passes: Vec<Instance>,
-    aims_at_size: bool,
-    only_shrinks: bool,
+    goal: Option<Goal>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 enum Step {
     /// An index into the pipeline's passes.
     Pass(usize),
-    Fix(Fix),
+    Group(Group),
 }
 
+#[derive(Clone)]
+struct Group {
+    kind: GroupKind,
+    body: Vec<Step>,
+    /// From `<max=N>`. Reaching it is no error.
+    max_rounds: usize,
+    text: String,
+}
+
+#[derive(Clone, Copy)]
+enum GroupKind {
+    /// Repeats until nothing changes.
+    Fix,
+    /// Is skipped while the code is as it last left it. Groups with the same text have the same number.
+    Tidy(usize),
+    /// Its changes are no reason to run a `tidy` again.
+    Neat,
+}
+
+/// A pass with its options set.
 #[derive(Clone)]
 struct Instance {
     /// Its name with its options.
     text: String,
-    name: &'static str,
+    name: String,
     pass: Pass,
     is_builtin: bool,
 }
@@ -103,19 +120,20 @@ impl Pipeline {
         &self.text
     }
 
-    /// Whether it holds the level `Os`, by name or pasted, so that a writer too should favour size.
-    pub fn aims_at_size(&self) -> bool {
-        self.aims_at_size
+    /// The goal that it names, as the levels `O2` and `Os` do.
+    pub fn goal(&self) -> Option<Goal> {
+        self.goal
     }
 
-    /// Whether it is the level `Os` and nothing else, so that its input would serve if that were smaller.
+    /// Whether it does nothing but make a program smaller, so that its input would serve if that were smaller
+    /// still. A pass that does not come with `quad` may have other work, such as instrumenting.
     pub fn only_shrinks(&self) -> bool {
-        self.only_shrinks
+        self.goal == Some(Goal::Size) && self.passes.iter().all(|instance| instance.is_builtin)
     }
 
     /// The name of each pass that it may run.
-    pub fn pass_names(&self) -> impl Iterator<Item = &'static str> {
-        self.passes.iter().map(|instance| instance.name)
+    pub fn pass_names(&self) -> impl Iterator<Item = &str> {
+        self.passes.iter().map(|instance| instance.name.as_str())
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use quad_ir::{Declarations, FuncId, Function, Module, text};
 
-use super::fix::Stop;
+use super::failure::Stop;
 use crate::Remark;
 
 /// One run of a pass that changed something.

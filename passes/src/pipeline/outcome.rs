@@ -75,7 +75,7 @@ impl Tally {
         self.notes.extend(record.remarks.into_iter().map(|remark| Note { pass, order, changed, remark }));
     }
 
-    /// Takes over the tallies of the threads of one stretch, with their remarks in the module's order.
+    /// Takes over the tallies of the threads of one batch, with their remarks in the module's order.
     pub(super) fn merge(&mut self, others: impl IntoIterator<Item = Tally>) {
         let start = self.notes.len();
         for other in others {

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use quad_ir::{Diagnostic, Position};
 
-use super::fix::Kind;
-use super::{Fix, Instance, LEVELS, Pipeline, Step};
-use crate::{Options, Registry};
+use super::{Group, GroupKind, Instance, LEVELS, Pipeline, Step};
+use crate::{Goal, Options, Registry};
 
 /// The option under which a pass reads the text in its parentheses, as in `exec(python3 mine.py)`.
 pub const ARGUMENT: &str = "(...)";
@@ -17,22 +16,10 @@ const MAX_NESTING: usize = 32;
 type Parsed<T> = Result<T, Diagnostic>;
 
 pub(super) fn parse(text: &str, registry: &Registry) -> Parsed<Pipeline> {
-    let (mut passes, mut tidies) = (Vec::new(), Vec::new());
-    let mut read = |text, passes: &mut _| {
-        Parser { text, at: 0, depth: 0, registry, passes, tidies: &mut tidies }.whole()
-    };
-    let steps = read(text, &mut passes)?;
-    // Read against the same tables, a level gives the very steps that its name or its text gave.
-    let smallest = read("Os", &mut passes.clone()).ok();
-    let aims_at_size = smallest.as_ref().is_some_and(|level| holds(&steps, level));
-    let only_shrinks = smallest.as_ref() == Some(&steps);
-    Ok(Pipeline { text: text.to_owned(), steps, passes, aims_at_size, only_shrinks })
-}
-
-/// Whether `part` is a run of `steps`, or of a group in them.
-fn holds(steps: &[Step], part: &[Step]) -> bool {
-    steps.windows(part.len()).any(|run| run == part)
-        || steps.iter().any(|step| matches!(step, Step::Fix(group) if holds(&group.body, part)))
+    let mut pipeline = Pipeline { text: text.to_owned(), ..Pipeline::default() };
+    let parser = Parser { text, at: 0, depth: 0, registry, pipeline: &mut pipeline, tidies: &mut Vec::new() };
+    pipeline.steps = parser.whole()?;
+    Ok(pipeline)
 }
 
 struct Parser<'a> {
@@ -40,7 +27,8 @@ struct Parser<'a> {
     at: usize,
     depth: usize,
     registry: &'a Registry,
-    passes: &'a mut Vec<Instance>,
+    /// Gathers the passes and the goal.
+    pipeline: &'a mut Pipeline,
     /// The text of each distinct `tidy`.
     tidies: &'a mut Vec<String>,
 }
@@ -71,14 +59,24 @@ impl<'a> Parser<'a> {
                 self.all_read(&Options::new(options), name, start)?;
                 let (text, depth, registry) = (level.pipeline, self.depth, self.registry);
                 let expanded =
-                    Parser { text, at: 0, depth, registry, passes: self.passes, tidies: self.tidies }.whole();
+                    Parser { text, at: 0, depth, registry, pipeline: self.pipeline, tidies: self.tidies }
+                        .whole();
                 let blame = |inner: Diagnostic| format!("in `{name}`: {}", inner.message);
                 steps.extend(expanded.map_err(|inner| self.error(start..self.at, blame(inner)))?);
             }
             None if GROUPS.contains(&name) => steps.push(self.group(name, options, start)?),
+            None if name == "goal" => self.pipeline.goal = Some(self.goal(&options, start)?),
             None => steps.push(self.pass(name, options, start)?),
         }
         Ok(())
+    }
+
+    fn goal(&self, options: &[(String, String)], start: usize) -> Parsed<Goal> {
+        match options {
+            [(goal, value)] if goal == "speed" && value == "true" => Ok(Goal::Speed),
+            [(goal, value)] if goal == "size" && value == "true" => Ok(Goal::Size),
+            _ => Err(self.error(start..self.at, "expected `goal<speed>` or `goal<size>`")),
+        }
     }
 
     fn group(&mut self, name: &str, options: Vec<(String, String)>, start: usize) -> Parsed<Step> {
@@ -104,14 +102,14 @@ impl<'a> Parser<'a> {
         }
         let text = self.text[start..self.at].to_owned();
         let kind = match name {
-            "fix" => Kind::Fix,
-            "neat" => Kind::Neat,
-            _ => Kind::Tidy(self.tidies.iter().position(|known| *known == text).unwrap_or_else(|| {
+            "fix" => GroupKind::Fix,
+            "neat" => GroupKind::Neat,
+            _ => GroupKind::Tidy(self.tidies.iter().position(|known| *known == text).unwrap_or_else(|| {
                 self.tidies.push(text.clone());
                 self.tidies.len() - 1
             })),
         };
-        Ok(Step::Fix(Fix { body, max_rounds, kind, text }))
+        Ok(Step::Group(Group { body, max_rounds, kind, text }))
     }
 
     fn pass(&mut self, name: &str, mut options: Vec<(String, String)>, start: usize) -> Parsed<Step> {
@@ -120,16 +118,16 @@ impl<'a> Parser<'a> {
             options.push((ARGUMENT.to_owned(), self.argument()?.trim().to_owned()));
         }
         let text = self.text[start..self.at].trim_end();
-        let index = self.passes.iter().position(|instance| instance.text == text);
+        let index = self.pipeline.passes.iter().position(|instance| instance.text == text);
         if index.is_none() {
             let mut options = Options::new(options);
             let pass = entry.instantiate(&mut options);
             let pass = pass.map_err(|cause| self.error(start..self.at, format!("`{name}`: {cause}")))?;
             self.all_read(&options, name, start)?;
-            let (name, is_builtin) = (entry.name, entry.is_builtin);
-            self.passes.push(Instance { text: text.to_owned(), name, pass, is_builtin });
+            let (name, is_builtin) = (entry.name.clone(), entry.is_builtin);
+            self.pipeline.passes.push(Instance { text: text.to_owned(), name, pass, is_builtin });
         }
-        Ok(Step::Pass(index.unwrap_or(self.passes.len() - 1)))
+        Ok(Step::Pass(index.unwrap_or(self.pipeline.passes.len() - 1)))
     }
 
     fn options(&mut self) -> Parsed<Vec<(String, String)>> {
@@ -189,10 +187,13 @@ impl<'a> Parser<'a> {
     }
 
     fn unknown_pass(&self, name: &str, start: usize) -> Diagnostic {
-        let passes = self.registry.passes().map(|entry| entry.name);
+        let passes = self.registry.passes().map(|entry| entry.name.as_str());
         self.error(start..start + name.len(), format!("unknown pass `{name}`"))
             .with_hint("`quad passes` lists them all")
-            .suggesting(name, passes.chain(LEVELS.iter().map(|level| level.name)).chain(GROUPS))
+            .suggesting(
+                name,
+                passes.chain(LEVELS.iter().map(|level| level.name)).chain(GROUPS).chain(["goal"]),
+            )
     }
 
     /// What is left, after any white space.

@@ -4,7 +4,7 @@ use quad_ir::text::Printer;
 use quad_ir::{Op, Quad, Reg, SecondaryMap};
 
 use super::{Statement, Subject};
-use crate::textbook::{ExprId, Expressions};
+use crate::analysis::{ExprId, Expressions};
 use crate::trees::Trees;
 
 pub(super) fn statement(subject: &Subject<'_>, statement: &Statement) -> String {

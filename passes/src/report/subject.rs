@@ -8,8 +8,9 @@ use quad_ir::{Block, Declarations, Function, Names, Quad, QuadId, Reg, Secondary
 
 use super::source::Source;
 use super::{Cell, Facts, Limit, ReportError, Statement, spelling};
+use crate::analysis::ExprId;
 use crate::dataflow::Solution;
-use crate::textbook::{Chains, Definition, ExprId, ReachingDefs};
+use crate::textbook::{Chains, Definition, ReachingDefs};
 use crate::{Analysis, Context};
 
 /// One block in this many is looked at to see whether a table is far too large. It is prime, because code

@@ -39,6 +39,7 @@ pub struct Constants;
 impl Dataflow for Constants {
     type Fact = Option<Vec<Constness>>;
     const DIRECTION: Direction = Direction::Forward;
+    const HAS_FINITE_HEIGHT: bool = true;
 
     fn bottom(&self, _: &Function) -> Self::Fact {
         None

@@ -4,7 +4,7 @@ use quad_ir::{EntityRef, Function, Quad};
 
 use crate::dataflow::{BitSet, Dataflow, Direction};
 
-/// The textbook analysis. A fact is a set of register indices. [`LiveSets`](super::LiveSets) is its
+/// The textbook analysis. A fact is a set of register indices. [`LiveSets`](crate::analysis::LiveSets) is its
 /// sparse form.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Liveness;
@@ -12,6 +12,7 @@ pub struct Liveness;
 impl Dataflow for Liveness {
     type Fact = BitSet;
     const DIRECTION: Direction = Direction::Backward;
+    const HAS_FINITE_HEIGHT: bool = true;
 
     fn bottom(&self, func: &Function) -> BitSet {
         BitSet::empty(func.reg_bound())

@@ -86,6 +86,7 @@ impl ReachingDefs {
 impl Dataflow for ReachingDefs {
     type Fact = BitSet;
     const DIRECTION: Direction = Direction::Forward;
+    const HAS_FINITE_HEIGHT: bool = true;
 
     fn bottom(&self, _: &Function) -> BitSet {
         BitSet::empty(self.definitions().len())

@@ -2,7 +2,8 @@
 
 use quad_ir::{Function, Quad};
 
-use super::ExpressionSets;
+use crate::Context;
+use crate::analysis::ExpressionSets;
 use crate::dataflow::{BitSet, Dataflow, Direction};
 
 /// The textbook analysis, also called anticipated expressions. A fact is a set of the bits of its
@@ -12,9 +13,17 @@ use crate::dataflow::{BitSet, Dataflow, Direction};
 #[derive(Clone, Debug)]
 pub struct VeryBusyExprs(pub ExpressionSets);
 
+impl VeryBusyExprs {
+    /// The problem for every expression of `func`.
+    pub fn all(func: &Function, cx: &mut Context<'_>) -> VeryBusyExprs {
+        VeryBusyExprs(ExpressionSets::all(func, cx))
+    }
+}
+
 impl Dataflow for VeryBusyExprs {
     type Fact = BitSet;
     const DIRECTION: Direction = Direction::Backward;
+    const HAS_FINITE_HEIGHT: bool = true;
 
     fn bottom(&self, _: &Function) -> BitSet {
         BitSet::full(self.0.members().len())

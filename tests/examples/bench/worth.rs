@@ -100,7 +100,7 @@ pub fn leave_each_out(bench: &Bench) -> Result<()> {
         "left out | Bril instructions at `-O2` | WebAssembly fuel at `-O2` | WebAssembly code at `-Os`",
     );
     let registry = Registry::builtin();
-    for name in registry.passes().map(|entry| entry.name) {
+    for name in registry.passes().map(|entry| entry.name.as_str()) {
         // The levels run these three as the jobs of `values`.
         let (pass, replacement) = match name {
             "algebra" | "gvn" | "ranges" => ("values", format!("values<{name}=false>")),

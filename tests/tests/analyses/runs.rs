@@ -8,10 +8,10 @@ use quad_driver::fuzz::invocations;
 use quad_ir::interp::{Interpreter, Limits, Step, Value};
 use quad_ir::{Cfg, EntityRef, FuncId, Function, Module, Op, Place, Quad, QuadId, Reg};
 use quad_passes::Context;
+use quad_passes::analysis::{ExprId, ExpressionSets, Expressions};
 use quad_passes::dataflow::{BitSet, Dataflow, solve};
 use quad_passes::textbook::{
-    AvailableExprs, Chains, Constants, Constness, Definition, ExprId, ExpressionSets, Expressions, Liveness,
-    VeryBusyExprs, dependences,
+    AvailableExprs, Chains, Constants, Constness, Definition, Liveness, VeryBusyExprs, dependences,
 };
 
 use crate::random::{each_function, programs};

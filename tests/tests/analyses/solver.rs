@@ -1,11 +1,10 @@
 //! The worklist solver, and the rounds of `--steps`, against the plainest solver there is.
 
 use quad_ir::{Block, Cfg, Function, SecondaryMap};
+use quad_passes::analysis::ExpressionSets;
 use quad_passes::dataflow::{Dataflow, Direction, solve};
 use quad_passes::report::{DataflowReport, Limit, Request, Subject};
-use quad_passes::textbook::{
-    AvailableExprs, Constants, ExpressionSets, Liveness, ReachingDefs, VeryBusyExprs,
-};
+use quad_passes::textbook::{AvailableExprs, Constants, Liveness, ReachingDefs, VeryBusyExprs};
 use quad_passes::{Context, Registry, Settings};
 
 use crate::command::{analyze, column, run};

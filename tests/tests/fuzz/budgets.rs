@@ -17,8 +17,8 @@ fn assert_sound(passes: &str, seed: u64) -> bool {
     let pipeline = Pipeline::parse(passes, &Registry::builtin()).unwrap();
     let module = generate(seed, Features::ALL);
     let costs = TARGETS[seed as usize % TARGETS.len()].costs(&module);
-    let [starved, usual] = [Some(BUDGETS[seed as usize % BUDGETS.len()]), None].map(|join_budget| {
-        let settings = Settings { costs, join_budget, ..Settings::default() };
+    let [starved, usual] = [Some(BUDGETS[seed as usize % BUDGETS.len()]), None].map(|budget_ceiling| {
+        let settings = Settings { costs, budget_ceiling, ..Settings::default() };
         let mut optimised = module.clone();
         let outcome = pipeline.run(&mut optimised, RunOptions { settings, ..RunOptions::default() });
         outcome.unwrap_or_else(|failure| panic!("{passes}, seed {seed}: {failure:?}"));
@@ -42,7 +42,7 @@ fn every_level_keeps_behaviour_with_untracked_registers() {
 #[test]
 fn every_pass_keeps_behaviour_with_untracked_registers() {
     for pass in Registry::builtin().passes() {
-        (0..48u64).into_par_iter().for_each(|seed| _ = assert_sound(pass.name, seed));
+        (0..48u64).into_par_iter().for_each(|seed| _ = assert_sound(&pass.name, seed));
     }
 }
 

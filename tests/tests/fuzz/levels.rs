@@ -28,7 +28,7 @@ fn every_level_keeps_behaviour() {
 #[test]
 fn every_pass_keeps_behaviour_alone() {
     for pass in Registry::builtin().passes() {
-        assert_sound(pass.name, 200);
+        assert_sound(&pass.name, 200);
     }
 }
 

@@ -152,3 +152,19 @@ fn bisect_stops_after_the_change_that_the_observer_numbers() {
         );
     }
 }
+
+#[test]
+fn a_pass_can_be_named_at_run_time() {
+    let mut registry = quad_passes::Registry::default();
+    for number in 1..3 {
+        registry = registry.dynamic_pass(format!("print-{number}"), "Prints a number first", move |_| {
+            Ok(quad_passes::Pass::function(move |func, _| {
+                let (start, number) = (quad_ir::Place::Start(func.entry()), quad_ir::Operand::int(number));
+                func.insert(start, quad_ir::Op::Print, &[], &[number]);
+            }))
+        });
+    }
+    let mut module = quad_ir::text::parse("print 0").unwrap();
+    Pipeline::parse("print-1,print-2", &registry).unwrap().run(&mut module, RunOptions::default()).unwrap();
+    assert_eq!(quad_ir::text::print(&module), "    print 2\n    print 1\n    print 0\n");
+}

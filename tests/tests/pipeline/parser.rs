@@ -1,9 +1,10 @@
+use quad_passes::Goal;
 use quad_passes::pipeline::{LEVELS, Pipeline};
 
 use crate::passes::registry;
 
-fn names(text: &str) -> Vec<&'static str> {
-    Pipeline::parse(text, &registry()).unwrap().pass_names().collect()
+fn names(text: &str) -> Vec<String> {
+    Pipeline::parse(text, &registry()).unwrap().pass_names().map(str::to_owned).collect()
 }
 
 #[test]
@@ -18,20 +19,23 @@ fn reads_every_form() {
 }
 
 #[test]
-fn the_level_for_size_is_known_by_its_steps() {
+fn the_goal_is_the_last_that_the_text_names() {
     let aims = |text: &str| {
         let pipeline = Pipeline::parse(text, &registry()).unwrap();
-        (pipeline.aims_at_size(), pipeline.only_shrinks())
+        (pipeline.goal(), pipeline.only_shrinks())
     };
     let pasted = LEVELS.iter().find(|level| level.name == "Os").unwrap().pipeline;
-    for text in ["Os", " Os, ", "O0,Os", pasted, &format!("{pasted}\n")] {
-        assert_eq!(aims(text), (true, true), "{text}");
+    for text in ["Os", "O2,Os,O1", "fix<max=2>(Os)", "goal<size>,dse", pasted, &pasted.replace("sccp,", "")] {
+        assert_eq!(aims(text), (Some(Goal::Size), true), "{text}");
     }
-    for text in ["trace,Os", "fix<max=2>(Os)", &format!("O1,{pasted},trace")] {
-        assert_eq!(aims(text), (true, false), "{text}");
+    assert_eq!(aims("trace,Os"), (Some(Goal::Size), false));
+    assert_eq!(aims("Os,O2"), (Some(Goal::Speed), false));
+    for text in ["", "O1", "exec(wasm-opt -Os)", "rename<to=Os>"] {
+        assert_eq!(aims(text), (None, false), "{text}");
     }
-    for text in ["", "O2", "exec(wasm-opt -Os)", "rename<to=Os>"] {
-        assert_eq!(aims(text), (false, false), "{text}");
+    for text in ["goal", "goal<small>", "goal<size=false>", "goal<size,speed>"] {
+        let error = Pipeline::parse(text, &registry()).unwrap_err();
+        assert_eq!(error.message, "expected `goal<speed>` or `goal<size>`");
     }
 }
 

@@ -100,7 +100,10 @@ impl Args {
         if self.writes_program() {
             let mut warnings = Vec::new();
             let written = session.with_stage(format!("writing {format}"), || {
-                let options = WriteOptions { strip: self.strip, small: pipeline.aims_at_size() };
+                let options = WriteOptions {
+                    strip: self.strip,
+                    small: pipeline.goal() == Some(quad_passes::Goal::Size),
+                };
                 let input = || Some(self.reopen(&source, session)?.bytes().to_vec());
                 let again = || RunOptions { settings, bisect: self.bisect, ..RunOptions::default() };
                 let optimise = |module: &mut Module| pipeline.run(module, again()).is_ok();

@@ -43,7 +43,7 @@ impl Analysis for Joins {
         let (mut joined, mut over_budget) = (Vec::new(), Vec::new());
         if !need_joins.is_empty() {
             let frontiers = cx.analysis::<Frontiers>(func);
-            let allowed = cx.join_budget().unwrap_or_else(|| budget(func));
+            let allowed = cx.budget(budget(func), "").left();
             let mut placer = Placer {
                 frontiers: &frontiers,
                 has_join: vec![None.into(); func.block_bound()],

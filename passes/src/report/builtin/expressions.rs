@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use quad_ir::{Cfg, EntityRef};
 
 use super::statement_row;
+use crate::analysis::{ExprId, ExpressionSets, Expressions};
 use crate::dataflow::BitSet;
 use crate::report::{Cell, DataflowReport, Facts, Findings, Report, ReportError, Subject, Table, gen_kill};
-use crate::textbook::{AvailableExprs, ExprId, ExpressionSets, Expressions, VeryBusyExprs};
+use crate::textbook::{AvailableExprs, VeryBusyExprs};
 
 /// Both problems have a bit for each row of the table, and show them alike.
 macro_rules! report_on_expressions {

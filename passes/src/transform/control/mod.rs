@@ -19,17 +19,7 @@ pub use simplify_cfg::SimplifyCfg;
 pub(super) use simplify_cfg::{settle_on, switch_target};
 pub use tail_merge::TailMerge;
 
-use crate::Registry;
 use crate::analysis::Locals;
-
-pub(super) fn register(registry: Registry) -> Registry {
-    registry
-        .function_pass(JumpThread::default())
-        .function_pass(TailMerge::default())
-        .function_pass(HeadMerge)
-        .function_pass(Select::default())
-        .function_pass(Layout::default())
-}
 
 /// Whether the function is a single block.
 fn is_straight(func: &Function) -> bool {

@@ -30,21 +30,7 @@ pub use tail_recursion::TailRecursion;
 pub use trim_data::TrimData;
 
 use crate::analysis::Summaries;
-use crate::{Context, ModuleContext, Registry};
-
-pub(super) fn register(registry: Registry) -> Registry {
-    registry
-        .module_pass(Inline::default())
-        .function_pass(TailRecursion)
-        .module_pass(ConstArgs)
-        .module_pass(DeadArgs)
-        .module_pass(DirectCalls)
-        .module_pass(Globals)
-        .module_pass(MergeFunctions::default())
-        .module_pass(DeadDecls)
-        .module_pass(TrimData)
-        .module_pass(HoistLiterals)
-}
+use crate::{Context, ModuleContext};
 
 /// The fewest functions that are worth handing to another thread.
 const BATCH: usize = 16;

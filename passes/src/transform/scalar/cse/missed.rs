@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use quad_ir::{Cfg, Function, Op, Quad, QuadId};
 use rustc_hash::FxHashSet;
 
-use crate::textbook::{ExprId, Expressions};
+use crate::analysis::{ExprId, Expressions};
 use crate::{Context, Show};
 
 /// How many quads back a candidate still counts as near.

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use quad_ir::{Block, Cfg, EntityRef, Function, Op, Operand, Quad, QuadId};
 use rustc_hash::FxHashSet;
 
-use crate::analysis::{Footprint, MemoryFacts};
+use crate::analysis::{ExprId, ExpressionSets, Expressions, Footprint, MemoryFacts};
 use crate::dataflow::{Solution, solve_within};
-use crate::textbook::{AvailableExprs, ExprId, ExpressionSets, Expressions};
+use crate::textbook::AvailableExprs;
 use crate::{Analysis, Context};
 
 /// Limits on the dataflow problem: bits in a set, bits in all sets, and visits to each block.

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::occurrences::{Occurrence, Occurrences, Reach, result};
 use crate::Context;
-use crate::textbook::{ExprId, Expressions};
+use crate::analysis::{ExprId, Expressions};
 
 pub(super) struct Outcome {
     /// Whether a temporary of a nested expression is no longer computed again.

@@ -6,6 +6,7 @@ use quad_ir::{EntityRef, Function, Groups, Op, Quad, Reg};
 use rustc_hash::FxHashMap;
 
 use super::{ExprId, Expressions};
+use crate::Context;
 use crate::analysis::{Base, Footprint, Location, Space};
 use crate::dataflow::BitSet;
 
@@ -25,8 +26,8 @@ pub struct ExpressionSets {
     loads: Vec<(Space, BitSet)>,
     /// The same bits again, in order of base and offset.
     places: Vec<Place>,
-    /// [`ExpressionSets::rivals`] of each base that has many loads.
-    crowds: FxHashMap<Base, BitSet>,
+    /// [`ExpressionSets::interfering`] of each base that has many loads, kept so that each store need not work it out.
+    interference_masks: FxHashMap<Base, BitSet>,
     /// For the bit of a subexpression, the bits of the trees that hold it.
     parents: Groups<ExprId, u32>,
     has_trees: bool,
@@ -40,12 +41,18 @@ struct Place {
 }
 
 impl ExpressionSets {
+    /// A bit for every expression, equal to its row in the table.
+    pub fn all(func: &Function, cx: &mut Context<'_>) -> ExpressionSets {
+        let table = cx.analysis::<Expressions>(func);
+        ExpressionSets::new(func, Rc::clone(&table), table.iter().collect(), &[])
+    }
+
     /// Bits for just `members`, in that order.
     pub fn of(func: &Function, table: Rc<Expressions>, members: Vec<ExprId>) -> ExpressionSets {
         ExpressionSets::new(func, table, members, &[])
     }
 
-    /// A bit for every expression, equal to its row. A temporary that lowering made stands for its tree:
+    /// As [`ExpressionSets::all`], but a temporary that lowering made stands for its tree:
     /// computing it again kills nothing, and whatever kills it kills every tree that holds it.
     pub fn as_written(func: &Function, table: Rc<Expressions>) -> ExpressionSets {
         let trees = trees(func, &table);
@@ -78,7 +85,7 @@ impl ExpressionSets {
             masks: FxHashMap::default(),
             loads: loads.into_iter().collect(),
             places,
-            crowds: FxHashMap::default(),
+            interference_masks: FxHashMap::default(),
             parents: Groups::new(if parents.is_empty() { 0 } else { table.count() }, &parents),
             has_trees: !parents.is_empty(),
             table,
@@ -93,8 +100,14 @@ impl ExpressionSets {
                     .insert(bit as usize);
             }
         }
-        let crowds = sets.places.chunk_by(|a, b| a.base == b.base).filter(|own| sets.are_many(own.len()));
-        ExpressionSets { crowds: crowds.map(|own| (own[0].base, sets.rivals(own[0].base))).collect(), ..sets }
+        let interference_masks =
+            sets.places.chunk_by(|a, b| a.base == b.base).filter(|own| sets.are_many(own.len()));
+        ExpressionSets {
+            interference_masks: interference_masks
+                .map(|own| (own[0].base, sets.interfering(own[0].base)))
+                .collect(),
+            ..sets
+        }
     }
 
     /// The loads from `base`, at offsets from `first` on.
@@ -105,13 +118,13 @@ impl ExpressionSets {
     }
 
     /// The loads from other bases that may overlap `base`, whatever the offsets.
-    fn rivals(&self, base: Base) -> BitSet {
-        let mut rivals = BitSet::empty(self.members.len());
+    fn interfering(&self, base: Base) -> BitSet {
+        let mut interfering = BitSet::empty(self.members.len());
         for (_, loads) in self.loads.iter().filter(|(space, _)| space.may_overlap(base.space)) {
-            rivals.union_with(loads);
+            interfering.union_with(loads);
         }
-        self.loads_from(base, i64::MIN).for_each(|place| rivals.remove(place.bit as usize));
-        rivals
+        self.loads_from(base, i64::MIN).for_each(|place| interfering.remove(place.bit as usize));
+        interfering
     }
 
     /// Whether this many bits take longer to visit than a mask does.
@@ -165,9 +178,9 @@ impl ExpressionSets {
                 self.kill(bit, set);
             }
         }
-        match self.crowds.get(&at.base) {
-            Some(rivals) => self.kill_all(rivals, set),
-            None => self.kill_all(&self.rivals(at.base), set),
+        match self.interference_masks.get(&at.base) {
+            Some(interfering) => self.kill_all(interfering, set),
+            None => self.kill_all(&self.interfering(at.base), set),
         }
     }
 
