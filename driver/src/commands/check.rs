@@ -6,10 +6,8 @@ use std::path::PathBuf;
 
 use clap::ValueHint;
 use quad_ir::text::ParseOptions;
-use quad_ir::{
-    Cfg, Const, Declarations, Diagnostic, EntitySet, FuncId, Function, Names, Op, Operand, verify,
-};
-use quad_passes::analysis::{MaybeUnset, Ssa, Summaries};
+use quad_ir::{Cfg, Const, Declarations, Diagnostic, EntitySet, FuncId, Function, Names, Op, QuadId, verify};
+use quad_passes::analysis::{Source as Origin, Ssa, Summaries, User, Users, Value};
 use quad_passes::{Context, Settings};
 
 use crate::flags::ReadArgs;
@@ -63,17 +61,24 @@ fn unset_reads(
 ) -> Vec<Diagnostic> {
     let (summaries, settings) = (Summaries::default(), Settings::default());
     let mut cx = Context::new(decls, id, &summaries, &settings);
-    let (cfg, ssa, unset) =
-        (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func), cx.analysis::<MaybeUnset>(func));
-    let is_undef = |&operand: &Operand| func.constant(operand).is_some_and(Const::is_undef);
-    let has_undef = func.all_quads().any(|quad| quad.operands.iter().any(is_undef));
+    let (cfg, ssa, users) = (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func), cx.analysis::<Users>(func));
+    let copy_of = |id| (func.op(id) == Op::Copy).then(|| ssa.def(id, 0));
+    let is_undef = |id| func.constant(func.quad(id).operands[0]).is_some_and(Const::is_undef);
+    // `MaybeUnset` also doubts what a guarded quad defines, in case a pass adds a read in a handler. No read
+    // that the program already has can see that.
+    let unset = spread(&users, ssa.values().filter(|&it| ssa.source(it) == Origin::Unset), |_| None);
+    // To copy an unset register is a fault, while `undef` may be copied.
+    let undefs = ssa
+        .values()
+        .filter_map(|it| ssa.definition(it))
+        .filter_map(|id| copy_of(id).filter(|_| is_undef(id)));
+    let undef = spread(&users, undefs, copy_of);
     let names = LazyCell::new(|| Names::new(func, false));
 
     let (mut warnings, mut warned) = (Vec::new(), EntitySet::new());
     for quad in func.blocks().filter(|&block| cfg.is_reachable(block)).flat_map(|block| func.quads(block)) {
-        // `undef` may be copied. Without it, a copy of an unset register has had its own warning.
-        let is_news = |value| if has_undef { quad.op != Op::Copy } else { ssa.definition(value).is_none() };
-        for value in ssa.uses(func, quad.id).filter(|&value| unset.contains(value) && is_news(value)) {
+        let is_fault = |&value: &Value| unset.contains(value) || undef.contains(value) && quad.op != Op::Copy;
+        for value in ssa.uses(func, quad.id).filter(is_fault) {
             if warned.insert(ssa.reg(value)) {
                 let (written, name) = (func.reg_name(ssa.reg(value)), &decls.functions[id].name);
                 let reg = written.unwrap_or_else(|| names.reg(ssa.reg(value)));
@@ -92,4 +97,22 @@ fn unset_reads(
         }
     }
     warnings
+}
+
+/// `sources`, and all that they flow into: through joins, and through the quads that `passes_on` gives a value for.
+fn spread(
+    users: &Users,
+    sources: impl Iterator<Item = Value>,
+    passes_on: impl Fn(QuadId) -> Option<Value>,
+) -> EntitySet<Value> {
+    let (mut reached, mut work) = (EntitySet::new(), Vec::from_iter(sources));
+    while let Some(value) = work.pop() {
+        if reached.insert(value) {
+            work.extend(users.of(value).iter().filter_map(|&user| match user {
+                User::Merge(merged) => Some(merged),
+                User::Quad(id) => passes_on(id),
+            }));
+        }
+    }
+    reached
 }

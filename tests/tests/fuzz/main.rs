@@ -6,3 +6,4 @@ mod commands;
 mod levels;
 mod planted;
 mod programs;
+mod warnings;
