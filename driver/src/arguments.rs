@@ -4,6 +4,8 @@ use quad_ir::interp::{State, Value};
 use quad_ir::text::parse_literal;
 use quad_ir::{Const, Diagnostic, FuncId, Function, Item, Module, Names, Reg, Type};
 
+use crate::shell::printable;
+
 /// What a function is called with.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
@@ -143,7 +145,7 @@ pub fn show_results(module: &Module, id: FuncId, state: &State) -> String {
     let set =
         live.iter().zip(&state.values).filter_map(|(&reg, value)| Some((names.reg(reg), value.as_ref()?)));
     let sorted: std::collections::BTreeMap<_, _> = set.collect();
-    sorted.into_iter().map(|(name, value)| format!("{name} = {}\n", show(value))).collect()
+    sorted.into_iter().map(|(name, value)| format!("{} = {}\n", printable(name), show(value))).collect()
 }
 
 /// The cells from `offset` on, with `_` for one that is unset.

@@ -7,6 +7,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use quad_passes::Registry;
 
 use crate::commands::{check, fmt, opt, passes, run};
+use crate::shell::{Kind, printable};
 use crate::{Error, Exec, Result, Session, analyze, fuzz, reduce, test, view, wasm_opt};
 
 const EXAMPLES: &str = "\
@@ -67,7 +68,13 @@ impl Command {
             words.iter_mut().take_while(|word| *word != "--").for_each(run::shield_negative_number);
         }
         let name = Some(program_name()).filter(|name| name != wasm_opt::NAME).unwrap_or("quad".to_owned());
-        Ok(Cli::try_parse_from([name.into()].into_iter().chain(words))?.command)
+        words.insert(0, printable(&name).into_owned().into());
+        let parsed = Cli::try_parse_from(&words).map_err(|error| {
+            // clap quotes a word as it is, so the error that is shown comes from printable words.
+            let words = words.iter().map(|word| printable(&word.to_string_lossy()).into_owned());
+            Cli::try_parse_from(words).err().unwrap_or(error)
+        });
+        Ok(parsed?.command)
     }
 
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
@@ -114,7 +121,9 @@ pub fn main(registry: Registry) -> ExitCode {
 
 /// Runs one command in `session`, such as `["analyze", "liveness", "a.quad"]`.
 pub fn run(session: &mut Session<'_>, arguments: &[&str]) -> Result<()> {
-    Command::parse(arguments).map_err(|error| Error::usage(error.to_string()))?.run(session)
+    Command::parse(arguments)
+        .map_err(|error| Error::with_details(&error.to_string()).of_kind(Kind::Usage))?
+        .run(session)
 }
 
 /// The name that the process was started under.

@@ -56,9 +56,10 @@ impl Directives {
     }
 }
 
-fn directive(line: &str) -> Option<(&str, &str)> {
+/// The key and the value of `line`, if it is a directive.
+pub(crate) fn directive(line: &str) -> Option<(&str, &str)> {
     let comment = ["#", "//", ";;"].iter().find_map(|marker| line.trim_start().strip_prefix(marker))?;
-    comment.trim_start().split_once(':')
+    comment.trim_start().split_once(':').filter(|(key, _)| ["RUN", "ARGS", "INPUT", "OUTPUT"].contains(key))
 }
 
 impl Call {

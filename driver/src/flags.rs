@@ -31,7 +31,7 @@ pub struct InputArgs {
 
 #[derive(Clone, Debug, clap::Args)]
 pub(crate) struct ReadArgs {
-    /// The input's format [default: by its extension]
+    /// The input's format [default: by its extension, or else its magic number]
     #[arg(long, value_name = "FORMAT", help_heading = "Input")]
     pub(crate) from: Option<Format>,
 

@@ -23,11 +23,11 @@ pub enum Format {
     BrilJson,
     /// WebAssembly (.wasm)
     Wasm,
-    /// WebAssembly text (.wat)
+    /// WebAssembly text (.wat, .wast)
     Wat,
     /// A Java class (.class), which can only be read
     Class,
-    /// An archive of Java classes (.jar), which can only be read
+    /// An archive of Java classes (.jar, .war, .ear, .jmod, .zip), which can only be read
     Jar,
 }
 
@@ -36,7 +36,27 @@ type Diagnosed<T> = Result<T, Vec<Diagnostic>>;
 impl Format {
     /// The format that a file's extension stands for.
     pub fn of_path(path: &Path) -> Option<Format> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "wast" => Some(Format::Wat),
+            "war" | "ear" | "jmod" | "zip" => Some(Format::Jar),
+            _ => Format::of_usual_extension(path),
+        }
+    }
+
+    /// As [`Format::of_path`], without extensions such as `.zip`, whose files often hold no program.
+    pub(crate) fn of_usual_extension(path: &Path) -> Option<Format> {
         Format::from_str(path.extension()?.to_str()?, true).ok()
+    }
+
+    /// The binary format whose magic number `bytes` start with.
+    pub(crate) fn of_magic_number(bytes: &[u8]) -> Option<Format> {
+        match bytes.first_chunk()? {
+            b"\0asm" => Some(Format::Wasm),
+            b"\xca\xfe\xba\xbe" => Some(Format::Class),
+            // A zip file, an empty one, and a JDK module.
+            b"PK\x03\x04" | b"PK\x05\x06" | b"JM\x01\0" => Some(Format::Jar),
+            _ => None,
+        }
     }
 
     /// Whether its files are text.

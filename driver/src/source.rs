@@ -7,6 +7,8 @@ use std::path::Path;
 use quad_ir::text::ParseOptions;
 use quad_ir::{Diagnostic, Module, Position};
 
+use crate::encoding::{self, Mark};
+use crate::shell::printable;
 use crate::{Error, Format, Result};
 
 /// A program's file, read into memory but not yet parsed.
@@ -14,6 +16,8 @@ use crate::{Error, Format, Result};
 pub struct Source {
     name: String,
     format: Format,
+    /// Whether it is taken for `.quad` only because nothing says what it is.
+    is_format_assumed: bool,
     contents: Contents,
     /// The limit on its size, which also holds for what an archive expands to.
     pub(crate) max_size: u64,
@@ -21,7 +25,7 @@ pub struct Source {
 
 #[derive(Clone, Debug)]
 enum Contents {
-    Text(String),
+    Text(String, Mark),
     Binary(Vec<u8>),
     /// Binary, and no longer needed.
     Dropped,
@@ -31,14 +35,19 @@ impl Source {
     /// The most bytes that are read, unless the user allows more.
     pub const MAX_SIZE: u64 = 512 << 20;
 
-    /// Takes `bytes` as the file `name`. Without a format, it has that of its extension; with no known
-    /// extension, it is WebAssembly if it starts so, and else `.quad`. Fails if text is not Unicode.
+    /// Takes `bytes` as the file `name`. Without a format, it has that of its extension, or else of its magic
+    /// number, or else is `.quad`. Fails if text is not Unicode.
     pub fn new(name: &str, bytes: Vec<u8>, format: Option<Format>) -> Result<Source> {
-        let fallback = if bytes.starts_with(b"\0asm") { Format::Wasm } else { Format::Quad };
-        let format = format.or_else(|| Format::of_path(Path::new(name))).unwrap_or(fallback);
-        let contents =
-            if format.is_text() { Contents::Text(decode(name, bytes)?) } else { Contents::Binary(bytes) };
-        Ok(Source { name: name.to_owned(), format, contents, max_size: Source::MAX_SIZE })
+        let known = format.or_else(|| Format::of_path(Path::new(name)).or(Format::of_magic_number(&bytes)));
+        let (format, is_format_assumed) = (known.unwrap_or(Format::Quad), known.is_none());
+        let contents = if format.is_text() {
+            let (text, mark) = encoding::decode(name, bytes)?;
+            Contents::Text(text, mark)
+        } else {
+            Contents::Binary(bytes)
+        };
+        let name = printable(name).into_owned();
+        Ok(Source { name, format, is_format_assumed, contents, max_size: Source::MAX_SIZE })
     }
 
     /// Reads the file at `path`, or standard input for `-`.
@@ -82,15 +91,23 @@ impl Source {
 
     /// Its text, unless its format is binary.
     pub fn text(&self) -> Option<&str> {
-        if let Contents::Text(text) = &self.contents { Some(text) } else { None }
+        if let Contents::Text(text, _) = &self.contents { Some(text) } else { None }
     }
 
     /// Its contents. Text is in UTF-8.
     pub fn bytes(&self) -> &[u8] {
         match &self.contents {
-            Contents::Text(text) => text.as_bytes(),
+            Contents::Text(text, _) => text.as_bytes(),
             Contents::Binary(bytes) => bytes,
             Contents::Dropped => &[],
+        }
+    }
+
+    /// The bytes of `text`, with this file's encoding and line ends.
+    pub(crate) fn encode_alike(&self, text: &str) -> Vec<u8> {
+        match &self.contents {
+            Contents::Text(old, mark) => mark.encode(text, encoding::line_end(old)),
+            _ => text.into(),
         }
     }
 
@@ -112,13 +129,19 @@ impl Source {
 
     /// The program in it, with any warnings.
     pub fn read_with(&self, options: &ParseOptions) -> Result<(Module, Vec<Diagnostic>)> {
-        self.format.read(self, options).map_err(|errors| self.error(errors))
+        self.format.read(self, options).map_err(|errors| self.reading_error(errors))
+    }
+
+    /// As [`Source::error`], for errors that the wrong format would explain.
+    pub(crate) fn reading_error(&self, diagnostics: Vec<Diagnostic>) -> Error {
+        let note = "this was read as .quad text; if it is in another format, name that with `--from`";
+        if self.is_format_assumed { self.error(diagnostics).with_note(note) } else { self.error(diagnostics) }
     }
 
     /// Says where something is: by its line in a text, and else by its function too.
     pub(crate) fn place(&self, function: Option<&str>, position: Option<Position>) -> String {
         let name = &self.name;
-        match (position, function) {
+        match (position, function.map(printable)) {
             (Some(position), _) if self.text().is_some() => format!("{name}:{}", position.line),
             (Some(position), Some(function)) => format!("{name}: in `{function}`, line {}", position.line),
             (None, Some(function)) => format!("{name}: in `{function}`"),
@@ -146,22 +169,4 @@ fn read_within(input: impl Read, size: u64, limit: u64) -> io::Result<Option<Vec
         io::copy(&mut input, &mut io::sink())?;
     }
     if input.limit() == 0 { Ok(None) } else { read.map(|_| Some(bytes)) }
-}
-
-fn decode(name: &str, bytes: Vec<u8>) -> Result<String> {
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if !is_malformed {
-        // Most files are their own text, and need no copy.
-        let is_same = std::ptr::eq(text.as_bytes(), bytes.as_slice());
-        return Ok(if is_same {
-            String::from_utf8(bytes).expect("it has just been decoded")
-        } else {
-            text.into_owned()
-        });
-    }
-    let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-    let error = Diagnostic::error(format!("this is not {} text", encoding.name()))
-        .at(Position::after(before))
-        .with_hint("save the file as UTF-8, or name its format with `--from`");
-    Err(Error::in_file(name, Some(&text), vec![error]))
 }

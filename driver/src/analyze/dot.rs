@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use quad_passes::report::{BlockFacts, Edge, Facts, Findings, Graph, Node, Subject};
 
-use super::grid::{fact_words, printable, wrap};
+use super::grid::{fact_words, wrap};
+use crate::shell::printable;
 
 /// Facts wrap at this many columns.
 const WIDTH: usize = 56;

@@ -6,6 +6,8 @@ use anstyle::Style;
 use quad_passes::report::{Cell, Facts, Table};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::shell::printable;
+
 const GAP: usize = 2;
 /// No column is squeezed below this, even if the table then overflows.
 const NARROWEST: usize = 8;
@@ -183,12 +185,4 @@ fn shorten_runs(words: Vec<Cow<'_, str>>) -> Vec<Cow<'_, str>> {
         }
     }
     shortened
-}
-
-/// `text` with its control characters escaped, so that a name cannot drive the terminal.
-pub(super) fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
-        return text.into();
-    }
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }

@@ -31,7 +31,7 @@ Examples:
   quad analyze reaching-defs prog.quad --steps       Each round, as a textbook works it
   quad analyze liveness frag.quad --live-out x,y     With only x and y live at the end
   quad analyze deps prog.quad --dot | dot -Tsvg      The dependence DAGs as a picture
-  quad analyze loops app.wasm -O2 --func main --json One function after the passes, for a script";
+  quad analyze loops app.wasm -O2 --func main --json  One function after the passes, for a script";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -187,8 +187,11 @@ impl Args {
             }
         };
         session.out.write_all(opening.as_bytes())?;
+        // Tables escape their own cells, to measure them, and hold the codes of their bold headings.
+        let is_bold = matches!(self.style(), Style::Tables) && session.out.has_colour;
+        let out: &mut dyn Write = if is_bold { session.out.verbatim() } else { &mut session.out };
         for (index, function) in functions.iter().enumerate() {
-            write!(session.out, "{}{function}", if index > 0 { separator } else { "" })?;
+            write!(out, "{}{function}", if index > 0 { separator } else { "" })?;
         }
         Ok(session.out.write_all(closing.as_bytes())?)
     }

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use quad_passes::report::{BlockFacts, Cell, Facts, Findings, Flow, InOut, Subject, Table};
 
-use super::grid::{self, Page, printable};
+use super::grid::{self, Page};
+use crate::shell::printable;
 
 /// The tables of one function, under its name if it has one.
 pub(super) fn function(name: &str, findings: Findings, subject: &Subject<'_>, page: Page) -> String {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::ValueHint;
 use quad_ir::text;
 
+use crate::encoding::with_line_feeds;
 use crate::flags::ReadArgs;
-use crate::{Error, Format, Result, Session};
+use crate::{Error, Format, Result, Session, destination};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,16 +46,28 @@ impl Args {
             let error = Error::failed(format!("`{name}` is not a .quad file"));
             return Err(error.with_hint("`quad opt -O0` prints any format"));
         };
+        let is_printed = self.stdout || path == "-" || session.test_folder.is_some();
+        // Many other files happen to parse, such as a table or a list of settings.
+        let is_foreign = |name: &PathBuf| Format::of_path(name) != Some(Format::Quad);
+        if !self.check
+            && !is_printed
+            && let Some(other) = destination::names(path).find(is_foreign)
+        {
+            let error =
+                Error::failed(format!("`{}` is not a .quad file, so it is left as it is", other.display()));
+            return Err(error.with_hint("`--stdout` prints the formatted text"));
+        }
         let new = session.with_stage(format!("formatting {name}"), || text::format(old));
-        let new = new.map_err(|errors| source.error(errors))?;
-        if self.check && old != new {
+        let new = new.map_err(|errors| source.reading_error(errors))?;
+        let [old_lines, new_lines] = [old, &new].map(with_line_feeds);
+        if self.check && old_lines != new_lines {
             // The verdict matters more than a diff that nobody reads to its end.
-            let _ = session.diff([name, &format!("{name} (formatted)")], [old, &new]);
+            let _ = session.diff([name, &format!("{name} (formatted)")], [&old_lines, &new_lines]);
             Err(Error::failed(format!("`{name}` is not formatted")))
-        } else if !self.check && (self.stdout || path == "-" || session.test_folder.is_some()) {
+        } else if !self.check && is_printed {
             session.write_output(None, new.as_bytes())
-        } else if old != new {
-            session.write_output(Some(path), new.as_bytes())
+        } else if old_lines != new_lines {
+            session.write_output(Some(path), &source.encode_alike(&new))
         } else {
             Ok(())
         }

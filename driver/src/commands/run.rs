@@ -14,9 +14,9 @@ use crate::{Error, InputArgs, LimitArgs, Result, Session, Source};
 
 const EXAMPLES: &str = "\
 Examples:
-  quad run gcd.quad 36 -8                    Call main(36, -8)
-  quad run gcd.quad --func gcd 36 8 --count  Call gcd(36, 8), and count the quads executed
-  quad run sum.quad n=3 'a=[4,5,6]'          Run a fragment, and print its live registers";
+  quad run gcd.quad -8                        Call main(-8)
+  quad run gcd.quad --func gcd 36 -8 --count  Call gcd(36, -8), and count the quads executed
+  quad run array-sum.quad n=3 'a=[4,5,6]'     Run a fragment, and print its live registers";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -70,7 +70,8 @@ impl Args {
 
         let limits = self.limits.limits(u64::MAX);
         let mut stdin = io::stdin().take(if session.test_folder.is_some() { 0 } else { u64::MAX });
-        let (outcome, executed) = execute(&module, func, &inputs, limits, &mut stdin, &mut session.out)?;
+        let (outcome, executed) =
+            execute(&module, func, &inputs, limits, &mut stdin, session.out.verbatim())?;
         session.out.flush()?;
         if self.count {
             writeln!(session.err, "{executed}")?;

@@ -11,14 +11,14 @@ use quad_ir::text;
 
 use super::{Campaign, Case, Feature, Features, case_seed};
 use crate::flags::parse_seconds;
-use crate::reduce::{Success, Witness, explain, shrink, write_witness};
+use crate::reduce::{Success, Witness, check_witness_path, explain, shrink, write_witness};
 use crate::{Error, Format, PassArgs, Result, Session, Stream, style};
 
 const EXAMPLES: &str = "\
 Examples:
-  quad fuzz -p 'mine,dse' --cases 100000                      Test a pass
+  quad fuzz -p 'exec(python3 mine.py),dse' --cases 500        Test a pass
   quad fuzz -p 'exec<bril-json>(./lvn.py)' --features bril    Test a Bril tool
-  quad fuzz -p mine --features loops,calls,traps              Only what the pass handles so far
+  quad fuzz -p licm --features loops,calls,traps              Only what the pass handles so far
   quad fuzz --seed 7 --cases 1 --print                        See a program";
 
 /// The arguments of `quad fuzz`.
@@ -87,6 +87,7 @@ struct Tally {
 impl Args {
     /// Runs the command.
     pub fn run(&self, session: &mut Session<'_>) -> Result<()> {
+        check_witness_path(self.output.as_deref())?;
         let features =
             if self.features.is_empty() { Ok(Features::ALL) } else { self.features.join(",").parse() };
         let campaign = Campaign {
@@ -229,12 +230,8 @@ impl Tally {
         }
         for (pass, &count) in &self.changed {
             let share = 100.0 * count as f64 / self.cases as f64;
-            let note = if count == 0 {
-                out.paint(style::NOTE, "  never fired, so it is untested").to_string()
-            } else {
-                String::new()
-            };
-            writeln!(out, "{pass:<width$}  {count:>9} {share:>5.1}%{note}")?;
+            let note = if count == 0 { "  never fired, so it is untested" } else { "" };
+            writeln!(out, "{pass:<width$}  {count:>9} {share:>5.1}%{}", out.paint(style::NOTE, note))?;
         }
         let cases = format!("{} case{}", self.cases, if self.cases == 1 { "" } else { "s" });
         if self.failures.is_empty() {

@@ -17,6 +17,7 @@ pub use shrink::{Witness, shrink};
 pub use trial::{Culprit, Success, Symptom, Trial};
 
 use crate::behaviour::Invocation;
+use crate::destination::{self, Product};
 use crate::directives::{Call, Directives};
 use crate::flags::parse_seconds;
 use crate::fuzz::{INPUT_SETS, TARGETS, invocations};
@@ -28,8 +29,8 @@ const EXAMPLES: &str = "\
 The program is called as its `# ARGS:` lines say, and then with made-up inputs.
 
 Examples:
-  quad reduce big.quad -p 'cse,mine' -o small.quad    Shrink a file that a pass gets wrong
-  quad reduce app.wasm -Os --timeout 600              Shrink a module, for up to ten minutes";
+  quad reduce big.quad -p 'exec(./wrong.py)' -o small.quad    Shrink a file that a pass gets wrong
+  quad reduce app.wasm -Os --timeout 600                      Shrink a module, for up to ten minutes";
 
 /// The arguments of `quad reduce`.
 #[derive(clap::Args)]
@@ -38,7 +39,7 @@ pub struct Args {
     #[command(flatten)]
     input: InputArgs,
 
-    /// Write the smallest program here, in the format of its extension [default: .quad on standard output]
+    /// Write the smallest program here, in the format of its extension; not over the input [default: .quad on standard output]
     #[arg(short, long, value_name = "PATH", value_hint = ValueHint::FilePath)]
     output: Option<PathBuf>,
 
@@ -56,6 +57,13 @@ pub struct Args {
 impl Args {
     /// Runs the command.
     pub fn run(&self, session: &mut Session<'_>) -> Result<()> {
+        if let Some(path) =
+            self.output.as_deref().filter(|path| destination::is_same_file(path, &self.input.file))
+        {
+            let message = format!("`{}` is the input, and most of it would be lost", path.display());
+            return Err(Error::usage(message).with_hint("give `-o` another name"));
+        }
+        check_witness_path(self.output.as_deref())?;
         let pipeline = self.passes.pipeline(session, "O2")?;
         let (source, module) = self.input.load(None, session)?;
         let mut calls = self.stated_calls(&source, &module)?;
@@ -106,9 +114,18 @@ impl Args {
     }
 }
 
+fn witness_format(path: Option<&Path>) -> Format {
+    path.and_then(Format::of_path).unwrap_or(Format::Quad)
+}
+
+/// Fails if [`write_witness`] should not write to `path`.
+pub(crate) fn check_witness_path(path: Option<&Path>) -> Result<()> {
+    destination::check_name(path, Product::Program(witness_format(path)))
+}
+
 /// Writes the program to `path` in the format of its extension, or to standard output.
 pub(crate) fn write_witness(session: &mut Session<'_>, witness: &Witness, path: Option<&Path>) -> Result<()> {
-    let bytes = match path.and_then(Format::of_path).unwrap_or(Format::Quad) {
+    let bytes = match witness_format(path) {
         Format::Quad => witness.text().into_bytes(),
         format => (format.write(&witness.module, WriteOptions::default())).map_err(|errors| {
             Error::in_file("<shrunk program>", None, errors).with_hint("a .quad file can hold any program")

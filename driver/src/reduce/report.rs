@@ -7,6 +7,7 @@ use quad_ir::{Module, Names, text};
 
 use super::{Culprit, Symptom, Trial, Witness};
 use crate::behaviour::Invocation;
+use crate::shell::printable;
 use crate::{Format, Stream, style};
 
 impl Witness {
@@ -55,7 +56,10 @@ pub(crate) fn explain(
     let heading = match (&witness.symptom, culprit) {
         (Symptom::Crash(failure), _) => failure.to_string(),
         (_, Some(Culprit { pass, function, .. })) => {
-            let place = function.as_ref().map(|name| format!(" in function `{name}`")).unwrap_or_default();
+            let place = function
+                .as_ref()
+                .map(|name| format!(" in function `{}`", printable(name)))
+                .unwrap_or_default();
             format!("pass `{pass}` changes behaviour{place}")
         }
         (_, None) => "the pipeline changes behaviour, but not on every run".to_owned(),
@@ -67,7 +71,8 @@ pub(crate) fn explain(
             value => value.to_string(),
         };
         let arguments: Vec<_> = invocation.arguments.iter().map(show).collect();
-        writeln!(out, "  call: {}({})\n  {difference}", invocation.function, arguments.join(", "))?;
+        let call = format!("{}({})", invocation.function, arguments.join(", "));
+        writeln!(out, "  call: {}\n  {}", printable(&call), printable(&difference.message))?;
     }
     if trial.target != Format::Quad {
         writeln!(out, "  cost model: {}", trial.target)?;

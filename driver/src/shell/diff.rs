@@ -8,7 +8,7 @@ use similar::algorithms::{Capture, Compact, DiffHook, NoFinishHook, Replace, mye
 use similar::udiff::UnifiedHunkHeader;
 use similar::{ChangeTag, DiffOp};
 
-use super::{Session, Stream, style};
+use super::{Session, Stream, printable, style};
 
 /// The search for a shortest diff is not linear, so long texts are compared in pieces. One ends at the first
 /// line that both texts are sure to share after it has this many lines, and in any case at the second limit.
@@ -109,8 +109,8 @@ impl Stream<'_> {
     }
 
     fn write_diff(&mut self, [old_title, new_title]: [&str; 2], diff: &Diff<'_>) -> io::Result<()> {
-        writeln!(self, "{}", self.paint(style::HEADING, format!("--- {old_title}")))?;
-        writeln!(self, "{}", self.paint(style::HEADING, format!("+++ {new_title}")))?;
+        writeln!(self, "{}", self.paint(style::HEADING, format!("--- {}", printable(old_title))))?;
+        writeln!(self, "{}", self.paint(style::HEADING, format!("+++ {}", printable(new_title))))?;
         for hunk in &diff.hunks {
             writeln!(self, "{}", self.paint(style::NOTE, UnifiedHunkHeader::new(hunk)))?;
             for (tag, line) in diff.lines(hunk) {

@@ -6,6 +6,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use quad_ir::{Diagnostic, Severity};
 use quad_passes::pipeline::{Cause, Failure};
 
+use super::printable::{printable, printable_lines};
+
 /// After this many messages about one file, the rest are only counted.
 const SHOWN: usize = 25;
 
@@ -38,6 +40,7 @@ struct Message {
     file: Option<String>,
     /// The line that its position is in.
     line: Option<String>,
+    note: Option<&'static str>,
 }
 
 impl Error {
@@ -49,6 +52,14 @@ impl Error {
     /// Bad usage: exit status 2.
     pub fn usage(message: impl Into<String>) -> Error {
         Error::failed(message).of_kind(Kind::Usage)
+    }
+
+    /// As [`Error::failed`]. A title is one line, so the rest of `text` goes below it.
+    pub(crate) fn with_details(text: &str) -> Error {
+        match text.split_once('\n') {
+            Some((title, details)) if !details.is_empty() => Error::failed(title).with_hint(details),
+            _ => Error::failed(text.trim_end()),
+        }
     }
 
     /// Ends with `status` and no message, because all has been said.
@@ -67,7 +78,7 @@ impl Error {
             let index = diagnostic.position.map(|position| position.line.get() as usize - 1);
             let line = text.zip(index).and_then(|(text, index)| text.split('\n').nth(index));
             let line = line.map(|line| line.trim_end_matches('\r').to_owned());
-            Message { diagnostic, file: Some(file.to_owned()), line }
+            Message { diagnostic, file: Some(file.to_owned()), line, note: None }
         };
         let messages = diagnostics.into_iter().take(SHOWN).chain(summary).map(message).collect();
         Error { kind: Kind::Failed, messages }
@@ -77,6 +88,14 @@ impl Error {
     pub fn with_hint(mut self, hint: impl Into<String>) -> Error {
         if let Some(message) = self.messages.last_mut() {
             message.diagnostic.hint = Some(hint.into());
+        }
+        self
+    }
+
+    /// Adds a line that concerns all of its messages.
+    pub(crate) fn with_note(mut self, note: &'static str) -> Error {
+        if let Some(message) = self.messages.last_mut() {
+            message.note = Some(note);
         }
         self
     }
@@ -95,7 +114,7 @@ impl Error {
         }
     }
 
-    /// The messages, each with its source line and ending in a line break.
+    /// The messages, each with its source line and ending in a line break. Control characters are escaped.
     pub(crate) fn render(&self, has_colour: bool) -> String {
         let renderer = if has_colour { Renderer::styled() } else { Renderer::plain() };
         self.messages.iter().map(|message| renderer.render(&[message.group()]) + "\n").collect()
@@ -106,16 +125,19 @@ impl Message {
     fn group(&self) -> Group<'_> {
         let Diagnostic { severity, message, position, width, hint } = &self.diagnostic;
         let level = if *severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-        let mut group = Group::with_title(level.primary_title(message));
-        group = match (&self.file, position, &self.line) {
+        let mut group = Group::with_title(level.primary_title(printable(message)));
+        group = match (self.file.as_deref().map(printable), position, &self.line) {
             (Some(file), Some(position), Some(line)) => {
                 let offset = |chars: usize| line.char_indices().nth(chars).map_or(line.len(), |(at, _)| at);
                 let span = match position.column as usize {
                     0 => line.len() - line.trim_start().len()..line.len(),
                     column => offset(column - 1)..offset(column - 1 + (*width as usize).max(1)),
                 };
-                let snippet = Snippet::source(line).path(file).line_start(position.line.get() as usize);
-                group.element(snippet.annotation(AnnotationKind::Primary.span(span)))
+                let [start, end] = [span.start, span.end].map(|at| printable_lines(&line[..at]).len());
+                let snippet = Snippet::source(printable_lines(line))
+                    .path(file)
+                    .line_start(position.line.get() as usize);
+                group.element(snippet.annotation(AnnotationKind::Primary.span(start..end)))
             }
             (Some(file), Some(position), None) => {
                 group.element(Origin::path(file).line(position.line.get() as usize))
@@ -123,7 +145,9 @@ impl Message {
             (Some(file), None, _) => group.element(Origin::path(file)),
             (None, ..) => group,
         };
-        group.elements(hint.iter().map(|hint| Level::HELP.message(hint)))
+        group
+            .elements(hint.iter().map(|hint| Level::HELP.message(printable_lines(hint))))
+            .elements(self.note.map(|note| Level::NOTE.message(note)))
     }
 }
 
@@ -137,7 +161,10 @@ impl std::error::Error for Error {}
 
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Error {
-        Error { kind: Kind::Failed, messages: vec![Message { diagnostic, file: None, line: None }] }
+        Error {
+            kind: Kind::Failed,
+            messages: vec![Message { diagnostic, file: None, line: None, note: None }],
+        }
     }
 }
 
@@ -153,12 +180,9 @@ impl From<io::Error> for Error {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Error {
-        // A title is one line. What a pass or a command had to say goes below it.
-        let text = failure.to_string();
-        let (title, details) = text.split_once('\n').unwrap_or((&text, ""));
-        let error = Error::failed(title).of_kind(Kind::Pipeline);
+        let error = Error::with_details(&failure.to_string()).of_kind(Kind::Pipeline);
         match failure.cause {
-            _ if !details.is_empty() => error.with_hint(details),
+            _ if error.messages[0].diagnostic.hint.is_some() => error,
             _ if failure.pass.is_none() => error.with_hint("`--verify-each` names the pass"),
             Cause::Unsettled { .. } => {
                 error.with_hint("`--print-changed` shows each change; `fix<max=N>` stops early")

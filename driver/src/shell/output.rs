@@ -1,7 +1,7 @@
 //! Replacing a file all at once.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::{self, File, Metadata};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::interrupt::Guard;
@@ -11,7 +11,7 @@ use super::{Error, Result};
 const MAX_LINKS: usize = 40;
 
 /// Replaces the file at `path`, or leaves it whole and nothing else behind. A link to it stays a link, and
-/// it keeps its permissions. A device or a pipe is written to in place.
+/// it keeps its owner and permissions. A device or a pipe is written to in place.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let written = match regular_target(path) {
         Some(target) => replace(&target, bytes),
@@ -24,7 +24,7 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// The regular file, present or not, that `path` leads to.
-fn regular_target(path: &Path) -> Option<PathBuf> {
+pub(crate) fn regular_target(path: &Path) -> Option<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {
         let Ok(target) = fs::read_link(&path) else {
@@ -47,15 +47,54 @@ fn replace(target: &Path, bytes: &[u8]) -> io::Result<()> {
     // Opening the old file also checks that we may write it.
     let old = match File::options().write(true).open(target) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-        opened => Some(opened?.metadata()?.permissions()),
+        opened => Some(opened?),
     };
     let guard = Guard::new();
     let folder = target.parent().unwrap_or(Path::new("."));
     let mut new = tempfile::Builder::new().prefix(".quad-").make_in(folder, |path| File::create_new(path))?;
-    old.map_or(Ok(()), |permissions| new.as_file().set_permissions(permissions))?;
+    if let Some(old) = old {
+        let metadata = old.metadata()?;
+        if copy_owner(&metadata, new.as_file()).is_err() {
+            return overwrite(old, metadata.len(), bytes);
+        }
+        new.as_file().set_permissions(metadata.permissions())?;
+    }
     new.as_file_mut().write_all(bytes)?;
     if guard.is_interrupted() {
         return Err(io::ErrorKind::Interrupted.into());
     }
     new.persist(target).map(drop).map_err(|failure| failure.error)
+}
+
+/// Only root may give a file away, so this fails for a file of someone else's that we may write.
+#[cfg(unix)]
+fn copy_owner(old: &Metadata, new: &File) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let found = new.metadata()?;
+    let is_same = (found.uid(), found.gid()) == (old.uid(), old.gid());
+    if is_same { Ok(()) } else { fchown(new, Some(old.uid()), Some(old.gid())) }
+}
+
+#[cfg(not(unix))]
+fn copy_owner(_: &Metadata, _: &File) -> io::Result<()> {
+    Ok(())
+}
+
+/// Writes in place. The file grows first, so that a full disk is met before an old byte changes.
+fn overwrite(mut file: File, old_length: u64, bytes: &[u8]) -> io::Result<()> {
+    let (start, growth) = bytes.split_at(old_length.min(bytes.len() as u64) as usize);
+    file.seek(SeekFrom::End(0))?;
+    file.write_all(growth).or_else(|cause| file.set_len(old_length).and(Err(cause)))?;
+    file.rewind()?;
+    file.write_all(start)?;
+    file.set_len(bytes.len() as u64)
+}
+
+#[test]
+fn a_file_written_in_place_may_grow_or_shrink() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (old, new) in [("", "first"), ("first", "a longer text"), ("a longer text", "short")] {
+        overwrite(file.reopen().unwrap(), old.len() as u64, new.as_bytes()).unwrap();
+        assert_eq!(fs::read_to_string(file.path()).unwrap(), new);
+    }
 }

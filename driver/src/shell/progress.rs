@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use quad_passes::pipeline::Progress;
 
-use super::Session;
+use super::{Session, printable};
 
 /// Work that ends sooner than this shows nothing.
 const DELAY: Duration = Duration::from_millis(500);
@@ -47,8 +47,8 @@ fn show(progress: &Progress, is_working_after: impl Fn(Duration) -> bool) {
     let bar = ProgressBar::new_spinner().with_style(style);
     while is_working_after(REFRESH) {
         bar.set_message(match progress.now() {
-            (stage, Some(percent)) => format!("{percent:>3}% {stage}"),
-            (stage, None) => stage,
+            (stage, Some(percent)) => format!("{percent:>3}% {}", printable(&stage)),
+            (stage, None) => printable(&stage).into_owned(),
         });
         bar.tick();
     }

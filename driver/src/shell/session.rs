@@ -62,8 +62,9 @@ impl<'a> Session<'a> {
 
     /// Shows an error without ending the command.
     pub fn report(&mut self, error: &Error) {
+        let text = error.render(self.err.has_colour);
         // If standard error is closed, there is nowhere to say so.
-        let _ = self.err.write_all(error.render(self.err.has_colour).as_bytes());
+        let _ = self.err.verbatim().write_all(text.as_bytes());
     }
 
     /// Shows warnings about `source`.
@@ -76,7 +77,8 @@ impl<'a> Session<'a> {
     /// Writes a result to `path` with [`write_file`], or to standard output if that is `None` or `-`.
     pub fn write_output(&mut self, path: Option<&Path>, bytes: &[u8]) -> Result<()> {
         match path.filter(|&path| path != "-") {
-            None => Ok(self.out.write_all(bytes)?),
+            None if self.out.is_terminal => Ok(self.out.write_all(bytes)?),
+            None => Ok(self.out.verbatim().write_all(bytes)?),
             Some(_) if self.test_folder.is_some() => Err(Error::usage("a `# RUN:` line may not write files")),
             Some(path) => {
                 self.out.flush()?;

@@ -12,6 +12,7 @@ use super::calls::{Agreement, Objection, Versions};
 use super::pool::{self, Aborted};
 use crate::directives::Directives;
 use crate::flags::parse_pipeline;
+use crate::shell::printable;
 use crate::{Exec, PassArgs, Result, Session, Source, Stream, style};
 
 /// A program that runs longer is compared only this far, unless `--max-steps` says otherwise.
@@ -144,7 +145,7 @@ fn grade(file: &Path, pipeline: &Pipeline, passes: &PassArgs, limits: Limits) ->
     versions.run(&Directives::read(source.text().unwrap_or_default()).calls).map_err(|objection| {
         match objection {
             Objection::BadCall(error) => (Verdict::Invalid, format!("in `# ARGS:`: {error}")),
-            Objection::Differs(message) => (Verdict::Wrong, message),
+            Objection::Differs(message) => (Verdict::Wrong, printable(&message).into_owned()),
         }
     })
 }
@@ -159,7 +160,7 @@ impl Report<'_> {
             let [before, after] =
                 [grade.before, grade.after].map(|count| count.map_or("-".into(), |it| it.to_string()));
             let ratio = grade.ratio().map_or("-".into(), |ratio| format!("{ratio:.3}"));
-            writeln!(out, "{verdict:8} {before:>12} {after:>12} {ratio:>6}  {}", grade.file)?;
+            writeln!(out, "{verdict:8} {before:>12} {after:>12} {ratio:>6}  {}", printable(&grade.file))?;
             grade
                 .message
                 .iter()

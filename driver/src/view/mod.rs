@@ -23,6 +23,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::analyze::{Program, chosen_functions};
+use crate::destination::{self, Product};
 use crate::{Error, InputArgs, PassArgs, Result, Session};
 use changes::History;
 use function::{Detail, FunctionData, Version};
@@ -77,6 +78,7 @@ impl Args {
         }
         let pipeline = self.passes.pipeline(session, "O2")?;
         let (source, module) = self.input.load(None, session)?;
+        destination::check(self.output.as_deref(), Product::Page, (&self.input.file, source.format()))?;
         let settings = self.passes.settings(source.format().costs(&module));
         let chosen = chosen_functions(&module, &self.func)?;
         let analyses: Vec<_> = session.registry.analyses().copied().collect();

@@ -6,6 +6,9 @@ use std::process::{Command, Stdio};
 
 pub const QUAD: &str = env!("CARGO_BIN_EXE_quad");
 
+/// Small files for the names that the manual uses.
+pub const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/samples");
+
 /// `y` is redundant, and `dead` is dead.
 pub const PROGRAM: &str = "\
 func main(a: int, b: int) {
@@ -44,6 +47,15 @@ impl Folder {
 
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// Copies a file of [`SAMPLES`] to `name`.
+    pub fn add_sample(&self, sample: &str, name: &str) {
+        self.write(name, fs::read(format!("{SAMPLES}/{sample}")).unwrap());
     }
 
     pub fn file_count(&self) -> usize {

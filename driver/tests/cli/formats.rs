@@ -13,7 +13,8 @@ fn the_format_comes_from_emit_then_the_extension_then_the_input() {
     folder.quad("opt b.bril").ends(0, &["@main"]);
     folder.quad("opt b.bril -o b.json").ok();
     assert!(folder.read("b.json").contains("\"functions\""));
-    folder.quad("opt b.json --emit quad -o b.wat").ok();
+    folder.quad("opt b.json --emit quad -o b.txt").ok();
+    folder.write("b.wat", folder.read("b.txt"));
     assert_eq!(folder.quad("run b.wat --from quad 4").ok(), "8 8\n");
     folder.quad("opt b.bril -o B.class").ends(2, &["not written"]);
 }
@@ -44,4 +45,36 @@ fn under_the_name_wasm_opt_it_takes_that_tool_s_flags() {
     assert!(!text("-g").contains("i32.add") && !text("-g").contains("$secret"));
     folder.shell("./wasm-opt --help").ends(0, &["Usage: wasm-opt", "-Oz"]);
     folder.shell("./wasm-opt a.out --asyncify").ends(2, &["`--asyncify` is not supported"]);
+}
+
+#[test]
+fn kindred_extensions_and_magic_numbers_choose_the_reader() {
+    let folder = Folder::new();
+    folder.write("m.WAST", WAT);
+    assert_eq!(folder.quad("run m.WAST --func f").ok(), "42\n");
+    let archives = ["a.war", "a.ear", "a.ZIP", "a.jmod", "archive", "a.bin"].map(|name| ("app.jar", name));
+    for (sample, name) in archives.into_iter().chain([("Foo.class", "class")]) {
+        folder.add_sample(sample, name);
+        assert_eq!(folder.quad(&format!("run {name} --func gcd 36 24")).ok(), "12\n");
+    }
+    folder.write("module", [&b"JM\x01\0"[..], &folder.bytes("archive")].concat());
+    assert_eq!(folder.quad("run module --func gcd 36 24").ok(), "12\n");
+    // A search of a folder takes no archive of unknown contents for a program.
+    folder.write("homework.zip", "no program");
+    folder.quad("test . -O0").ends(0, &["1 passed, 0 failed"]);
+}
+
+#[test]
+fn a_file_of_unknown_format_that_is_not_quads_names_from() {
+    let folder = Folder::new();
+    for (name, contents) in [("m.txt", WAT.as_bytes()), ("b", BRIL.as_bytes()), ("a.elf", b"\x7fELF\xff")] {
+        folder.write(name, contents);
+        for command in ["opt", "check", "fmt --stdout"] {
+            folder.quad(&format!("{command} {name}")).ends(1, &["`--from`"]);
+        }
+    }
+    folder.write("m.quad", WAT);
+    for line in ["opt m.quad", "opt m.txt --from quad"] {
+        assert!(!folder.quad(line).ends(1, &[]).err.contains("--from"));
+    }
 }

@@ -58,6 +58,34 @@ fn assumptions_let_more_go() {
 }
 
 #[test]
+fn a_fragment_of_temporaries_says_why_nothing_is_left() {
+    let folder = Folder::new();
+    let warning = |text: &str, flags: &str| {
+        folder.write("f.quad", text);
+        folder.quad(&format!("opt f.quad {flags}")).ends(0, &[]).err
+    };
+    let square = "t1 = a + b\nt2 = a + b\nt3 = t1 * t2\n";
+    for (text, names) in [
+        (square, "t3"),
+        ("T1 = a[i]\nT2 = T1 * 2\n_t3 = T1 / b\n", "T2,_t3"),
+        ("t1 = 0\nL: t1 = t1 + 1\nif t1 < 9 goto L\n", "t1"),
+    ] {
+        let said = warning(text, "");
+        assert!(
+            said.contains("nothing is live") && said.contains(&format!("`--live-out {names}`")),
+            "{said}"
+        );
+        assert_eq!(warning(text, &format!("--live-out {names}")), "");
+    }
+    for flags in ["--live-out none", "-O0", "-p cse"] {
+        assert_eq!(warning(square, flags), "");
+    }
+    for last in ["x = t1", "print t1", "return t1", "p[0] = t1", "call f(t1)"] {
+        assert_eq!(warning(&format!("{square}{last}"), ""), "");
+    }
+}
+
+#[test]
 fn help_and_completions_know_the_flags() {
     let folder = Folder::new();
     folder.quad("opt --help").ends(0, &["Examples:", "--bisect"]);

@@ -1,6 +1,7 @@
 //! `quad opt`: read, run a pipeline, write.
 
 mod reports;
+mod unused_results;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -11,8 +12,10 @@ use quad_ir::{Module, text};
 use quad_passes::Settings;
 use quad_passes::pipeline::{Change, Failure, Outcome, Pipeline, RunOptions};
 
-use crate::{Error, Format, InputArgs, PassArgs, Result, Session, Source, WriteOptions};
+use crate::destination::{self, Product};
+use crate::{Error, Format, InputArgs, PassArgs, Result, Session, Source, WriteOptions, comments};
 use reports::ReportArgs;
+use unused_results::UnusedResults;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,6 +87,9 @@ impl Args {
         if !pipeline.only_shrinks() && session.test_folder.is_none() && self.input.file.is_file() {
             source.drop_binary();
         }
+        let input = (self.input.file.as_path(), source.format());
+        let replaces_input = destination::check(self.output.as_deref(), Product::Program(format), input)?;
+        let unused_results = self.input.live_out.is_none().then(|| UnusedResults::find(&module)).flatten();
         let size_before = self.reports.measure(&module);
         let text_before = self.reports.diff.then(|| self.text_to_compare(&module));
 
@@ -118,8 +124,14 @@ impl Args {
                 }
             });
             session.warn(&source, warnings);
-            session.write_output(self.output.as_deref(), &written.map_err(|errors| source.error(errors))?)?;
+            let mut written = written.map_err(|errors| source.error(errors))?;
+            if let Some(old) = source.text().filter(|_| replaces_input) {
+                let text = comments::header(old, format) + &String::from_utf8_lossy(&written);
+                written = source.encode_alike(&text);
+            }
+            session.write_output(self.output.as_deref(), &written)?;
         }
+        session.warn(&source, unused_results.and_then(|it| it.warning(&module)).into_iter().collect());
         self.reports.print(&outcome, &source, size_before.zip(self.reports.measure(&module)), session)?;
         if let Some(limit) = self.bisect {
             reports::print_bisection(&outcome, limit, &mut session.err)?;
@@ -146,10 +158,8 @@ impl Args {
         let like_input = Some(source.format()).filter(|format| format.is_writable());
         let by_extension = self.output.as_deref().and_then(Format::of_path);
         let format = self.emit.or(by_extension).or(like_input).unwrap_or(Format::Quad);
-        if !format.is_writable() {
-            return Err(Error::usage(format!("a .{format} file can be read, but not written")));
-        }
-        if !format.is_text() && self.writes_program() && self.output.is_none() && session.out.is_terminal {
+        if format == Format::Wasm && self.writes_program() && self.output.is_none() && session.out.is_terminal
+        {
             let error = Error::usage("the result is binary, and standard output is a terminal");
             return Err(error.with_hint("write it to a file with `-o`, or see it with `--emit wat`"));
         }

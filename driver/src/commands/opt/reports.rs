@@ -6,6 +6,7 @@ use quad_ir::Module;
 use quad_passes::pipeline::{Change, Outcome, PassStats};
 use serde_json::json;
 
+use crate::shell::printable;
 use crate::{Session, Source, Stream, style};
 
 #[derive(clap::Args)]
@@ -107,7 +108,7 @@ fn print_remarks(outcome: &Outcome, source: &Source, err: &mut Stream<'_>) -> io
             "{}: {}: {}",
             err.paint(style::NOTE, place),
             err.paint(style::HEADING, pass),
-            remark.message
+            printable(&remark.message)
         )?;
     }
     Ok(())
@@ -161,7 +162,7 @@ pub(super) fn print_bisection(outcome: &Outcome, limit: usize, err: &mut Stream<
     match &outcome.last_change {
         _ if changes < limit => writeln!(err, "bisect: the pipeline makes only {changes} changes"),
         Some((pass, Some(function))) => {
-            writeln!(err, "bisect: change {changes} is by `{pass}` in `{function}`")
+            writeln!(err, "bisect: change {changes} is by `{pass}` in `{}`", printable(function))
         }
         Some((pass, None)) => writeln!(err, "bisect: change {changes} is by `{pass}`"),
         None => writeln!(err, "bisect: stopped before the first change"),

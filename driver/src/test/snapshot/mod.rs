@@ -12,6 +12,7 @@ pub use transcript::{Transcript, transcript};
 
 use super::{Args, pool};
 use crate::directives::Directives;
+use crate::shell::printable;
 use crate::{Error, Exec, Result, Session, Source, Stream, style, write_file};
 
 /// A program that runs longer is compared only this far, unless `--max-steps` says otherwise.
@@ -112,7 +113,7 @@ fn body(snapshot: &str) -> String {
 }
 
 fn print(file: &Path, verdict: &Verdict, out: &mut Stream<'_>) -> io::Result<()> {
-    let file = file.display();
+    let file = printable(&file.to_string_lossy()).into_owned();
     match (verdict, verdict.message()) {
         (Verdict::Blessed, _) => writeln!(out, "{} {file}", out.paint(style::NOTE, "blessed"))?,
         (_, Some(message)) => writeln!(out, "{} {file}: {message}", out.paint(style::BAD, "FAILED"))?,
