@@ -3,14 +3,13 @@
 use quad_ir::interp::{Limits, Outcome};
 use quad_ir::{Diagnostic, FuncId, Module};
 
+use super::made_up;
 use crate::arguments;
 use crate::behaviour::{Behaviour, Invocation, KEPT_OUTPUT, Verdict, compare};
 use crate::directives::Call;
-use crate::fuzz;
 
-/// How many sets of made-up inputs a program without `# ARGS:` gets, and how long it may run on one.
-const SAMPLES: u64 = 8;
-const SAMPLE_STEPS: u64 = 100_000;
+/// Edge cases are tried until the original has executed this many quads in them.
+const EDGE_CASE_STEPS: u64 = 1_000_000;
 
 /// What calls that agree have shown.
 #[derive(Default)]
@@ -43,13 +42,14 @@ pub(super) struct Versions<'a> {
 }
 
 impl Versions<'_> {
-    /// Makes `calls`; if there are none, calls each entry with made-up inputs.
+    /// Makes `calls`, and then calls each entry with made-up inputs.
     pub(super) fn run(&self, calls: &[Call]) -> Result<Agreement, Objection> {
-        let mut agreement = Agreement::default();
+        let (mut agreement, mut stated) = (Agreement::default(), Vec::new());
         for call in calls {
             let (id, invocation) = call.invocation(self.original, self.limits)?;
             let title = format!("with `# ARGS: {}`", call.arguments);
             let before = self.compare(&invocation, &title, &mut agreement)?;
+            stated.push(invocation);
             let Some(expected) = &call.output else { continue };
             if !before.has_all_output() {
                 return Err(Objection::Differs(format!(
@@ -65,32 +65,36 @@ impl Versions<'_> {
                 return Err(Objection::Differs(message));
             }
         }
-        for invocation in if calls.is_empty() { self.samples() } else { Vec::new() } {
-            let arguments: Vec<_> = invocation.arguments.iter().map(ToString::to_string).collect();
-            self.compare(
-                &invocation,
-                &format!("in `{}({})`", invocation.function, arguments.join(", ")),
-                &mut agreement,
-            )?;
+        // A program needs no comparing with itself.
+        if !std::ptr::eq(self.original, self.optimised) {
+            self.compare_made_up(&stated, &mut agreement)?;
         }
         Ok(agreement)
     }
 
-    fn samples(&self) -> Vec<Invocation> {
-        let sets = (0..SAMPLES)
-            .flat_map(|set| fuzz::invocations(self.original, set).into_iter().map(move |it| (set, it)));
-        let adjusted = sets.filter_map(|(set, sample)| {
-            if sample.arguments.is_empty() {
-                // There is nothing to make up, so this is the run that the author meant.
-                return (set == 0).then(|| Invocation {
-                    limits: self.limits,
-                    ..Invocation::new(&sample.function, Vec::new())
-                });
+    fn compare_made_up(&self, stated: &[Invocation], agreement: &mut Agreement) -> Result<(), Objection> {
+        let title = |invocation: &Invocation| {
+            let arguments: Vec<_> = invocation.arguments.iter().map(ToString::to_string).collect();
+            format!("in `{}({})`", invocation.function, arguments.join(", "))
+        };
+        // Beside the author's calls, these can show a difference, but add no doubt and no count.
+        let mut uncounted = Agreement::default();
+        let samples = made_up::samples(self.original, stated, self.limits);
+        for invocation in &samples {
+            self.compare(
+                invocation,
+                &title(invocation),
+                if stated.is_empty() { agreement } else { &mut uncounted },
+            )?;
+        }
+        let mut steps = 0;
+        for invocation in made_up::edge_cases(self.original, stated, &samples, self.limits) {
+            steps += self.compare(&invocation, &title(&invocation), &mut uncounted)?.executed;
+            if steps > EDGE_CASE_STEPS {
+                break;
             }
-            let limits = Limits { steps: self.limits.steps.min(SAMPLE_STEPS), ..self.limits };
-            Some(Invocation { limits, long_means_endless: false, ..sample })
-        });
-        adjusted.collect()
+        }
+        Ok(())
     }
 
     /// Adds one call to `agreement`, and gives what the original did.

@@ -4,6 +4,7 @@
 
 mod calls;
 mod grade;
+mod made_up;
 mod pool;
 mod snapshot;
 
@@ -109,7 +110,9 @@ fn programs_in(path: &Path) -> Result<Vec<PathBuf>> {
             let reason = cause.io_error().map_or(cause.to_string(), ToString::to_string);
             Error::failed(format!("cannot read `{}`: {reason}", cause.path().unwrap_or(path).display()))
         })?;
-        if !entry.path().is_dir() && (entry.depth() == 0 || Format::of_path(entry.path()).is_some()) {
+        if !entry.path().is_dir()
+            && (entry.depth() == 0 || Format::of_usual_extension(entry.path()).is_some())
+        {
             files.push(entry.into_path());
         }
     }

@@ -62,6 +62,31 @@ fn grading_gives_a_verdict_and_counts() {
 
 #[cfg(unix)]
 #[test]
+fn made_up_inputs_are_tried_beside_the_stated_ones() {
+    let folder = Folder::new();
+    let function = |body: &str| format!("# ARGS: 6 2\nfunc main(a: int, b: int) {{\n{body}\n}}\n");
+    let sum = "s = 0\nL: if a <= 0 goto E\ns = s + a\na = a - 1\ngoto L\nE: print s";
+    let drop_division = "/q = /d";
+    for (program, edit) in [
+        (function("q = a / b\nprint a"), drop_division),
+        (function("d = b - 1234\nq = a % d\nprint a"), drop_division),
+        (function("d = a - b\nq = 1 / d\nprint a"), drop_division),
+        (function("if a != 6 goto E\nq = a / b\nE: print a"), drop_division),
+        (function(sum), "s/s = 0/s = 21; a = 0/"),
+        ("# ARGS: p=[5,7] i=1\nt1 = p[i]\nt2 = 1 / t1\n".to_owned(), "/t2 = /d"),
+    ] {
+        let pipeline = format!("'exec(sed \"{edit}\")'");
+        folder.write("p.quad", format!("# RUN: opt -p {pipeline}\n{program}"));
+        folder.quad(&format!("test p.quad -p {pipeline}")).ends(1, &["wrong", "behaviour changed in `"]);
+        folder.quad("test p.quad --bless --allow-exec").ends(1, &["behaviour changed in `"]);
+        // Some made-up calls trap, fault or run long, which casts no doubt on a right pipeline.
+        let report = folder.quad("test p.quad -O2").ends(0, &["same"]).out;
+        assert_eq!(report.lines().count(), 3, "{report}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn a_command_does_not_outlive_the_file_that_timed_out() {
     let folder = Folder::new();
     // No command reaches its own limit before the file has passed it.
