@@ -1,8 +1,11 @@
 //! The `quad` binary, driven as a user would.
 
+mod control_characters;
+mod destinations;
 mod files;
 mod folder;
 mod formats;
+mod manual;
 mod opt;
 mod run;
 mod test;
