@@ -18,7 +18,8 @@ impl Witness {
     }
 }
 
-/// The words that make `quad run` do `invocation`. There are none for arrays that overlap.
+/// The words that make `quad run` do `invocation`. There are none for arrays that overlap, or for a name that a
+/// comment cannot hold.
 fn arguments(module: &Module, invocation: &Invocation) -> Option<String> {
     let func = module.body(module.decls.function_named(&invocation.function)?)?;
     let names = Names::new(func, module.decls.is_fragment);
@@ -43,7 +44,7 @@ fn arguments(module: &Module, invocation: &Invocation) -> Option<String> {
         };
         words.push(if module.decls.is_fragment { format!("{}={value}", names.reg(param)) } else { value });
     }
-    shlex::try_join(words.iter().map(String::as_str)).ok()
+    shlex::try_join(words.iter().map(String::as_str)).ok().filter(|line| printable(line) == **line)
 }
 
 /// Names the pass at fault, and says what it did.
