@@ -34,11 +34,14 @@ pub(crate) fn check(output: Option<&Path>, product: Product, input: (&Path, Form
     let Some(path) = output.filter(|path| is_same_file(path, input)) else {
         return check_name(output, product).map(|()| false);
     };
-    if product == Product::Program(format) {
+    // A spreadsheet's table is read as `.quad`, but what we write is no table.
+    let is_table = names(path).any(|name| has_extension(&name, "csv") || has_extension(&name, "tsv"));
+    if product == Product::Program(format) && !is_table {
         // Whatever its name says, the file stays what it is.
         return Ok(true);
     }
-    let (path, old) = (path.display(), Product::Program(format));
+    let old = if is_table { "a table".to_owned() } else { Product::Program(format).to_string() };
+    let path = path.display();
     let error = Error::usage(format!("`{path}` is the input, {old}, and {product} would replace it"));
     Err(error.with_hint("give `-o` another name"))
 }
@@ -51,8 +54,7 @@ pub(crate) fn check_name(output: Option<&Path>, product: Product) -> Result<()> 
         return Err(Error::usage(format!("a .{format} file can be read, but not written")));
     }
     for path in output.into_iter().flat_map(names) {
-        let extension = path.extension().unwrap_or_default();
-        let foreign = FOREIGN.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known));
+        let foreign = FOREIGN.iter().find(|(known, _)| has_extension(&path, known));
         let (promised, hint) = match (Format::of_path(&path).map(Product::Program), foreign) {
             (Some(other), _) if other != product => (other.to_string(), "give `-o` a name that fits"),
             (_, Some(&(_, language))) => {
@@ -64,6 +66,10 @@ pub(crate) fn check_name(output: Option<&Path>, product: Product) -> Result<()> 
         return Err(Error::usage(message).with_hint(hint));
     }
     Ok(())
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
 }
 
 /// `path`, and that of the file that it leads to if it is a symbolic link.

@@ -8,6 +8,7 @@ fn an_input_is_not_replaced_by_another_format() {
     folder.add_sample("Foo.class", "K.class");
     folder.add_sample("Foo.class", "K");
     folder.write("p.txt", PROGRAM);
+    folder.write("t.csv", "+,a,b,x\n");
     for (name, line) in [
         ("p.quad", "view p.quad -o p.quad"),
         ("p.quad", "opt p.quad --emit wasm -o ./p.quad"),
@@ -16,6 +17,7 @@ fn an_input_is_not_replaced_by_another_format() {
         ("p.quad", "reduce p.quad -o ./p.quad"),
         ("K.class", "opt K.class --emit quad -o K.class"),
         ("K", "opt K -o K"),
+        ("t.csv", "opt t.csv -o t.csv"),
     ] {
         let before = folder.bytes(name);
         folder.quad(line).ends(2, &["is the input"]);

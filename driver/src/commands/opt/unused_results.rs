@@ -1,13 +1,13 @@
 //! Saying why a fragment that assigns only temporaries optimises to nothing.
 
 use indexmap::IndexSet;
-use quad_ir::{Diagnostic, EntitySet, Function, Module, Op, Reg};
+use quad_ir::{Diagnostic, EntitySet, Function, Module, Op, Reg, is_temporary_name};
 
 /// The names of what a fragment seems meant to compute, though none of it is live at its end.
 pub(super) struct UnusedResults(Vec<String>);
 
 impl UnusedResults {
-    /// There are some only if `module` is a fragment with no effect, which assigns nothing that is live.
+    /// There are some only if `module` is a fragment with no effect, which assigns only dead temporaries.
     pub(super) fn find(module: &Module) -> Option<UnusedResults> {
         let (_, func) = module.functions().next().filter(|_| module.decls.is_fragment)?;
         let is_effect = |op: Op| {
@@ -15,7 +15,11 @@ impl UnusedResults {
         };
         let assigned: IndexSet<Reg> = assignments(func).collect();
         let mut live = func.live_out().iter().filter_map(|operand| operand.reg());
-        if func.all_quads().any(|quad| is_effect(quad.op)) || live.any(|reg| assigned.contains(&reg)) {
+        let is_variable = |&reg: &Reg| func.reg_name(reg).is_some_and(|name| !is_temporary_name(name));
+        if func.all_quads().any(|quad| is_effect(quad.op))
+            || assigned.iter().any(is_variable)
+            || live.any(|reg| assigned.contains(&reg))
+        {
             return None;
         }
         let mut unread = EntitySet::new();
