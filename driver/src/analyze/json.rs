@@ -43,6 +43,8 @@ struct BlockJson<'a> {
 #[derive(Serialize)]
 struct QuadJson<'a> {
     quad: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    number: Option<usize>,
     line: Option<usize>,
     #[serde(flatten)]
     facts: Json<'a, InOut>,
@@ -63,6 +65,7 @@ impl<'a> BlockJson<'a> {
     fn new(found: &'a BlockFacts, subject: &'a Subject<'_>) -> Self {
         let quads = found.quads.iter().map(|(id, facts)| QuadJson {
             quad: subject.printer().quad(*id),
+            number: subject.source_number(*id),
             line: subject.line(*id),
             facts: Json(facts),
         });

@@ -41,14 +41,21 @@ fn flow_tables(flow: Flow, subject: &Subject<'_>) -> Vec<Table> {
     let columns: &[_] =
         if has_gen_kill { &["block", "gen", "kill", "in", "out"] } else { &["block", "in", "out"] };
     let mut blocks = Table::new("blocks", columns);
-    let mut quads = Table::new("quads", &["block", "quad", "in", "out"]);
+    let columns: &[_] = match subject.request.per_quad && subject.is_numbered() {
+        true => &["block", "number", "quad", "in", "out"],
+        false => &["block", "quad", "in", "out"],
+    };
+    let mut quads = Table::new("quads", columns);
     for BlockFacts { block, gen_kill, facts, quads: at_quads } in flow.blocks {
         let label = || Cell::from(subject.block(block));
         let gen_kill = has_gen_kill.then(|| gen_kill.unwrap_or_default());
         let sets = gen_kill.into_iter().flatten().chain([facts.before, facts.after]).map(Cell::from);
         blocks.push(block, std::iter::once(label()).chain(sets).collect::<Vec<_>>());
         for (id, InOut { before, after }) in at_quads {
-            quads.push(block, [label(), subject.printer().quad(id).into(), before.into(), after.into()]);
+            let mut cells = vec![label()];
+            cells.extend(subject.source_number(id).map(Cell::from));
+            cells.extend([subject.printer().quad(id).into(), before.into(), after.into()]);
+            quads.push(block, cells);
         }
     }
     [blocks, quads].into_iter().chain(steps).collect()

@@ -79,7 +79,7 @@ pub(crate) fn explain(
         writeln!(out, "  cost model: {}", trial.target)?;
     }
     if let Some(Culprit { pass, change: Some((number, modules)), .. }) = culprit {
-        let [before, after] = modules.each_ref().map(text::print);
+        let [before, after] = modules.each_ref().map(text::print_code);
         writeln!(out)?;
         out.diff([&format!("before change {number}"), &format!("after `{pass}`")], [&before, &after])?;
     }

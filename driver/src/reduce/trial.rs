@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use quad_ir::Module;
 use quad_ir::interp::Outcome as Ending;
 use quad_passes::Settings;
-use quad_passes::pipeline::{Failure, Outcome, Pipeline, RunOptions};
+use quad_passes::pipeline::{Change, Failure, Outcome, Pipeline, RunOptions};
 
 use crate::Format;
 use crate::behaviour::{Aspect, Difference, Invocation, Verdict, compare};
@@ -103,10 +103,10 @@ impl Trial<'_> {
     pub fn run(&self, module: &Module, invocations: &[Invocation]) -> Result<Success, Box<Symptom>> {
         let crash = |failure: Failure| {
             // Verifying after every pass is slow, so it is done only to learn which one broke the IR.
-            let named = failure.pass.is_none().then(|| self.optimise(module, Some(usize::MAX)).err());
+            let named = failure.pass.is_none().then(|| self.optimise(module, Some(usize::MAX), None).err());
             Box::new(Symptom::Crash(named.flatten().unwrap_or(failure)))
         };
-        let (optimised, outcome) = self.optimise(module, None).map_err(crash)?;
+        let (optimised, outcome) = self.optimise(module, None, None).map_err(crash)?;
         let complete_runs = self.compare(module, &optimised, invocations)?;
         Ok(Success { outcome, complete_runs })
     }
@@ -120,11 +120,11 @@ impl Trial<'_> {
             Symptom::Crash(failure) => return blame(failure),
             Symptom::Miscompilation { invocation, .. } => std::slice::from_ref(invocation),
         };
-        let changes = match self.optimise(module, Some(usize::MAX)) {
+        let changes = match self.optimise(module, Some(usize::MAX), None) {
             Ok((_, outcome)) => outcome.changes(),
             Err(failure) => return blame(&failure),
         };
-        let after = |change: usize| self.optimise(module, Some(change)).ok();
+        let after = |change: usize| self.optimise(module, Some(change), None).ok();
         let is_right = |&change: &usize| {
             after(change).is_some_and(|(it, _)| self.compare(module, &it, invocation).is_ok())
         };
@@ -134,15 +134,28 @@ impl Trial<'_> {
         } else {
             numbers.partition_point(is_right)
         };
-        let ((before, _), (wrong, outcome)) = (after(right)?, after(right + 1)?);
+        // Watching pins the names, so that the two differ only where the change did something.
+        let watched = |change: usize| self.optimise(module, Some(change), Some(&mut |_| {})).ok();
+        let ((before, _), (wrong, outcome)) = (watched(right)?, watched(right + 1)?);
         let (pass, function) = outcome.last_change?;
         Some(Culprit { pass, function, change: Some((right + 1, [before, wrong])) })
     }
 
-    fn optimise(&self, module: &Module, bisect: Option<usize>) -> Result<(Module, Outcome), Failure> {
+    fn optimise(
+        &self,
+        module: &Module,
+        bisect: Option<usize>,
+        observer: Option<&mut dyn FnMut(&Change<'_>)>,
+    ) -> Result<(Module, Outcome), Failure> {
         let (costs, traps_never_happen) = (self.target.costs(module), self.traps_never_happen);
         let settings = Settings { costs, traps_never_happen, ..Settings::default() };
-        let options = RunOptions { settings, bisect, verify_each: bisect.is_some(), ..RunOptions::default() };
+        let options = RunOptions {
+            settings,
+            bisect,
+            observer: observer.map(|it| it as _),
+            verify_each: bisect.is_some(),
+            ..RunOptions::default()
+        };
         let mut optimised = module.clone();
         let outcome = self.pipeline.run(&mut optimised, options)?;
         Ok((optimised, outcome))

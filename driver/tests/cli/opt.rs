@@ -108,7 +108,10 @@ mod exec {
     fn a_fragment_keeps_what_is_live() {
         let folder = Folder::new();
         folder.write("f.quad", "x = a + 1\ny = a + 2\n");
-        assert_eq!(folder.quad("opt f.quad --live-out y -p 'exec(sed s/2/3/),dse'").ok().trim(), "y = a + 3");
+        assert_eq!(
+            folder.quad("opt f.quad --live-out y -p 'exec(sed s/2/3/),dse'").ok(),
+            "    y = a + 3\n    live out: y\n"
+        );
     }
 
     #[test]

@@ -105,6 +105,7 @@ impl Function {
                 }
             }
         }
+        self.hand_pins_to(&mut new);
         *self = new;
     }
 

@@ -10,7 +10,8 @@ use crate::{Block, Reg};
 /// A distinct name for every register that a function mentions and for every block, to print it with.
 ///
 /// The first to appear with a name keeps it, and later ones get `_2`, `_3`. Unnamed registers are `t1`,
-/// `t2` in order of appearance, and unlabelled blocks `B1`, `B2` by position.
+/// `t2` in order of appearance, and unlabelled blocks `B1`, `B2` by position. Names that were
+/// [pinned](crate::text::pin) come before all that.
 #[derive(Clone, Debug)]
 pub struct Names {
     regs: Namespace,
@@ -22,6 +23,13 @@ impl Names {
     /// name would be live at the end.
     pub fn new(func: &Function, is_fragment: bool) -> Names {
         Names { regs: name_regs(func, is_fragment), blocks: name_blocks(func) }
+    }
+
+    /// Calls a block `label`, or a variant of it if another block has that.
+    pub fn relabel(&mut self, block: Block, label: &str) {
+        if !self.blocks.claim(block.index(), label) {
+            self.blocks.claim_variant(block.index(), label);
+        }
     }
 
     /// The name of a register. It is `?` for one that the function did not mention.
@@ -38,26 +46,25 @@ impl Names {
 }
 
 fn name_regs(func: &Function, is_fragment: bool) -> Namespace {
-    let mut names = Namespace::new(func.reg_bound());
     let (mut is_seen, mut nameless) = (vec![false; func.reg_bound()], Vec::new());
     let mut meet = |reg: Reg| {
-        if !std::mem::replace(&mut is_seen[reg.index()], true)
-            && !func.reg_name(reg).is_some_and(|name| names.claim(reg.index(), name))
-        {
+        if !std::mem::replace(&mut is_seen[reg.index()], true) {
             nameless.push(reg);
         }
     };
-    let pinned = if is_fragment { func.live_out() } else { &[] };
-    func.params()
-        .iter()
-        .copied()
-        .chain(pinned.iter().filter_map(|operand| operand.reg()))
-        .for_each(&mut meet);
+    let live = if is_fragment { func.live_out() } else { &[] };
+    func.params().iter().copied().chain(live.iter().filter_map(|operand| operand.reg())).for_each(&mut meet);
     for quad in func.all_quads() {
         quad.uses().for_each(&mut meet);
         quad.defs.iter().copied().for_each(&mut meet);
     }
 
+    let mut names = Namespace::new(func.reg_bound());
+    if let Some(pins) = func.pins() {
+        nameless.retain(|&reg| !pins.regs[reg].as_ref().is_some_and(|name| names.claim(reg.index(), name)));
+    }
+    nameless.retain(|&reg| !func.reg_name(reg).is_some_and(|name| names.claim(reg.index(), name)));
+    func.pins().inspect(|pins| names.reserve(&pins.used_names));
     let mut next_temporary = 1;
     for reg in nameless {
         match func.reg_name(reg).filter(|name| !is_fragment && !is_temporary_name(name)) {
@@ -71,10 +78,20 @@ fn name_regs(func: &Function, is_fragment: bool) -> Namespace {
 fn name_blocks(func: &Function) -> Namespace {
     let mut names = Namespace::new(func.block_bound());
     let mut unlabelled: Vec<(u32, Block)> = (1..).zip(func.blocks()).collect();
+    if let Some(pins) = func.pins() {
+        unlabelled
+            .retain(|&(_, it)| !pins.blocks[it].as_ref().is_some_and(|name| names.claim(it.index(), name)));
+    }
     unlabelled.retain(|&(_, block)| !func.label(block).is_some_and(|it| names.claim(block.index(), it)));
+    func.pins().inspect(|pins| names.reserve(&pins.used_labels));
+    // Positions have shifted under the pinned labels, so new blocks are numbered after all of those.
+    let mut last_number = func.pins().map(|pins| pins.used_labels.len() as u32);
     for (position, block) in unlabelled {
         match func.label(block) {
             Some(label) => names.claim_variant(block.index(), label),
+            None if let Some(last) = &mut last_number => {
+                *last = names.claim_numbered(block.index(), "B", *last + 1)
+            }
             None if names.claim_with_number(block.index(), "B", position) => {}
             None => names.claim_variant(block.index(), &format!("B{position}")),
         }
@@ -108,6 +125,10 @@ impl Namespace {
         let (number, is_new) = self.taken.insert(name);
         self.chosen[thing] = is_new.then_some(number);
         is_new
+    }
+
+    fn reserve(&mut self, names: &Spellings) {
+        (0..names.len() as u32).for_each(|number| _ = self.taken.insert(names.get(number)));
     }
 
     fn claim_with_number(&mut self, thing: usize, stem: &str, number: u32) -> bool {

@@ -16,6 +16,7 @@ mod edit_flow;
 mod effects;
 mod names;
 mod packed;
+mod pins;
 mod version;
 
 use cranelift_entity::{Keys, PrimaryMap};
@@ -34,6 +35,7 @@ use crate::{Block, Const, JumpTable, Op, Operand, Quad, QuadId, Reg, Type};
 use chain::{Ends, Links};
 use names::NameTable;
 use packed::{PackedQuad, Pools};
+use pins::Pins;
 use version::Edits;
 
 /// The body of a function, or a fragment.
@@ -52,6 +54,7 @@ pub struct Function {
     tables: PrimaryMap<JumpTable, Targets>,
     /// Made with the first name or position. Most binary inputs have neither.
     names: Option<Box<NameTable>>,
+    pins: Option<Box<Pins>>,
     edits: Edits,
 }
 
@@ -108,6 +111,7 @@ impl Function {
             literals: IndexSet::default(),
             tables: PrimaryMap::new(),
             names: None,
+            pins: None,
             edits: Edits::default(),
         };
         func.add_block();

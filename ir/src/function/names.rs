@@ -15,6 +15,7 @@ pub(super) struct NameTable {
     regs: SecondaryMap<Reg, Span>,
     blocks: SecondaryMap<Block, Span>,
     definitions: SecondaryMap<QuadId, Span>,
+    statement_numbers: SecondaryMap<QuadId, Option<u32>>,
     subexpressions: EntitySet<Reg>,
     positions: SecondaryMap<QuadId, Option<Position>>,
 }
@@ -47,6 +48,9 @@ impl Function {
 
     /// Names a register.
     pub fn set_reg_name(&mut self, reg: Reg, name: &str) {
+        if let Some(pins) = &mut self.pins {
+            pins.regs[reg] = None;
+        }
         let names = self.names.get_or_insert_default();
         if names.regs.get(reg).is_none() {
             names.regs.resize(self.regs.len().max(reg.index() + 1));
@@ -68,6 +72,9 @@ impl Function {
 
     /// Labels a block.
     pub fn set_label(&mut self, block: Block, label: &str) {
+        if let Some(pins) = &mut self.pins {
+            pins.blocks[block] = None;
+        }
         let names = self.names.get_or_insert_default();
         names.blocks[block] = names.add(label);
     }
@@ -82,6 +89,15 @@ impl Function {
     pub fn set_definition_name(&mut self, id: QuadId, name: &str) {
         let names = self.names.get_or_insert_default();
         names.definitions[id] = names.add(name);
+    }
+
+    /// The number that the source gave to a quad's statement, such as the 100 of `100: i = 1`. Copies lack it.
+    pub fn statement_number(&self, id: QuadId) -> Option<u32> {
+        self.names.as_ref()?.statement_numbers[id]
+    }
+
+    pub(crate) fn set_statement_number(&mut self, id: QuadId, number: u32) {
+        self.names.get_or_insert_default().statement_numbers[id] = Some(number);
     }
 
     /// Whether lowering made this register to hold part of a nested expression.

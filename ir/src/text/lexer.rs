@@ -178,7 +178,16 @@ pub(super) struct Lexer<'s> {
 
 impl<'s> Lexer<'s> {
     pub fn new(source: &'s str) -> Lexer<'s> {
-        Lexer { source, start: 0, end: 0 }
+        Lexer::starting_at(source, 0)
+    }
+
+    pub fn starting_at(source: &'s str, offset: usize) -> Lexer<'s> {
+        Lexer { source, start: offset, end: offset }
+    }
+
+    /// Where the last token ends.
+    pub fn offset(&self) -> usize {
+        self.end
     }
 
     /// The next token, and `End` for ever after the last.

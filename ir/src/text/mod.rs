@@ -22,14 +22,14 @@ mod problem;
 mod syntax;
 mod words;
 
-pub use print::{Printer, print, print_function};
+pub use print::{Printer, pin, pin_function, print, print_code, print_function};
 
 use crate::{Const, Diagnostic, Module, Type};
 
 /// Choices that the text does not make.
 #[derive(Clone, Debug, Default)]
 pub struct ParseOptions {
-    /// The registers that are live at a fragment's end. By default, all but temporaries are.
+    /// The registers that are live at a fragment's end, whatever its text says.
     pub live_out: Option<Vec<String>>,
 }
 

@@ -47,6 +47,10 @@ impl Problems {
         self.0.is_empty()
     }
 
+    pub fn has_any_in(&self, offsets: std::ops::RangeInclusive<u32>) -> bool {
+        self.0.iter().any(|problem| problem.0.0.is_some_and(|offset| offsets.contains(&offset)))
+    }
+
     /// Gives the problems in text order, if there are any.
     pub fn check(mut self, source: &str) -> Result<(), Vec<Diagnostic>> {
         if self.is_empty() {

@@ -81,6 +81,12 @@ impl Tree<'_> {
         let count = last_operand.map_or(0, |last| last + 1);
         (range.start..range.start + count, &nodes[count..])
     }
+
+    /// The registers that a statement assigns, declares or lists.
+    pub fn targets(&self, statement: &Statement) -> impl Iterator<Item = Name> {
+        let name = |node: &Node| if let Kind::Target(name, _) = node.kind { Some(name) } else { None };
+        self.split(statement).1.iter().filter_map(name)
+    }
 }
 
 /// An index into [`Tree::names`].
@@ -220,6 +226,8 @@ pub(super) enum Action {
     Definition(Name),
     /// Targets.
     Declare,
+    /// Targets: a fragment's inputs, or what is live at its end.
+    Live(Side),
     /// A value, then its targets. There are none if it is computed only for its effects.
     Assign,
     /// A reference, an index and a value.
@@ -249,6 +257,13 @@ pub(super) enum Action {
     /// A call.
     TailCall,
     Trap,
+}
+
+/// An end of a fragment.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Side {
+    In,
+    Out,
 }
 
 #[derive(Clone, Debug)]

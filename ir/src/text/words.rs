@@ -37,6 +37,9 @@ pub(super) fn is_reserved(word: &str) -> bool {
     )
 }
 
+/// What `live in:` and `live out:` take for an empty list.
+pub(super) const NO_REGISTERS: &str = "none";
+
 pub(super) fn starts_name(c: char) -> bool {
     c.is_alphabetic() || c == '_'
 }

@@ -52,13 +52,13 @@ impl<'a> Edit<'a> {
         }
     }
 
-    /// The text before and after.
+    /// The text before and after. Watched functions are [pinned](text::pin), so only edited lines differ.
     pub fn texts(self) -> [String; 2] {
         match self {
             Edit::Function { decls, id, before, after } => {
                 [before, after].map(|func| text::print_function(decls, id, func))
             }
-            Edit::Module { before, after } => [before, after].map(text::print),
+            Edit::Module { before, after } => [before, after].map(text::print_code),
         }
     }
 }

@@ -9,7 +9,9 @@ use crate::textbook::Definition;
 /// One statement as it was written: a quad, after those that compute its nested expressions.
 #[derive(Clone, Copy, Debug)]
 pub struct Statement {
-    /// Its place in the function, from 1.
+    /// Its place in [`Subject::statements`].
+    pub index: usize,
+    /// The number to show: the one that the source gave it, or else the next one that is free, from 1.
     pub number: usize,
     /// The block that holds it.
     pub block: Block,
@@ -31,7 +33,8 @@ impl Statement {
 #[derive(Default)]
 pub(super) struct Source {
     pub(super) statements: Vec<Statement>,
-    pub(super) statement_numbers: SecondaryMap<QuadId, u32>,
+    pub(super) statement_places: SecondaryMap<QuadId, u32>,
+    pub(super) is_numbered: bool,
     pub(super) regs: Vec<Reg>,
     reg_ranks: SecondaryMap<Reg, u32>,
     /// The definitions on entry, and then the rest in text order.
@@ -45,6 +48,10 @@ impl Source {
     pub(super) fn new(subject: &Subject<'_>) -> Source {
         let mut source = Source::default();
         subject.func.blocks().for_each(|block| source.add_statements(subject, block));
+        // Passes copy, split and merge statements, after which the source's numbers would not tell them apart.
+        if subject.request.as_written {
+            source.take_numbers(subject.func);
+        }
         source.order_regs(subject);
         source.name_definitions(subject);
         source
@@ -53,13 +60,31 @@ impl Source {
     fn add_statements(&mut self, subject: &Subject<'_>, block: Block) {
         let mut is_open = false;
         for quad in subject.quads(block) {
-            let number = self.statements.len() + usize::from(!is_open);
+            let index = self.statements.len();
             match self.statements.last_mut().filter(|_| is_open) {
                 Some(statement) => statement.last = quad.id,
-                None => self.statements.push(Statement { number, block, first: quad.id, last: quad.id }),
+                None => self.statements.push(Statement {
+                    index,
+                    number: index + 1,
+                    block,
+                    first: quad.id,
+                    last: quad.id,
+                }),
             }
-            self.statement_numbers[quad.id] = number as u32;
+            self.statement_places[quad.id] = self.statements.len() as u32;
             is_open = quad.def().is_some_and(|reg| subject.is_hidden(reg));
+        }
+    }
+
+    fn take_numbers(&mut self, func: &Function) {
+        let own = |statement: &Statement| func.statement_number(statement.last).map(|number| number as usize);
+        let given: FxHashSet<usize> = self.statements.iter().filter_map(own).collect();
+        self.is_numbered = !given.is_empty();
+        let mut next = 1;
+        for statement in &mut self.statements {
+            let free = || (next..).find(|number| !given.contains(number));
+            statement.number = own(statement).or_else(free).unwrap_or(next);
+            next = next.max(statement.number + 1);
         }
     }
 

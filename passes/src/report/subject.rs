@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use quad_ir::text::Printer;
-use quad_ir::{Block, Declarations, Function, Names, Quad, QuadId, Reg, SecondaryMap};
+use quad_ir::{Block, Declarations, Function, Names, Op, Quad, QuadId, Reg, SecondaryMap};
 
 use super::source::Source;
 use super::{Cell, Facts, Limit, ReportError, Statement, spelling};
@@ -52,7 +52,10 @@ impl<'a> Subject<'a> {
     /// Prepares to show `func`, whose context is `cx`.
     pub fn new(func: &'a Function, cx: Context<'a>, request: Request, limit: &'a Limit) -> Subject<'a> {
         let decls = cx.decls();
-        let names = Names::new(func, decls.is_fragment);
+        let mut names = Names::new(func, decls.is_fragment);
+        let is_exit =
+            |&block: &Block| func.label(block).is_none() && func.quads(block).all(|quad| quad.op == Op::End);
+        func.blocks().filter(is_exit).for_each(|block| names.relabel(block, "EXIT"));
         let (source, expressions, cx) = (OnceCell::new(), OnceCell::new(), RefCell::new(cx));
         Subject { func, decls, request, limit, names, source, expressions, cx }
     }
@@ -77,7 +80,7 @@ impl<'a> Subject<'a> {
         self.names.reg(reg)
     }
 
-    /// The label of a block.
+    /// The label of a block. The end of a fragment, if it has neither a statement nor a label, is `EXIT`.
     pub fn block(&self, block: Block) -> &str {
         self.names.block(block)
     }
@@ -118,7 +121,17 @@ impl<'a> Subject<'a> {
 
     /// The statement that a quad is part of. A quad that the text does not show has none.
     pub fn statement_of(&self, id: QuadId) -> Option<&Statement> {
-        self.statements().get(self.source().statement_numbers[id].checked_sub(1)? as usize)
+        self.statements().get(self.source().statement_places[id].checked_sub(1)? as usize)
+    }
+
+    /// Whether the statements' numbers are the source's own.
+    pub fn is_numbered(&self) -> bool {
+        self.source().is_numbered
+    }
+
+    /// The number of a quad's statement, if the source numbers its own.
+    pub fn source_number(&self, id: QuadId) -> Option<usize> {
+        self.statement_of(id).filter(|_| self.is_numbered()).map(|statement| statement.number)
     }
 
     /// The name of a definition: `d1`, the name that the text gave it, or `entry:x`. A hidden register's

@@ -3,6 +3,7 @@
 mod answers;
 mod command;
 mod examples;
+mod numbering;
 mod output;
 mod plug_in;
 mod random;

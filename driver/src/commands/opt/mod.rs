@@ -91,7 +91,10 @@ impl Args {
         let replaces_input = destination::check(self.output.as_deref(), Product::Program(format), input)?;
         let unused_results = self.input.live_out.is_none().then(|| UnusedResults::find(&module)).flatten();
         let size_before = self.reports.measure(&module);
-        let text_before = self.reports.diff.then(|| self.text_to_compare(&module));
+        let text_before = self.reports.diff.then(|| {
+            text::pin(&mut module);
+            self.text_to_compare(&module)
+        });
 
         let settings =
             Settings { explain: self.reports.explain, ..self.passes.settings(format.costs(&module)) };
@@ -103,6 +106,7 @@ impl Args {
             let titles = [source.name(), &format!("{} (optimised)", source.name())];
             session.diff(titles, [&before, &self.text_to_compare(&module)])?;
         }
+        module.functions_mut().for_each(|(_, func)| func.unpin());
         if self.writes_program() {
             let mut warnings = Vec::new();
             let written = session.with_stage(format!("writing {format}"), || {
@@ -168,11 +172,14 @@ impl Args {
 
     /// A diff is in quads, whatever is read, unless the user names a text format.
     fn text_to_compare(&self, module: &Module) -> String {
-        let written = self.emit.filter(|format| format.is_text()).and_then(|format| {
-            String::from_utf8(format.write(module, WriteOptions { strip: self.strip, small: false }).ok()?)
+        let written =
+            self.emit.filter(|&format| format.is_text() && format != Format::Quad).and_then(|format| {
+                String::from_utf8(
+                    format.write(module, WriteOptions { strip: self.strip, small: false }).ok()?,
+                )
                 .ok()
-        });
-        written.unwrap_or_else(|| text::print(module))
+            });
+        written.unwrap_or_else(|| text::print_code(module))
     }
 
     fn run_pipeline(

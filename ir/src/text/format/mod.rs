@@ -8,7 +8,7 @@ use std::ops::Range;
 pub(super) use expression::expression_text;
 
 use super::print::literal::write_name;
-use super::print::{INDENT, put, write_list};
+use super::print::{INDENT, put, write_list, write_live};
 use super::syntax::{Action, Code, Declared, FunctionSyntax, Statement, Tree};
 use super::words::{ATOM, PREFIX, is_immediate, sole_operand};
 use expression::write_expression;
@@ -117,6 +117,10 @@ impl Page<'_> {
             match text.strip_prefix("//").and_then(sole_operand) {
                 Some(word) if trails => put!(&mut self.out, "# {word}"),
                 _ if trails && is_immediate(text) => put!(&mut self.out, "# {}", &text[1..]),
+                // A table's title.
+                _ if !["#", "//", "/*"].iter().any(|opening| text.starts_with(opening)) => {
+                    put!(&mut self.out, "# {text}")
+                }
                 _ => self.out.push_str(&text.replace("\r\n", "\n")),
             }
             may_trail = text.starts_with("/*");
@@ -159,6 +163,10 @@ impl Page<'_> {
             Action::Line(number) => {
                 self.is_line_open = true;
                 return put!(out, "{:>3}", format!("{number}."));
+            }
+            Action::Live(side) => {
+                let names = tree.targets(statement).map(|name| tree.name(name));
+                return write_live(out, side, &names.collect::<Vec<_>>());
             }
             Action::Declare | Action::Assign => {
                 list(out, "", &mut tail.clone());

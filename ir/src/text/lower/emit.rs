@@ -59,12 +59,26 @@ pub(super) fn emit(
         definition: None,
         first_quad: 0,
     };
+    // A number holds for the statement after it, and for the rest of that one's line.
+    let mut numbered = None;
     for (statement, &block) in statements.iter().zip(&layout.blocks) {
         let position = emitter.cx.locator.position(statement.span.start);
         emitter.build.position.get_or_insert(position);
         emitter.advance(block);
         emitter.build.position = Some(position);
+        let first_quad = emitter.build.func.quad_bound();
         emitter.statement(statement, block);
+        match (statement.kind, &mut numbered) {
+            (Action::Line(number), _) => numbered = Some((number, None)),
+            (Action::Label(_), _) | (_, None) => {}
+            (_, Some((number, line))) => {
+                if *line.get_or_insert(position.line) == position.line {
+                    let func = &mut *emitter.build.func;
+                    (first_quad..func.quad_bound())
+                        .for_each(|id| func.set_statement_number(QuadId::new(id), *number));
+                }
+            }
+        }
     }
     emitter.advance(layout.block_count - 1);
     if !emitter.build.func.is_terminated(emitter.build.block) {
@@ -138,7 +152,7 @@ impl Emitter<'_, '_, '_> {
         let root = operands.end.wrapping_sub(1);
         let previous = match statement.kind {
             Action::Definition(name) => return self.definition = Some(name),
-            Action::Label(_) | Action::Line(_) | Action::Declare => return,
+            Action::Label(_) | Action::Line(_) | Action::Declare | Action::Live(_) => return,
             _ => std::mem::replace(&mut self.first_quad, self.build.func.quad_bound()),
         };
         self.stack.clear();

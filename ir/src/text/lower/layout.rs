@@ -53,7 +53,11 @@ impl Layout {
                         .line(number, statement.span.start)
                         .unwrap_or_else(|problem| cx.problems.add(problem));
                 }
-                Action::Declare | Action::Definition(_) => {}
+                Action::Live(_) if body.header.is_some() => {
+                    let problem = Problem::at(statement.span.start, "only a fragment says what is live");
+                    cx.problems.add(problem.hint("a function has parameters and results"));
+                }
+                Action::Declare | Action::Live(_) | Action::Definition(_) => {}
                 _ => {
                     layout.block_count += u32::from(layout.state == State::Ended);
                     layout.state = if falls_through == Some(false) { State::Ended } else { State::Filled };

@@ -17,7 +17,7 @@ const STEPS_PER_QUAD: usize = 64;
 const LEAST_STEPS: usize = 1 << 22;
 
 /// The registers that some path reads before it writes them, in order of first appearance.
-pub(super) fn inputs(func: &Function) -> Vec<Reg> {
+pub(in crate::text) fn inputs(func: &Function) -> Vec<Reg> {
     let cfg = Cfg::new(func);
     // For each register, the rank of a block that defines it and that every later block lies behind.
     let mut safe_after = vec![u32::MAX; func.reg_bound()];

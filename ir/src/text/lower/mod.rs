@@ -18,12 +18,16 @@ mod signatures;
 mod solver;
 mod symbols;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
+
+use rustc_hash::FxHashSet;
 
 use super::ParseOptions;
 use super::problem::{Locator, Problem, Problems};
-use super::syntax::{Code, Declared, FunctionSyntax, Name, Statement, Tree};
-use crate::{Function, Module, Signature, Type};
+use super::syntax::{Action, Code, Declared, FunctionSyntax, Name, Side, Statement, Tree};
+use crate::{Function, Module, Reg, Signature, Type};
+pub(super) use liveness::inputs;
 use symbols::Symbols;
 
 pub(super) fn lower(tree: &mut Tree<'_>, options: &ParseOptions, problems: &mut Problems) -> Module {
@@ -115,7 +119,7 @@ impl<'a> Context<'a, '_> {
         }
         liveness::protect_handlers(&mut func);
         if body.header.is_none() {
-            func.set_params(liveness::inputs(&func));
+            func.set_params(self.inputs(&func));
         }
         Some((func, types.results))
     }
@@ -124,15 +128,35 @@ impl<'a> Context<'a, '_> {
         &self.tree.statements[body.statements.clone()]
     }
 
+    /// The indices of the registers that a fragment's `live` lines list for one side, if it has any.
+    fn listed(&self, side: Side) -> Option<BTreeSet<u32>> {
+        let mut lines = self.tree.statements.iter().filter(|it| it.kind == Action::Live(side)).peekable();
+        lines.peek()?;
+        Some(
+            lines
+                .flat_map(|line| self.tree.targets(line))
+                .filter_map(|name| self.registers.get(name))
+                .collect(),
+        )
+    }
+
+    fn inputs(&self, func: &Function) -> Vec<Reg> {
+        let found = liveness::inputs(func);
+        let Some(mut listed) = self.listed(Side::In) else { return found };
+        // What nothing assigns can only be an input, so a list that an edit has outdated does no harm.
+        let assigned: FxHashSet<Reg> = func.all_quads().flat_map(|quad| quad.defs).copied().collect();
+        listed.extend(found.into_iter().filter(|reg| !assigned.contains(reg)).map(Reg::as_u32));
+        listed.into_iter().map(Reg::from_u32).collect()
+    }
+
     /// The indices of the registers that are live at a fragment's end.
     fn live_out(&mut self, options: &ParseOptions) -> Vec<u32> {
         let names = self.registers.names.iter().map(|&name| self.tree.name(name));
         let Some(wanted) = &options.live_out else {
-            return (0..)
-                .zip(names)
-                .filter(|(_, name)| !crate::is_temporary_name(name))
-                .map(|(index, _)| index)
-                .collect();
+            let lasting = (0..).zip(names).filter(|(_, name)| !crate::is_temporary_name(name));
+            return self
+                .listed(Side::Out)
+                .map_or_else(|| lasting.map(|(index, _)| index).collect(), Vec::from_iter);
         };
         let mut live = Vec::new();
         for word in wanted {

@@ -13,14 +13,25 @@ use crate::text::words::is_reserved;
 impl<'s> Parser<'s> {
     #[inline(never)]
     pub(super) fn read_line(&mut self) {
+        self.read_tokens();
+        if self.header.is_some() {
+            self.arrange_row();
+        }
+    }
+
+    #[inline(always)]
+    fn read_tokens(&mut self) {
         self.line.clear();
-        self.cursor = 0;
+        (self.cursor, self.line_start) = (0, self.lexer.offset());
         loop {
             let lexeme = self.lexer.next();
             match lexeme.token {
                 Token::LineComment | Token::BlockComment => {
                     self.tree.comments.push(lexeme.start..lexeme.end);
-                    if lexeme.text(self.source).contains(['\n', '\r']) {
+                    let text = lexeme.text(self.source);
+                    if text.starts_with('#') {
+                        self.check_for_cells(text);
+                    } else if text.contains(['\n', '\r']) {
                         return self.line.push(Lexeme { token: Token::Newline, ..lexeme });
                     }
                 }

@@ -24,6 +24,7 @@ struct Parser<'s> {
     lexer: Lexer<'s>,
     /// The tokens of the current line, up to and with its `Newline` or `End`.
     line: Vec<Lexeme>,
+    line_start: usize,
     cursor: usize,
     /// Where the last token that was taken ends.
     last_end: u32,
@@ -36,6 +37,8 @@ struct Parser<'s> {
     floor: usize,
     /// Whether a header or a row of a quadruple table has been seen.
     in_table: bool,
+    header: Option<Box<table::Header>>,
+    fit: table::Fit,
     /// Nodes such as `TRUE`, which are literals unless the text assigns them.
     literal_names: Vec<(usize, Literal)>,
     /// The offset and the text of each `// name` that would be a division if `name` were a register.
@@ -72,6 +75,7 @@ impl<'s> Parser<'s> {
             source,
             lexer: Lexer::new(source),
             line: Vec::new(),
+            line_start: 0,
             cursor: 0,
             last_end: 0,
             tree: Tree { source, ..Tree::default() },
@@ -80,6 +84,8 @@ impl<'s> Parser<'s> {
             absorbed: 0,
             floor: 0,
             in_table: false,
+            header: None,
+            fit: table::Fit::NoRow,
             literal_names: Vec::new(),
             divisors: Vec::new(),
         };
@@ -91,7 +97,7 @@ impl<'s> Parser<'s> {
         let mut first_loose = None;
         while self.skip_separators() != Token::End {
             if self.at_declaration() {
-                self.floor = self.tree.statements.len();
+                (self.floor, self.header) = (self.tree.statements.len(), None);
                 if let Err(problem) = self.declaration() {
                     self.tree.lacks_declarations = true;
                     self.problems.add(problem);

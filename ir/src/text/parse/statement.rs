@@ -7,7 +7,8 @@ use super::{Parsed, Parser};
 use crate::Operator;
 use crate::text::lexer::{Token, Word};
 use crate::text::problem::Problem;
-use crate::text::syntax::{Action, Callee, Kind, Notation, Statement};
+use crate::text::syntax::{Action, Callee, Kind, Notation, Side, Statement};
+use crate::text::words::NO_REGISTERS;
 
 impl Parser<'_> {
     /// Reads statements up to and with the closing brace, and gives its offset.
@@ -48,10 +49,10 @@ impl Parser<'_> {
 
     #[cold]
     fn recover(&mut self, problem: Problem, start: u32, first_node: usize) {
+        self.drop_nodes_from(first_node);
+        let Some(problem) = self.retry_as_table(problem, start) else { return };
         self.problems.add(problem);
         self.tree.lacks_statements = true;
-        self.tree.nodes.truncate(first_node);
-        while self.literal_names.pop_if(|&mut (node, _)| node >= first_node).is_some() {}
         let mut depth = 0;
         while !matches!(self.peek(), Token::Newline | Token::End)
             && (depth > 0 || !self.ends_statement(0) || self.offset() == start)
@@ -62,6 +63,11 @@ impl Parser<'_> {
                 _ => {}
             }
         }
+    }
+
+    pub(super) fn drop_nodes_from(&mut self, first: usize) {
+        self.tree.nodes.truncate(first);
+        while self.literal_names.pop_if(|&mut (node, _)| node >= first).is_some() {}
     }
 
     #[inline]
@@ -100,7 +106,7 @@ impl Parser<'_> {
         length > 0
     }
 
-    /// Gives `None` for a line that says nothing, such as a table's header.
+    /// Gives `None` for a line that says nothing, such as one that is drawn in a table.
     #[inline]
     fn action(&mut self) -> Parsed<Option<Action>> {
         if self.is_name(0) {
@@ -148,8 +154,23 @@ impl Parser<'_> {
             _ if self.eat_word("catch") => self.labels().map(|has_else| Action::Catch { has_else }),
             _ if self.is_name(0) && next == Token::OpenParen && !self.is_word(0, "while") => self.effect(),
             _ if self.is_word(0, "intrinsic") || self.is_word(0, "free") => self.effect(),
+            _ if self.is_word(0, "live") && self.is_word(1, "in") => self.live(Side::In),
+            _ if self.is_word(0, "live") && self.is_word(1, "out") => self.live(Side::Out),
             _ => Err(self.not_a_statement()),
         }
+    }
+
+    fn live(&mut self, side: Side) -> Parsed<Action> {
+        self.skip(2);
+        self.expect(Token::Colon, "`:`")?;
+        let mut has_more = !(self.text(0) == NO_REGISTERS && self.ends_statement(1) && self.eat(Token::Name));
+        while has_more {
+            let offset = self.offset();
+            let name = self.name("a register, or `none`")?;
+            self.push(Kind::Target(name, None), offset, 0);
+            has_more = self.eat(Token::Comma);
+        }
+        Ok(Action::Live(side))
     }
 
     fn label(&mut self) -> Parsed<Action> {
@@ -170,7 +191,11 @@ impl Parser<'_> {
     fn line_number(&mut self) -> Parsed<Option<u32>> {
         let (before, after) = match (self.peek(), self.nth(1), self.nth(2)) {
             (Token::Number, Token::Equals | Token::Becomes, _)
-                if self.ends_statement(3) || self.nth(3) != Token::Name && !self.is_blank_cell(3) =>
+                if self.ends_statement(3)
+                    || !self.in_table
+                        && self.nth(2) != Token::OpenBracket
+                        && self.nth(3) != Token::Name
+                        && !self.is_blank_cell(3) =>
             {
                 return Err(self
                     .problem("a number cannot be assigned")

@@ -10,17 +10,20 @@ use super::Printer;
 use super::literal::shows_its_type;
 use crate::text::classes::Classes;
 use crate::text::words::{linear_form, preferred};
-use crate::{Callee, Op, Operand, Operator, Quad, Reg, ResultType, Type, TypeSet};
+use crate::{Callee, Op, Operand, Operator, Quad, QuadId, Reg, ResultType, Type, TypeSet};
 
 #[derive(Default)]
 pub(super) struct Annotations {
-    at_definition: EntitySet<Reg>,
+    /// A target shows its type if both it and its quad are here.
+    targets: EntitySet<Reg>,
+    quads: EntitySet<QuadId>,
     /// Registers with no definition to carry their type.
     declarations: Vec<Reg>,
 }
 
 impl Annotations {
-    pub fn new(printer: Printer<'_>) -> Annotations {
+    /// `listed` are the registers that the text names outside its quads.
+    pub fn new(printer: Printer<'_>, listed: &[Reg]) -> Annotations {
         let func = printer.func;
         let mut annotations = Annotations::default();
         if func.regs().all(|reg| func.type_of(reg) == Type::INT) {
@@ -35,14 +38,22 @@ impl Annotations {
         func.all_quads().for_each(|quad| model.read(quad));
         model.settle_cells();
 
-        for &def in func.all_quads().flat_map(|quad| quad.defs) {
-            if model.needs_annotation(def) {
-                annotations.at_definition.insert(def);
+        let pinned = |quad: Quad<'_>| func.pins().and_then(|pins| pins.shows_types[quad.id]);
+        for quad in func.all_quads() {
+            for &def in quad.defs {
+                let is_typed = |&pin: &bool| pin && func.type_of(def) != Type::INT;
+                if pinned(quad).as_ref().map_or_else(|| !model.is_settled(def.into()), is_typed) {
+                    model.settle(def);
+                    annotations.targets.insert(def);
+                    annotations.quads.insert(quad.id);
+                }
             }
         }
         if func.regs().any(|reg| !model.is_settled(reg.into())) {
-            let uses = func.all_quads().filter(|quad| quad.op != Op::End).flat_map(Quad::uses);
-            annotations.declarations.extend(uses.filter(|&reg| model.needs_annotation(reg)));
+            let quads = func.all_quads().filter(|quad| quad.op != Op::End);
+            let regs = quads.flat_map(|quad| quad.uses().chain(quad.defs.iter().copied()));
+            let regs = regs.chain(listed.iter().copied());
+            annotations.declarations.extend(regs.filter(|&reg| model.needs_annotation(reg)));
         }
         annotations
     }
@@ -51,10 +62,16 @@ impl Annotations {
         std::mem::take(&mut self.declarations)
     }
 
-    /// Whether this definition of `reg` carries its type. Only the first does.
+    /// Whether any target of a quad shows its type.
     #[inline]
-    pub fn take(&mut self, reg: Reg) -> bool {
-        self.at_definition.contains(reg) && self.at_definition.remove(reg)
+    pub fn is_on_quad(&self, id: QuadId) -> bool {
+        self.quads.contains(id)
+    }
+
+    /// Whether this definition of `reg` shows its type.
+    #[inline]
+    pub fn is_on(&self, id: QuadId, reg: Reg) -> bool {
+        self.is_on_quad(id) && self.targets.contains(reg)
     }
 }
 

@@ -3,13 +3,15 @@
 use cranelift_entity::EntitySet;
 
 use super::annotations::Annotations;
+use super::interface::Interface;
 use super::literal::write_name;
 use super::{INDENT, Printer};
 use crate::{Block, Op, Quad};
 
-pub(super) fn write(out: &mut String, printer: Printer<'_>) {
+pub(super) fn write(out: &mut String, printer: Printer<'_>, interface: &Interface) {
     let func = printer.func;
-    let mut annotations = Annotations::new(printer);
+    interface.write_inputs(out, printer);
+    let mut annotations = Annotations::new(printer, interface.listed_inputs());
     for reg in annotations.take_declarations() {
         out.push_str(INDENT);
         printer.write_typed(out, reg);
@@ -37,7 +39,7 @@ pub(super) fn write(out: &mut String, printer: Printer<'_>) {
                 out.push_str("goto ");
                 out.push_str(end_label.get_or_insert_with(|| unused_label(printer)));
             } else {
-                printer.write_quad(out, quad, |def| annotations.take(def));
+                printer.write_quad(out, quad, |def| annotations.is_on(quad.id, def));
             }
             out.push('\n');
         }
@@ -46,6 +48,7 @@ pub(super) fn write(out: &mut String, printer: Printer<'_>) {
         out.push_str(&label);
         out.push_str(":\n");
     }
+    interface.write_results(out, printer);
 }
 
 fn is_assignment(quad: Quad<'_>) -> bool {

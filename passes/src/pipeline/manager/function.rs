@@ -198,6 +198,7 @@ impl FunctionRun<'_, '_> {
         }
         let is_observed = self.watcher.as_ref().map_or(Ok(false), |watcher| watcher.admit())?;
         if is_observed {
+            quad_ir::text::pin_function(self.cx.decls(), self.func);
             self.snapshot.get_or_insert_with(|| self.func.clone());
         }
 

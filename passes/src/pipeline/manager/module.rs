@@ -143,7 +143,7 @@ impl<'a, 'w> ModuleRun<'a, 'w> {
 
         // A pass does not say what it changed, so note enough to tell afterwards.
         let is_observed = self.watcher.as_ref().map_or(Ok(false), Watcher::admit)?;
-        let snapshot = is_observed.then(|| self.module.clone());
+        let snapshot = is_observed.then(|| self.snapshot());
         let old = self.digest.unwrap_or_else(|| Digest::of(&self.module.decls));
         let (bodies, size) = (Vec::from_iter(versions(self.module)), self.module.quad_count());
 
@@ -168,6 +168,15 @@ impl<'a, 'w> ModuleRun<'a, 'w> {
         let growth = self.module.quad_count() as isize - size as isize;
         self.tally.add(Run { pass, order: 0, changed, growth, time, record: cx.record });
         Ok(changed)
+    }
+
+    /// A copy of the module for the observer to compare with.
+    fn snapshot(&mut self) -> Module {
+        let Module { decls, bodies } = &mut *self.module;
+        let is_watched = |id: FuncId| self.config.focus.is_none_or(|focus| focus(&decls.functions[id].name));
+        let watched = bodies.iter_mut().filter_map(|(id, body)| body.as_mut().filter(|_| is_watched(id)));
+        watched.for_each(|func| quad_ir::text::pin_function(decls, func));
+        self.module.clone()
     }
 }
 

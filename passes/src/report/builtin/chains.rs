@@ -58,7 +58,7 @@ fn graph(subject: &Subject<'_>, chains: &Chains) -> Graph {
         read.sort_unstable();
         read.dedup();
         graph.edges.extend(read.into_iter().filter_map(|definition| {
-            let from = subject.statement_of(definition.quad?)?.number - 1;
+            let from = subject.statement_of(definition.quad?)?.index;
             Some(Edge { from, to, label: subject.reg(definition.reg).to_owned(), is_dashed: from >= to })
         }));
     }

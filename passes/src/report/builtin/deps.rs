@@ -16,21 +16,23 @@ impl Report for Deps {
         let mut edges = Table::new("edges", &["block", "from", "to", "kind", "on"]);
         let mut arrows = Vec::new();
         for statements in subject.statements().chunk_by(|a, b| a.block == b.block) {
-            let (block, first) = (statements[0].block, statements[0].number);
+            let (block, first) = (statements[0].block, statements[0].index);
             let (label, dag) = (subject.block(block), dag(subject, statements)?);
             let schedule = Schedule::new(statements.len(), &dag);
-            let numbers = |indices: Vec<usize>| Cell::list(indices.into_iter().map(|index| first + index));
+            let numbers =
+                |indices: Vec<usize>| Cell::list(indices.into_iter().map(|index| statements[index].number));
             let levels = Cell::list(schedule.by_level().into_iter().map(numbers));
             blocks.push(block, [label.into(), levels, numbers(schedule.critical_path())]);
             for (statement, &level) in statements.iter().zip(&schedule.levels) {
                 rows.push(block, statement_row(subject, statement, [(level + 1).into()]));
             }
             for Dependence { from, to, reason } in dag {
-                let (from, to, (kind, on)) = (first + from, first + to, describe(subject, reason));
-                edges.push(block, [label.into(), from.into(), to.into(), kind.into(), on.into()]);
+                let (kind, on) = describe(subject, reason);
+                let [source, target] = [from, to].map(|index| statements[index].number.into());
+                edges.push(block, [label.into(), source, target, kind.into(), on.into()]);
                 if subject.request.graph {
                     let (label, is_dashed) = (format!("{kind} {on}"), !matches!(reason, Reason::True(_)));
-                    arrows.push(Edge { from: from - 1, to: to - 1, label, is_dashed });
+                    arrows.push(Edge { from: first + from, to: first + to, label, is_dashed });
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use quad_ir::{Cfg, EntityRef};
 
-use super::statement_row;
+use super::{statement_numbers, statement_row};
 use crate::analysis::{ExprId, ExpressionSets, Expressions};
 use crate::dataflow::BitSet;
 use crate::report::{Cell, DataflowReport, Facts, Findings, Report, ReportError, Subject, Table, gen_kill};
@@ -88,18 +88,24 @@ fn spell(subject: &Subject<'_>, bits: impl IntoIterator<Item = usize>) -> Facts 
 
 fn expression_table(subject: &Subject<'_>) -> Table {
     let (func, expressions) = (subject.func, subject.analysis::<Expressions>());
-    let mut lines = vec![Vec::new(); expressions.count()];
+    let mut quads = vec![Vec::new(); expressions.count()];
     for quad in func.all_quads().filter(|quad| !quad.defs.is_empty()) {
         if let Some(id) = expressions.computed_by(quad.id) {
-            lines[id.index()].extend(subject.line(quad.id));
+            quads[id.index()].push(quad.id);
         }
     }
-    let mut table = Table::new("expressions", &["expression", "lines"]);
-    for (id, mut lines) in expressions.iter().zip(lines) {
+    let columns: &[_] =
+        if subject.is_numbered() { &["expression", "numbers", "lines"] } else { &["expression", "lines"] };
+    let mut table = Table::new("expressions", columns);
+    for (id, quads) in expressions.iter().zip(quads) {
+        let Some(text) = subject.expression(id) else { continue };
+        let mut lines: Vec<usize> = quads.iter().filter_map(|&id| subject.line(id)).collect();
         lines.dedup();
-        if let Some(text) = subject.expression(id) {
-            table.push(None, [text.into(), Cell::list(lines)]);
-        }
+        let numbers = subject.is_numbered().then(|| statement_numbers(subject, quads));
+        table.push(
+            None,
+            Vec::from_iter([Some(text.into()), numbers, Some(Cell::list(lines))].into_iter().flatten()),
+        );
     }
     table
 }
@@ -125,7 +131,7 @@ impl Report for Redundant {
                 let again = computed.filter(|&bit| available.contains(bit) && cfg.is_reachable(block));
                 found.extend(subject.statement_of(quad.id).zip(again));
             });
-            for same in found.chunk_by(|a, b| a.0.number == b.0.number) {
+            for same in found.chunk_by(|a, b| a.0.index == b.0.index) {
                 let available = distinct(subject, same.iter().map(|&(_, bit)| bit));
                 if !available.is_empty() {
                     statements.push(block, statement_row(subject, same[0].0, [available.into()]));

@@ -25,16 +25,18 @@ impl DataflowReport for ReachingDefs {
     }
 
     fn legend(&self, subject: &Subject<'_>) -> Option<Table> {
-        let mut table = Table::new("definitions", &["definition", "block", "line", "statement"]);
+        let columns = match subject.is_numbered() {
+            true => &["definition", "block", "number", "statement"],
+            false => &["definition", "block", "line", "statement"],
+        };
+        let mut table = Table::new("definitions", columns);
         for statement in subject.statements() {
             let quad = subject.func.quad(statement.last);
             let names = subject.definition_facts(quad.defs.iter().map(|&reg| Definition::by(quad.id, reg)));
             if !names.is_empty() {
                 let (block, text) = (subject.block(statement.block), subject.statement(statement));
-                table.push(
-                    statement.block,
-                    [names.into(), block.into(), subject.line(quad.id).into(), text.into()],
-                );
+                let place = subject.source_number(quad.id).or(subject.line(quad.id));
+                table.push(statement.block, [names.into(), block.into(), place.into(), text.into()]);
             }
         }
         Some(Table { is_for_readers: true, ..table })

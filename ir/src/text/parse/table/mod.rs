@@ -1,6 +1,13 @@
 //! Quadruple tables: `(+, a, b, t1)`, or the same four columns with any separators.
 //!
 //! Pasting loses the position of a blank cell, so a row is read as an operation and its filled cells.
+//! Where a `header` names the columns, `arrange` first puts each line's `cells` in that order. `sheet` finds the
+//! header, and the title above it.
+
+mod arrange;
+mod cells;
+mod header;
+mod sheet;
 
 use smallvec::SmallVec;
 
@@ -11,6 +18,13 @@ use crate::text::lexer::{Token, Word};
 use crate::text::problem::Problem;
 use crate::text::syntax::{Action, Callee, Kind};
 use crate::text::words::{Operation, operation_named};
+pub(super) use arrange::Fit;
+pub(super) use header::Header;
+
+/// Where a slice of `text` starts in it.
+fn offset_in(text: &str, slice: &str) -> usize {
+    slice.as_ptr().addr() - text.as_ptr().addr()
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum RowOp {
@@ -40,26 +54,17 @@ impl Parser<'_> {
         (0..).find(|&distance| self.ends_statement(distance)).unwrap_or_default()
     }
 
-    /// Skips a header row, or a line that is drawn between rows.
+    /// Skips a line that is drawn between rows, a row of blank cells, or a Markdown fence.
     pub(super) fn skip_table_furniture(&mut self) -> bool {
         use Token::*;
-        if matches!(self.peek(), Word(_) | At) || self.nth(1) == OpenBracket {
-            return false;
+        if self.peek() == QuotedName && self.source[self.offset() as usize..].starts_with("```") {
+            self.cursor = self.line.len() - 1;
+            return true;
         }
-        let length = self.statement_length();
-        let find = |words: &[&str]| (0..length).find(|&at| words.iter().any(|word| self.is_word(at, word)));
-        let is_rule = length >= 3
-            && (0..length).all(|at| matches!(self.nth(at), Minus | Plus | Pipe | Colon | Eq | Equals));
-        let is_header = || {
-            let op = find(&["op", "operator", "operation", "opcode"])?;
-            let argument =
-                find(&["arg1", "arg", "argument1", "argument", "operand1", "operand", "src1", "arg₁"])?;
-            let result = find(&["result", "res", "dest", "target"])?;
-            let is_statement =
-                (0..length).any(|at| self.assignment_length(at) > 0) || self.is_joined(0, OpenParen);
-            (op < argument && argument < result && !is_statement).then_some(())
-        };
-        let is_furniture = is_rule || is_header().is_some();
+        let is_drawn =
+            |&at: &usize| matches!(self.nth(at), Minus | Plus | Pipe | Colon | Eq | Equals | Comma);
+        let length = (0..).take_while(is_drawn).count();
+        let is_furniture = length >= 3 && self.ends_statement(length);
         if is_furniture {
             self.in_table = true;
             self.skip(length);
@@ -105,6 +110,19 @@ impl Parser<'_> {
         Some((op, 1))
     }
 
+    /// How many tokens spell the plain cell that starts at `at`: 0 for a separator or a blank.
+    fn cell_length(&self, at: usize) -> Option<usize> {
+        Some(match (self.nth(at), self.nth(at + 1), self.nth(at + 2)) {
+            (Token::Comma | Token::Pipe, ..) => 0,
+            _ if self.is_blank_cell(at) => 0,
+            (Token::OpenParen, Token::Number, Token::CloseParen) => 3,
+            (Token::Minus, Token::Number, _) | (Token::At, Token::Name, _) => 2,
+            (Token::Number | Token::Char | Token::Word(Word::True | Word::False | Word::Null), ..) => 1,
+            _ if self.is_name(at) => 1,
+            _ => return None,
+        })
+    }
+
     /// Splits the statement at the cursor into a row, if it is nothing but an operation and plain cells.
     fn split_row(&self) -> Option<Row> {
         let end = self.statement_length();
@@ -119,15 +137,7 @@ impl Parser<'_> {
         let (op, length) = self.row_op(start)?;
         let (mut at, mut cells) = (start + length, SmallVec::new());
         while at < stop {
-            let length = match (self.nth(at), self.nth(at + 1), self.nth(at + 2)) {
-                (Token::Comma | Token::Pipe, ..) => 0,
-                _ if self.is_blank_cell(at) => 0,
-                (Token::OpenParen, Token::Number, Token::CloseParen) => 3,
-                (Token::Minus, Token::Number, _) | (Token::At, Token::Name, _) => 2,
-                (Token::Number | Token::Char | Token::Word(Word::True | Word::False | Word::Null), ..) => 1,
-                _ if self.is_name(at) => 1,
-                _ => return None,
-            };
+            let length = self.cell_length(at)?;
             if length > 0 {
                 cells.push(at);
             }
@@ -163,6 +173,10 @@ impl Parser<'_> {
         let row = self.split_row().expect("the caller has seen a row");
         let (start, offset) = (self.cursor, self.offset());
         self.in_table = true;
+        let is_reordered = self.header.as_ref().is_some_and(|header| !header.is_usual());
+        if is_reordered && row.cells.len() > 1 && !matches!(self.fit, Fit::Arranged) {
+            return Err(self.problem("this row's cells do not line up with the header's columns"));
+        }
         if row.op == RowOp::Store {
             let problem =
                 self.problem("tables differ on which columns of `[]=` hold the array and the value");

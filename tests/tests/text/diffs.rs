@@ -1,0 +1,66 @@
+//! A line that no pass changed is the same on both sides of a diff.
+
+use quad_driver::fuzz::{Features, generate};
+use quad_ir::text::{self, Printer};
+use quad_ir::{Module, Names, Op};
+use quad_passes::Registry;
+use quad_passes::pipeline::{Change, Edit, Pipeline, RunOptions};
+
+use crate::common::*;
+
+fn run(module: &mut Module, passes: &str, observer: Option<&mut dyn FnMut(&Change<'_>)>) {
+    let options = RunOptions { observer: observer.map(|it| it as _), ..RunOptions::default() };
+    Pipeline::parse(passes, &Registry::builtin()).unwrap().run(module, options).unwrap();
+}
+
+#[test]
+fn made_up_names_and_written_types_stay_where_they_were() {
+    let source = "func f(a: int) -> int {
+        1. x: long = 1
+        2. u = (a + 1) * 2
+        3. goto 5
+        4. print u
+        5. x = 2
+        6. print x, (a + 2) * 3
+        7. if a < 0 goto 5
+        8. return a
+    }";
+    let mut module = parse(source);
+    text::pin(&mut module);
+    let before = text::print_code(&module);
+    run(&mut module, "simplify-cfg,dse", None);
+    module.functions_mut().for_each(|(_, func)| func.compact());
+    let after = text::print_code(&module);
+    let added: Vec<&str> = after.lines().filter(|line| !before.lines().any(|old| old == *line)).collect();
+    // The type has lost the line that carried it, and the first block its last quad.
+    assert_eq!(added, ["    x: long", "B1:"], "{before}{after}");
+    assert!(after.contains("t2 = a + 2") && after.contains("goto B3"), "{after}");
+}
+
+#[test]
+fn watching_renames_nothing_and_changes_no_result() {
+    let mut unchanged = 0;
+    for seed in 0..25 {
+        let mut plain = generate(seed, Features::ALL);
+        let mut watched = plain.clone();
+        let mut check = |change: &Change<'_>| {
+            let Edit::Function { decls, before, after, .. } = change.edit else { return };
+            let names = [before, after].map(|func| Names::new(func, decls.is_fragment));
+            let printers = [Printer::new(decls, before, &names[0]), Printer::new(decls, after, &names[1])];
+            for old in before.all_quads().filter(|quad| after.has_quad(quad.id)) {
+                let new = after.quad(old.id);
+                let is_same = (old.op, old.defs, old.operands) == (new.op, new.defs, new.operands);
+                if is_same && (!old.op.is_terminator() || matches!(old.op, Op::Jump(_))) {
+                    assert_eq!(printers[0].quad(old.id), printers[1].quad(old.id), "{}", change.pass);
+                    unchanged += 1;
+                }
+            }
+        };
+        run(&mut watched, "O2", Some(&mut check));
+        parse(&text::print(&watched));
+        run(&mut plain, "O2", None);
+        watched.functions_mut().for_each(|(_, func)| func.unpin());
+        assert_same_text(&text::print(&watched), &text::print(&plain), "watching");
+    }
+    assert!(unchanged > 1000);
+}
