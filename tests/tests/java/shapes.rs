@@ -66,3 +66,8 @@ fn methods_are_found_by_their_natural_names() {
     assert_eq!(hint("Numeric.gdc"), "did you mean `Numeric.gcd`?");
     assert!(find("ble.at").is_err() && find("").is_err());
 }
+
+#[test]
+fn a_result_that_plainly_fits_is_not_narrowed() {
+    assert!(!printed(&fixtures(), "sameText").contains('&'));
+}

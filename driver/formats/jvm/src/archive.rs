@@ -77,9 +77,10 @@ impl<'a> Archive<'a> {
             return Ok(false);
         };
         let manifest = self.expand(index)?.unwrap_or_default();
-        let text = String::from_utf8_lossy(&manifest);
-        let mut main_section = text.lines().take_while(|line| !line.is_empty());
-        Ok(main_section.any(|line| line.eq_ignore_ascii_case("Multi-Release: true")))
+        let text = String::from_utf8_lossy(&manifest).replace("\r\n", "\n").replace('\r', "\n");
+        // The JVM ignores a last line that has no end.
+        let mut main_section = text.split_inclusive('\n').take_while(|&line| line != "\n");
+        Ok(main_section.any(|line| line.eq_ignore_ascii_case("Multi-Release: true\n")))
     }
 
     /// The contents of an entry, or its damage. Only passing the limit is an error.

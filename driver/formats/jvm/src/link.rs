@@ -64,6 +64,8 @@ pub struct Linker<'c> {
     /// The intrinsics that the class uses. They are renumbered when it joins the module.
     pub intrinsics: Interner<IntrinsicId, Intrinsic>,
     pub class: &'c Class<'c>,
+    /// The first letter of the descriptor of each intrinsic's field. None if fields that differ share it.
+    pub field_types: FxHashMap<IntrinsicId, Option<char>>,
     hierarchy: &'c Hierarchy<'c>,
     bootstraps: Vec<BootstrapMethod<'c>>,
     linked: FxHashMap<Reference, Instruction>,
@@ -84,6 +86,7 @@ impl<'c> Linker<'c> {
             pool,
             intrinsics: Interner::default(),
             class,
+            field_types: FxHashMap::default(),
             hierarchy,
             bootstraps,
             linked: FxHashMap::default(),
@@ -203,7 +206,13 @@ impl<'c> Linker<'c> {
             None if is_static => ANYTHING,
             None => BARRIER,
         };
-        Ok(self.declare(name, &field.to_string(), params, results, effects))
+        let id = self.declare(name, &field.to_string(), params, results, effects);
+        let letter = field.descriptor.chars().next();
+        self.field_types
+            .entry(id)
+            .and_modify(|known| *known = letter.filter(|_| *known == letter))
+            .or_insert(letter);
+        Ok(id)
     }
 
     fn invoke_static(&mut self, index: u16) -> Result<Instruction> {

@@ -16,13 +16,13 @@ struct Narrowing {
 }
 
 impl Narrowing {
-    /// That of the result of `method`, which is a name that ends in a descriptor.
-    fn of(method: &str) -> Option<Narrowing> {
-        let (operator, mask) = match method.rsplit_once(')')?.1 {
-            "Z" => (Operator::And, Some(Const::int(1))),
-            "C" => (Operator::And, Some(Const::int(0xffff))),
-            "B" => (Operator::Extend8, None),
-            "S" => (Operator::Extend16, None),
+    /// That of the type whose descriptor is `letter`.
+    fn of(letter: char) -> Option<Narrowing> {
+        let (operator, mask) = match letter {
+            'Z' => (Operator::And, Some(Const::int(1))),
+            'C' => (Operator::And, Some(Const::int(0xffff))),
+            'B' => (Operator::Extend8, None),
+            'S' => (Operator::Extend16, None),
             _ => return None,
         };
         Some(Narrowing { operator, mask })
@@ -34,24 +34,30 @@ impl Narrowing {
     }
 }
 
+/// The first letter of the result's descriptor, which ends the name of a method.
+fn result_type(method: &str) -> Option<char> {
+    method.rsplit_once(')')?.1.chars().next().filter(|_| !method.ends_with(';'))
+}
+
 /// Narrows what `func`, which is the method `name`, returns.
 pub fn results(func: &mut Function, name: &str, linker: &Linker<'_>, decls: &Declarations) {
-    let Some(narrowing) = Narrowing::of(name) else { return };
+    let letter = result_type(name);
+    let Some(narrowing) = letter.and_then(Narrowing::of) else { return };
     let fits = |quad: &Quad<'_>| match quad.op {
         Op::Copy => func.constant(quad.operands[0]).is_some_and(|value| narrowing.keeps(value)),
         Op::Compute(operator) => {
             narrowing == Narrowing { operator, mask: quad.operands.get(1).and_then(|&it| func.constant(it)) }
         }
-        Op::Call(Callee::Direct(callee)) => Narrowing::of(&decls.functions[callee].name) == Some(narrowing),
-        Op::Intrinsic(id) => match &linker.intrinsics[id] {
-            it if matches!(
-                &*it.name,
-                "invokestatic" | "invokevirtual" | "invokespecial" | "invokeinterface"
-            ) =>
-            {
-                Narrowing::of(&it.immediates) == Some(narrowing)
+        Op::Call(Callee::Direct(callee)) => result_type(&decls.functions[callee].name) == letter,
+        Op::Intrinsic(id) => match &*linker.intrinsics[id].name {
+            "invokestatic" | "invokevirtual" | "invokespecial" | "invokeinterface" => {
+                result_type(&linker.intrinsics[id].immediates) == letter
             }
-            it => it.name == "instanceof",
+            "getfield" | "getstatic" => linker.field_types[&id] == letter,
+            "baload" => letter == Some('B'),
+            "caload" => letter == Some('C'),
+            "saload" => letter == Some('S'),
+            name => name == "instanceof",
         },
         _ => false,
     };
