@@ -71,8 +71,12 @@ fn folded_values_are_computed() {
 
 #[test]
 fn a_nan_keeps_its_bits_where_they_are_read() {
-    let module = quad("func main() { x = nan(0x7ff8000000000001); print bitcast(x) }");
-    assert_eq!(output(&portable(&module).unwrap(), &[]), "9221120237041090561\n");
+    let module =
+        quad("func main() { x = nan(0x7ff8000000000001); print bitcast(x), bitcast(-x), bitcast(abs(-x)) }");
+    assert_eq!(
+        output(&portable(&module).unwrap(), &[]),
+        "9221120237041090561 -2251799813685247 9221120237041090561\n"
+    );
     assert!(!has_bitcasts(&portable(&quad("func main() { print nan(0x7ff8000000000001) }")).unwrap()));
 }
 

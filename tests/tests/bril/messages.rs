@@ -1,4 +1,4 @@
-//! Messages about Bril use the program's own names.
+//! Messages about Bril name the cause, in the program's own words.
 
 use quad_driver::{Session, Stream};
 use quad_passes::Registry;
@@ -44,5 +44,23 @@ fn an_unset_variable_has_its_own_name() {
         warnings.dedup();
         assert_eq!(warnings, ["`x` may be read while it is unset"], "{body}");
         assert!(run(&bril(&source), &[]).outcome.to_string().starts_with("fault: `x` is"), "{body}");
+    }
+}
+
+#[test]
+fn what_is_not_bril_at_all_is_named() {
+    let json = |source| quad_bril::read_json(source).unwrap_err()[0].to_string();
+    let text = |source| quad_bril::read_text(source).unwrap_err()[0].to_string();
+    let cases = [
+        (json("\n"), "the input is empty"),
+        (json("// Sums.\n{}"), "JSON has no comments"),
+        (json("@main {}"), "`--from bril`"),
+        (json("```json\n{}\n```"), "Markdown code fence"),
+        (json(r#"{"functions": [{"name": null}]}"#), "found `null`"),
+        (text("```\n@main {}\n```"), "Markdown code fence"),
+        (text("\x1b[32m@main {}"), "colour code"),
+    ];
+    for (message, cause) in cases {
+        assert!(message.contains(cause), "{message}");
     }
 }

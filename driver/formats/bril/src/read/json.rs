@@ -10,7 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::syntax::{Func, Instr, Item, Lines, Literal, MAX_ERRORS, Name, named_type, unsupported};
+use super::syntax::{
+    Func, Instr, Item, Lines, Literal, MAX_ERRORS, Name, named_type, stray_markup, unsupported,
+};
 
 /// Stands for a bare `NaN`, and is as long.
 const NAN: &str = "[ ]";
@@ -96,7 +98,19 @@ fn malformed(source: &str, error: &serde_json::Error) -> Diagnostic {
     // The library counts columns in bytes.
     let line = source.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
     let column = line.char_indices().take_while(|&(offset, _)| offset < error.column()).count().max(1);
-    Diagnostic::error(format!("not Bril JSON: {cause}")).at(Position::new(error.line() as u32, column as u32))
+    let rest = line.char_indices().nth(column - 1).map_or("", |(offset, _)| &line[offset..]);
+    let hint = match rest.as_bytes() {
+        _ if source.trim().is_empty() => Some("the input is empty"),
+        _ if !error.is_syntax() => None,
+        [b'@', ..] => Some("for Bril text, give `--from bril`"),
+        [b'/' | b'#', ..] => Some("JSON has no comments"),
+        _ => stray_markup(rest),
+    };
+    let position = Position::new(error.line() as u32, column as u32);
+    Diagnostic {
+        hint: hint.map(Into::into),
+        ..Diagnostic::error(format!("not Bril JSON: {cause}")).at(position)
+    }
 }
 
 struct Reader<'s> {
@@ -162,7 +176,9 @@ impl<'s> Reader<'s> {
 
     fn string(&mut self, raw: &'s RawValue, position: Position) -> Name<'s> {
         serde_json::from_str(raw.get()).map(|Text(text)| text).unwrap_or_else(|_| {
-            self.errors.push(Diagnostic::error("expected a string of Unicode characters").at(position));
+            let found: String = raw.get().chars().take_while(|&c| c != '\n').take(40).collect();
+            let message = format!("expected a string of Unicode characters, found `{found}`");
+            self.errors.push(Diagnostic::error(message).at(position));
             Name::default()
         })
     }

@@ -58,6 +58,15 @@ pub fn unsupported(extension: &str, feature: &str) -> Diagnostic {
     Diagnostic::error(format!("{feature} belongs to Bril's {extension} extension, which is not supported"))
 }
 
+/// A hint, if `rest` starts with what copying from a page or a terminal leaves behind.
+pub fn stray_markup(rest: &str) -> Option<&'static str> {
+    match rest.as_bytes() {
+        [b'`', b'`', b'`', ..] => Some("this is a Markdown code fence; remove it"),
+        [0x1b, ..] => Some("this is a terminal's colour code; save the program without colours"),
+        _ => None,
+    }
+}
+
 /// Turns offsets into positions, in time linear in the source if they are asked for in order.
 pub struct Lines<'s> {
     source: &'s str,

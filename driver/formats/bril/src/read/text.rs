@@ -3,7 +3,9 @@
 use logos::{Lexer, Logos};
 use quad_ir::{Diagnostic, Position, Type};
 
-use super::syntax::{Func, Instr, Item, Lines, Literal, MAX_ERRORS, Name, named_type, unsupported};
+use super::syntax::{
+    Func, Instr, Item, Lines, Literal, MAX_ERRORS, Name, named_type, stray_markup, unsupported,
+};
 use crate::opcodes::ESCAPES;
 
 #[derive(Logos, Clone, Copy, PartialEq, Eq)]
@@ -85,7 +87,8 @@ impl<'s> Parser<'s> {
             Token::Junk => format!("`{}`", text.escape_debug()),
             _ => format!("`{text}`"),
         };
-        let error = Diagnostic::error(format!("expected {wanted}, found {found}"));
+        let hint = stray_markup(&self.lexer.source()[self.lexer.span().start..]).map(Into::into);
+        let error = Diagnostic { hint, ..Diagnostic::error(format!("expected {wanted}, found {found}")) };
         error.at(self.position()).spanning(text.chars().count() as u32)
     }
 

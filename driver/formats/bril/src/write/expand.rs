@@ -50,7 +50,7 @@ impl Legaliser<'_, '_> {
                 self.select(dest, is_negative, negated, a);
             }
             // Unlike a negation, this makes `0.0` of both zeros.
-            (Abs, Type::DOUBLE) => {
+            (Abs, Type::DOUBLE) if !self.target.reads_bits => {
                 let zero = self.double(0.0);
                 let (negated, is_positive) = (self.native(Sub, &[zero, a]), self.native(Gt, &[a, zero]));
                 self.select(dest, is_positive, a, negated);
@@ -109,6 +109,13 @@ impl Legaliser<'_, '_> {
 
     fn on_double(&mut self, operator: Operator, a: Operand) -> Option<Operand> {
         let bounds = match operator {
+            // Arithmetic would lose the sign and the payload of a NaN.
+            Neg | Abs if self.target.reads_bits => {
+                let (bits, sign) = (self.native(Bitcast, &[a]), self.long(i64::MIN));
+                let bits =
+                    if operator == Neg { self.native(Add, &[bits, sign]) } else { self.low_bits(bits, 63) };
+                return Some(self.native(Bitcast, &[bits]));
+            }
             Neg => return Some(self.double(-1.0)).map(|minus_one| self.native(Mul, &[a, minus_one])),
             ToDouble => return Some(a),
             ToInt => [f64::from(i32::MIN) - 1.0, -f64::from(i32::MIN)],
