@@ -50,6 +50,14 @@ fn declarations_names_and_custom_sections_survive() {
     );
 }
 
+#[test]
+fn compact_imports_stay_compact() {
+    assert_unchanged(
+        r#"(module (import "mixed" (item "f" (func)) (item "m" (memory 1))) (import "single" "f" (func))
+            (import "alike" (item "a") (item "b") (global i32)))"#,
+    );
+}
+
 /// The identifier of each known section, and the name of each custom one.
 fn layout(binary: &[u8]) -> String {
     let sections =

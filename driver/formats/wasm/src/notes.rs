@@ -57,6 +57,8 @@ pub struct Notes {
     pub features: Option<Features>,
     /// The kind of each import in turn, unless they came grouped by kind. A host may supply them by position.
     pub import_order: Vec<u8>,
+    /// Whether any imports came in a compact group, which names their module once.
+    pub has_compact_imports: bool,
     pub aliases: Vec<Alias>,
     /// The sections of a sealed module, by their identifiers. The IR may hold only stand-ins for their entries.
     pub verbatim: Vec<(u8, Vec<u8>)>,
@@ -84,6 +86,9 @@ impl Notes {
         if !self.import_order.is_sorted() {
             note("imports", self.import_order);
         }
+        if self.has_compact_imports {
+            note("compact-imports", Vec::new());
+        }
         if !self.aliases.is_empty() {
             let mut bytes = Vec::new();
             for alias in &self.aliases {
@@ -108,6 +113,7 @@ impl Notes {
                     }
                 }
                 "imports" => notes.import_order.clone_from(bytes),
+                "compact-imports" => notes.has_compact_imports = true,
                 "aliases" => {
                     let mut reader = BinaryReader::new(bytes, 0);
                     while !reader.eof() {

@@ -12,7 +12,8 @@ use quad_ir::{
 use wasm_encoder::SectionId;
 use wasmparser::{
     ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncToValidate, FunctionBody, HeapType,
-    Operator, Parser, Payload, TableInit, TypeRef, ValType, ValidPayload, Validator, ValidatorResources,
+    Imports, Operator, Parser, Payload, TableInit, TypeRef, ValType, ValidPayload, Validator,
+    ValidatorResources,
 };
 
 use super::{FEATURES, component_refusal, invalid};
@@ -114,7 +115,11 @@ impl<'a> Sections<'a> {
                     self.types.push(signature.map(|signature| self.decls.signatures.intern(signature)));
                 }
             }
-            Payload::ImportSection(section) => section.into_imports().try_for_each(|it| self.import(it?))?,
+            Payload::ImportSection(section) => {
+                self.notes.has_compact_imports =
+                    section.clone().into_iter().any(|it| !matches!(it, Ok(Imports::Single(..))));
+                section.into_imports().try_for_each(|it| self.import(it?))?;
+            }
             Payload::FunctionSection(section) => {
                 section.into_iter().try_for_each(|ty| ty.map(|ty| self.function(ty, Origin::Defined)))?;
             }

@@ -70,15 +70,9 @@ impl<'p> Writer<'p> {
             },
         )?;
         let imports = self.imports();
-        self.section(
-            SectionId::Import,
-            |old| imports.iter().skip(old),
-            |_, (module, name, ty), sink| {
-                module.encode(sink);
-                name.encode(sink);
-                ty.encode(sink);
-            },
-        )?;
+        let is_compact = self.plan.notes.has_compact_imports;
+        let groups = imports.chunk_by(|a, b| is_compact && a.0 == b.0);
+        self.section(SectionId::Import, |_| groups, |_, group, sink| import_group(group, sink))?;
         self.section(
             SectionId::Function,
             |old| bodies.iter().skip(old),
@@ -334,6 +328,29 @@ impl<'p> Writer<'p> {
             Init::Untranslated(ref bytes) => return sink.extend(bytes),
         }
         sink.push(opcodes::END);
+    }
+}
+
+/// Writes one import, or several from one module in the compact form.
+fn import_group(group: &[(&str, &str, EntityType)], sink: &mut Vec<u8>) {
+    const OWN_TYPES: [u8; 2] = [0, 0x7f];
+    const ONE_TYPE: [u8; 2] = [0, 0x7e];
+    let (module, _, first) = group[0];
+    let has_one_type = group.len() > 1 && group.iter().all(|import| import.2 == first);
+    module.encode(sink);
+    if has_one_type {
+        sink.extend(ONE_TYPE);
+        first.encode(sink);
+        group.len().encode(sink);
+    } else if group.len() > 1 {
+        sink.extend(OWN_TYPES);
+        group.len().encode(sink);
+    }
+    for (_, name, ty) in group {
+        name.encode(sink);
+        if !has_one_type {
+            ty.encode(sink);
+        }
     }
 }
 
