@@ -111,3 +111,11 @@ fn a_test_script_is_refused_by_name() {
     assert!(error("(component)").contains("this is a WebAssembly component"));
     assert_same_as_wat(r#"(module binary "\00asm" "\01\00\00\00")"#);
 }
+
+#[test]
+fn a_file_that_is_no_module_gets_its_cause() {
+    assert!(error("").starts_with("there is no module"));
+    assert!(error(";; later\n").starts_with("there is no module"));
+    assert!(error("(module \x1b[32m(func))").starts_with("1:9: the text has a terminal's colour codes"));
+    assert!(error("\0asm\x01\0\0\0").contains("--from wasm"));
+}

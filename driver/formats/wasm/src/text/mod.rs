@@ -1,11 +1,11 @@
 //! The text format.
 //!
 //! The `wast` crate assembles it. `labels` and `signatures` first do what would take that crate quadratic time.
-//! Text that it refuses may be a test `script`, or in the `legacy` notation of older tools.
+//! Text that it refuses may be in the `legacy` notation of older tools. `causes` names what else it may be.
 
+mod causes;
 mod labels;
 mod legacy;
-mod script;
 mod signatures;
 
 use quad_ir::{Diagnostic, Position};
@@ -19,7 +19,7 @@ pub fn assemble(source: &str) -> Result<Vec<u8>, Diagnostic> {
     let located =
         |error: &wast::Error, offset| Diagnostic::error(error.message()).at(position(source, offset));
     assemble_standard(source).or_else(|error| {
-        if let Some(refusal) = script::refusal(source) {
+        if let Some(refusal) = causes::refusal(source) {
             return Err(refusal);
         }
         let modern = legacy::Modernised::new(source).ok_or_else(|| located(&error, error.span().offset()))?;

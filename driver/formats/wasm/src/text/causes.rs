@@ -1,15 +1,37 @@
-//! Recognises a test script. Scripts share the extension `.wast` with files that hold one module.
+//! Says why a file is not the text of one module, where a syntax error would not.
 
 use quad_ir::Diagnostic;
 use wast::lexer::TokenKind;
 
-use super::{position, tokens};
+use super::{lexer, position, tokens};
 
 /// The commands of a script, besides modules and assertions.
 const COMMANDS: [&str; 8] = ["invoke", "get", "register", "thread", "wait", "script", "input", "output"];
 
-/// An error at the first thing that makes `source` something other than one core module.
+/// The cause, if it is one of the usual ones. The assembler has refused `source`.
 pub fn refusal(source: &str) -> Option<Diagnostic> {
+    if source.starts_with("\0asm") {
+        return Some(
+            Diagnostic::error("this is a binary WebAssembly module, not text")
+                .with_hint("name it `.wasm`, or pass `--from wasm`"),
+        );
+    }
+    let lexer = lexer(source);
+    match lexer.iter(0).find_map(Result::err).map(|error| error.span().offset()) {
+        Some(offset) if source.get(offset..).is_some_and(|rest| rest.starts_with("\x1b[")) => Some(
+            Diagnostic::error("the text has a terminal's colour codes")
+                .at(position(source, offset))
+                .with_hint("save it again with colours turned off"),
+        ),
+        None if tokens(source).next().is_none() => {
+            Some(Diagnostic::error("there is no module: the file is empty, or has only comments"))
+        }
+        _ => script(source),
+    }
+}
+
+/// An error at the first command of a test script. Scripts share the extension `.wast` with single modules.
+fn script(source: &str) -> Option<Diagnostic> {
     let (mut depth, mut modules, mut previous) = (0usize, 0, "");
     for token in tokens(source) {
         let word = token.src(source);
