@@ -1,6 +1,8 @@
 //! Valid modules that tempt the passes or the writer to need too many locals, or too many bytes.
 
+use quad_driver::{Session, Stream};
 use quad_ir::{Module, Origin};
+use quad_passes::{ModuleContext, ModulePass, Registry};
 use quad_wasm::{Fallback, WriteOptions};
 
 use crate::{Route, engine};
@@ -64,6 +66,17 @@ fn values_that_passes_keep_live_do_not_bloat_the_module() {
     let cause = "otherwise the code grows by more than a tenth";
     assert_eq!(warnings, [format!("1 of 3 functions passed through unchanged: {cause}")]);
     assert!(wasmprinter::print_bytes(output).unwrap().contains("i32.const 1234"));
+}
+
+#[test]
+fn a_function_that_bloats_its_caller_is_found() {
+    let stores = repeat(500, |at| format!("(f64.store offset={} (i32.const 0) (local.get 0))", 8 * at));
+    let source = format!(
+        r#"(memory (export "m") 1) (func $fill (param f64) {stores})
+            (func (export "f") (param i32) (result i32)
+                (call $fill (f64.const 1.2345678)) (i32.load (i32.const 500)))"#
+    );
+    assert_eq!(optimise(&source, "O2").1.len(), 1);
 }
 
 #[test]
@@ -146,4 +159,42 @@ fn growth_that_the_pipeline_asks_for_stays() {
     let output =
         Fallback::new(source.as_bytes(), false).write(&module, &options, input, |_| true, &mut warnings);
     assert!(output.unwrap().len() > 10 * wat::parse_str(&source).unwrap().len() && warnings.is_empty());
+}
+
+/// Stands for a user's pass, which may have instrumented the code.
+#[derive(Clone)]
+struct Foreign;
+
+impl ModulePass for Foreign {
+    const NAME: &'static str = "foreign";
+    const SUMMARY: &'static str = "Do nothing";
+
+    fn run(&self, _: &mut Module, _: &mut ModuleContext<'_>) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+#[test]
+fn the_command_falls_back_unless_a_pass_is_not_built_in() {
+    let (folder, source) = (tempfile::tempdir().unwrap(), table(1, 500));
+    let original = wat::parse_str(&source).unwrap();
+    let registry = Registry::builtin().module_pass(Foreign);
+    for (name, contents) in [("in.wat", source.as_bytes()), ("in.wasm", &original)] {
+        let path = folder.path().join(name);
+        std::fs::write(&path, contents).unwrap();
+        for (passes, falls_back) in [("O0", true), ("foreign", false)] {
+            let (mut out, mut err) = (Vec::new(), Vec::new());
+            let mut session = Session::new(&registry, Stream::plain(&mut out), Stream::plain(&mut err));
+            quad_driver::run(&mut session, &["opt", path.to_str().unwrap(), "-p", passes]).unwrap();
+            drop(session);
+            assert_eq!(out.starts_with(b"\0asm"), name == "in.wasm");
+            let output = wat::parse_bytes(&out).unwrap();
+            assert_eq!(engine::run(&output, &ARGUMENTS), engine::run(&original, &ARGUMENTS));
+            assert_eq!(output.len() <= original.len() * 11 / 10, falls_back);
+            assert_eq!(
+                String::from_utf8(err).unwrap().contains("1 of 3 functions passed through"),
+                falls_back
+            );
+        }
+    }
 }

@@ -52,7 +52,7 @@ impl Fallback {
         warnings: &mut Vec<Diagnostic>,
     ) -> Diagnosed<Vec<u8>> {
         let attempt = Attempt::new(module, options);
-        let input = if self.is_small(&attempt) { None } else { input() };
+        let input = if self.excess(&attempt) == Some(0) { None } else { input() };
         let written = match input.as_deref().and_then(binary) {
             Some(input) => self.retry(module, attempt, options, &input, &optimise, warnings)?,
             None => attempt.binary?,
@@ -98,9 +98,12 @@ impl Fallback {
         unchanged(input, options)
     }
 
-    /// Whether it was written, and its code has grown by at most a tenth.
-    fn is_small(self, attempt: &Attempt) -> bool {
-        attempt.binary.as_ref().is_ok_and(|it| code_size(it) <= self.code_size + self.code_size / 10 + SLACK)
+    /// The bytes by which the code has grown past a tenth, if it could be written.
+    fn excess(self, attempt: &Attempt) -> Option<usize> {
+        Some(
+            code_size(attempt.binary.as_ref().ok()?)
+                .saturating_sub(self.code_size + self.code_size / 10 + SLACK),
+        )
     }
 
     /// The functions that are past a limit, or else those that bloat the module.
@@ -110,24 +113,34 @@ impl Fallback {
         module: &Module,
         originals: &FxHashMap<String, Size>,
     ) -> Vec<String> {
-        let (mut refused, mut bloated, mut bloat) = (Vec::new(), Vec::new(), 0);
+        let (mut refused, mut grown, mut bloated, mut bloat) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for &(id, bytes) in &attempt.sizes {
             let Some((name, old)) = originals.get_key_value(&module.decls.functions[id].name) else {
                 continue;
             };
-            let gained = quad_count(module, id).saturating_sub(old.quads);
-            match bytes {
-                None => refused.push(name.clone()),
-                Some(bytes) if bytes > old.bytes + old.bytes / 10 + gained * BYTES_PER_QUAD => {
-                    bloated.push(name.clone());
-                    bloat += bytes - old.bytes;
-                }
-                Some(_) => {}
+            let Some(bytes) = bytes else {
+                refused.push(name.clone());
+                continue;
+            };
+            let allowed = old.bytes + old.bytes / 10;
+            if bytes > allowed {
+                grown.push(name.clone());
+            }
+            if bytes > allowed + quad_count(module, id).saturating_sub(old.quads) * BYTES_PER_QUAD {
+                bloated.push(name.clone());
+                bloat += bytes - old.bytes;
             }
         }
-        // A module may also grow because its pipeline asks for that, and a few odd functions are then no cause.
-        let is_bloated = !self.is_small(attempt) && bloat > self.code_size / 20 + SLACK;
-        if refused.is_empty() && is_bloated { bloated } else { refused }
+        let gained = module.quad_count().saturating_sub(originals.values().map(|old| old.quads).sum());
+        match self.excess(attempt) {
+            None | Some(0) => refused,
+            // Some functions grew without gaining quads, and they explain much of the excess.
+            Some(_) if bloat > self.code_size / 20 + SLACK => bloated,
+            // The culprits were inlined: their callers gained quads, but the module did not.
+            Some(excess) if excess > gained * BYTES_PER_QUAD => grown,
+            // The pipeline asked for more code.
+            Some(_) => Vec::new(),
+        }
     }
 }
 
