@@ -33,9 +33,10 @@ fn interface(module: &Module) -> [BTreeMap<String, Type>; 2] {
 
 #[test]
 fn optimised_fragments_read_back_with_the_same_meaning() {
+    let cases = std::env::var("QUAD_FRAGMENT_CASES").map_or(120, |cases| cases.parse().unwrap());
     let fragments =
         (0..).map(|seed| (seed, generate(seed, Features::ALL))).filter(|it| it.1.decls.is_fragment);
-    for (seed, generated) in fragments.take(120) {
+    for (seed, generated) in fragments.take(cases) {
         let (mut random, source) = (fastrand::Rng::with_seed(seed), text::print(&generated));
         let read = parse(&source);
         let names = body(&read).regs().filter_map(|reg| body(&read).reg_name(reg));
@@ -67,13 +68,12 @@ fn a_live_line_is_written_only_where_the_reader_would_guess_wrong() {
         ("t1 = a + b; x = 1", Some(vec!["t1"]), "t1 = a + b; live out: t1"),
         ("a[0] = b", Some(vec![]), "a[0] = b; live out: none"),
         ("none = a + 1", Some(vec!["none"]), "none = a + 1; live out: `none`"),
-        ("a: long; t1 = a + b; x = b", None, "live in: a, b; a: long; x = b"),
+        ("a: long; t1 = a + b; x = b", None, "live in: a, b; a: long; x: long = b"),
         ("x = a + b; return x", Some(vec!["a"]), "x = a + b; return x"),
         ("global g: int = 0; t1 = 1", None, "global g: int = 0; ; live out: none"),
     ] {
         let live_out = live_out.map(|names| names.into_iter().map(str::to_owned).collect());
         let printed = text::print(&optimised(source, live_out, "dse"));
-        let expected = expected.replace("x = b", "x: long = b");
         assert_eq!(printed.lines().map(str::trim).collect::<Vec<_>>().join("; "), expected);
         assert!(parse(&printed).decls.is_fragment);
     }

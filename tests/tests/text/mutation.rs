@@ -19,6 +19,21 @@ p = alloc(n); w: double = sqrt(2) * -(0.5); k = call *func g(w) -> int
 5. return -x, (a + 1)[0] /* done */ # really
 ";
 
+const SHEET: &str = "\
+sep=;
+Sheet 1;;;;
+#;result;op;arg1;arg2
+1;t1;\"*\";b;-2
+;;;;
+2;1;'j<;t1;7 # back
+| result | op | arg 1 | arg 2 | note |
+|---|---|---|---|---|
+| x | - | t1 | | negated |
+op result arg1 arg2
+(=, y, x, _)
+live out: x, t1
+";
+
 /// Splits at the edges of words, so that most mutants are made of whole tokens.
 fn pieces(text: &str) -> Vec<&str> {
     let mut pieces = Vec::new();
@@ -36,9 +51,10 @@ fn pieces(text: &str) -> Vec<&str> {
 #[test]
 fn mutants_are_refused_or_round_trip() {
     let cases = std::env::var("QUAD_TEXT_CASES").map_or(3_000, |cases| cases.parse().unwrap());
-    let samples = [TEXTBOOK, TEXTBOOK, EVERYTHING].map(pieces);
+    let samples = [TEXTBOOK, TEXTBOOK, SHEET, EVERYTHING].map(pieces);
     let (vocabulary, mut accepted) = (samples.concat(), 0);
     parse(TEXTBOOK);
+    parse(SHEET);
     for seed in 0..cases {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut mutant = rng.choice(&samples).unwrap().clone();

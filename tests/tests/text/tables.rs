@@ -72,6 +72,7 @@ fn headers_and_titles_have_many_spellings() {
         "Export of sheet 1\n\nop,arg1,arg2,result\n-,a,b,x  # a note",
         "```csv\nop,arg1,arg2,result\n-,a,b,x\n```",
         "1;-;a;b;x",
+        "sep=,\nSheet 1,,,\n-,a,b,x",
         "\"-\",\"a\",\"b\",\"x\"\n,,,",
     ] {
         reads_as(source, "x = a - b");
@@ -109,6 +110,10 @@ fn what_is_not_understood_is_named_where_it_stands() {
         ("op,arg1,arg2,result\n-,a,b,", "2:1", "nothing in its result column"),
         ("op,arg2,arg1,result\n=,a,x", "2:1", "nothing in its result column"),
         ("op,result,arg1,arg2\n+,x,a,b,c", "2:9", "no column"),
+        ("op,arg1,arg2,result\n- a,b,,x", "2:1", "`- a` is not an operation"),
+        ("op,arg1,note,arg2,result\n-,a,twice,x,", "2:1", "nothing in its result column"),
+        ("+,a,#VALUE!,x", "1:5", "formula"),
+        ("x,b,a,*", "1:1", "does not start with an operation"),
         ("result,op,arg1,arg2\n+ a b x", "2:1", "do not line up"),
         ("x = = 1\nop,arg1,arg2,result\n+,a,b,x", "1:5", "expected an operand"),
         ("result,arg1,arg2,op\n\"x\",1.5,true,+", "2:14", "bool"),

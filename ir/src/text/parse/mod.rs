@@ -97,7 +97,8 @@ impl<'s> Parser<'s> {
         let mut first_loose = None;
         while self.skip_separators() != Token::End {
             if self.at_declaration() {
-                (self.floor, self.header) = (self.tree.statements.len(), None);
+                (self.header, self.fit) = (None, table::Fit::NoRow);
+                self.floor = self.tree.statements.len();
                 if let Err(problem) = self.declaration() {
                     self.tree.lacks_declarations = true;
                     self.problems.add(problem);

@@ -30,7 +30,11 @@ pub(in crate::text::parse) enum Fit {
     NoRow,
     Arranged,
     /// It looks like a row. This is what is wrong, unless it can be read in another way.
-    Misfit(Problem),
+    Misfit {
+        problem: Problem,
+        /// Whether that may be as a row of its filled cells, wherever they stand.
+        may_be_row: bool,
+    },
 }
 
 /// The cells of one row.
@@ -61,6 +65,7 @@ impl<'s> Parser<'s> {
         let Some(mut header) = self.header.take() else { return };
         let written = self.line.clone();
         let separated = header.splitter.as_mut().map(|it| it.split(line)).filter(|cells| cells.len() > 1);
+        let may_be_row = !separated.as_ref().is_some_and(|cells| would_shift(&header, cells));
         let outcome = match separated.filter(|_| !is_tuple(&written)) {
             Some(cells) => Some(self.arrange_separated(&header, &cells)),
             None if header.is_usual() => None,
@@ -76,10 +81,21 @@ impl<'s> Parser<'s> {
                 self.problems.add(problem);
                 (self.line, self.tree.lacks_statements) = (vec![ending], true);
             }
-            Some(Err(Flaw::Doubtful(problem))) => (self.line, self.fit) = (written, Fit::Misfit(problem)),
+            Some(Err(Flaw::Doubtful(problem))) => {
+                (self.line, self.fit) = (written, Fit::Misfit { problem, may_be_row })
+            }
             None => self.line = written,
         }
         (self.header, self.cursor) = (Some(header), 0);
+    }
+
+    /// Whether the filled cells of the current line, in the order that they have now, are those of a quadruple.
+    pub(super) fn is_in_order(&self) -> bool {
+        match self.fit {
+            Fit::Arranged => true,
+            Fit::Misfit { may_be_row: false, .. } => false,
+            _ => self.header.as_ref().is_none_or(|header| header.is_usual()),
+        }
     }
 
     fn arrange_separated(&mut self, header: &Header, cells: &[&'s str]) -> Result<(), Flaw> {
@@ -229,6 +245,15 @@ impl<'s> Parser<'s> {
         let shown: String = cell.chars().take(40).collect();
         Flaw::Doubtful(self.problem_at(cell, format!("`{}` {what}", shown.escape_debug())))
     }
+}
+
+/// Whether a row has all its cells, and something in one of them that would pass for the next operand.
+fn would_shift(header: &Header, cells: &[&str]) -> bool {
+    let is_extra = |(role, cell): (&Role, &&str)| match role {
+        Role::Note | Role::Unknown => !is_blank(cell) && !is_row_number(cell),
+        _ => words(cell).filter(|word| !word.ends_with([':', '.', ')'])).count() > 1,
+    };
+    cells.len() >= header.columns.len() && header.columns.iter().zip(cells).any(is_extra)
 }
 
 /// Whether a line ends as `(+, a, b, t1)` does.

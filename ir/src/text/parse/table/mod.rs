@@ -74,7 +74,7 @@ impl Parser<'_> {
 
     pub(super) fn is_blank_cell(&self, at: usize) -> bool {
         let is_sign = self.ahead(at).end == self.ahead(at + 1).start
-            && matches!(self.nth(at + 1), Token::Number | Token::Name | Token::OpenParen);
+            && matches!(self.nth(at + 1), Token::Number | Token::Name | Token::Word(_) | Token::OpenParen);
         self.nth(at) == Token::Minus && !is_sign || self.text(at) == "_"
     }
 
@@ -116,8 +116,15 @@ impl Parser<'_> {
             (Token::Comma | Token::Pipe, ..) => 0,
             _ if self.is_blank_cell(at) => 0,
             (Token::OpenParen, Token::Number, Token::CloseParen) => 3,
-            (Token::Minus, Token::Number, _) | (Token::At, Token::Name, _) => 2,
-            (Token::Number | Token::Char | Token::Word(Word::True | Word::False | Word::Null), ..) => 1,
+            (Token::Minus | Token::Plus, Token::Number, _)
+            | (Token::Minus, Token::Word(Word::Inf), _)
+            | (Token::At, Token::Name, _) => 2,
+            (
+                Token::Number
+                | Token::Char
+                | Token::Word(Word::True | Word::False | Word::Null | Word::Inf | Word::Nan),
+                ..,
+            ) => 1,
             _ if self.is_name(at) => 1,
             _ => return None,
         })
@@ -173,8 +180,7 @@ impl Parser<'_> {
         let row = self.split_row().expect("the caller has seen a row");
         let (start, offset) = (self.cursor, self.offset());
         self.in_table = true;
-        let is_reordered = self.header.as_ref().is_some_and(|header| !header.is_usual());
-        if is_reordered && row.cells.len() > 1 && !matches!(self.fit, Fit::Arranged) {
+        if row.cells.len() > 1 && !self.is_in_order() {
             return Err(self.problem("this row's cells do not line up with the header's columns"));
         }
         if row.op == RowOp::Store {

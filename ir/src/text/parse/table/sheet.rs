@@ -2,6 +2,8 @@
 //!
 //! A line is tried as a header or a title only once it has failed as a statement, so other text pays nothing.
 
+use std::ops::Range;
+
 use super::arrange::Fit;
 use super::cells::{SEPARATORS, formula_error, trim};
 use super::header::{Header, Headings};
@@ -9,10 +11,18 @@ use super::offset_in;
 use crate::text::lexer::{Lexer, Token};
 use crate::text::parse::Parser;
 use crate::text::problem::{Problem, Problems};
-use crate::text::syntax::Tree;
 
 /// No header is longer than this, nor all that stands above one.
 const MOST_HEADER_BYTES: usize = 2000;
+
+/// What a line that is no statement may be. All but a header are for a table that has none so far.
+enum Line {
+    Header,
+    Row,
+    Title,
+    /// A row whose first cell is no operation.
+    Disordered,
+}
 
 impl<'s> Parser<'s> {
     /// The current line up to its comment. There is none if code follows a comment.
@@ -44,6 +54,7 @@ impl<'s> Parser<'s> {
         {
             self.problems.add(self.formula_problem(code));
             self.tree.lacks_statements = true;
+            self.line.clear();
         } else if self.line.is_empty() && may_name_op(comment) {
             let headings = Headings::of(comment);
             let is_prose =
@@ -67,27 +78,63 @@ impl<'s> Parser<'s> {
             return Some(problem);
         };
         let headings = Headings::of(line);
-        let op =
-            headings.cells.iter().find(|cell| !cell.starts_with(|c: char| c.is_ascii_digit() || c == '('));
-        let is_row = self.is_operation(op) || op.is_some_and(|cell| formula_error(cell).is_some());
-        let is_wide = self.header.is_none() && headings.splitter.is_some() && headings.cells.len() >= 4;
-        let is_words = headings.cells.iter().all(|cell| cell.starts_with(char::is_alphabetic));
-        let is_header = !line.contains(['=', '['])
-            && if is_row { headings.known() >= 4 } else { headings.known() >= 2 || is_wide && is_words };
-        let left = match fit {
-            _ if is_header => self.take_header(headings),
-            Fit::Misfit(misfit) => Some(misfit),
-            _ if is_row && is_wide => {
+        let left = match (self.classify(line, &headings), fit) {
+            (Some(Line::Header), _) => self.take_header(headings),
+            (_, Fit::Misfit { problem, .. }) => Some(problem),
+            (Some(Line::Row), _) => {
                 self.forget_line();
                 self.header = headings.splitter.map(|splitter| Box::new(Header::usual(splitter)));
                 self.arrange_row();
                 self.cursor = 0;
                 return None;
             }
-            _ => return Some(problem),
+            (Some(Line::Title), _) => {
+                self.forget_line();
+                let title = Some(headings.cells[0]).filter(|_| !is_separator_line(line));
+                let place = self.tree.comments.partition_point(|it| (it.start as usize) < self.line_start);
+                let title = title.map(|title| self.range_of(title));
+                self.tree.comments.splice(place..place, title);
+                None
+            }
+            (Some(Line::Disordered), _) => {
+                let problem = self.problem_at(trim(line), "this row does not start with an operation");
+                Some(
+                    problem
+                        .hint("unless a header above says otherwise, the columns are op, arg1, arg2, result"),
+                )
+            }
+            (None, _) => return Some(problem),
         };
         self.cursor = self.line.len() - 1;
         left
+    }
+
+    fn classify(&mut self, line: &str, headings: &Headings<'s>) -> Option<Line> {
+        let cells = &headings.cells;
+        let op = cells.iter().find(|cell| !cell.starts_with(|c: char| c.is_ascii_digit() || c == '('));
+        let is_row = self.is_operation(op) || op.is_some_and(|cell| formula_error(cell).is_some());
+        let is_wide = self.header.is_none() && headings.splitter.is_some() && cells.len() >= 4;
+        let is_first =
+            self.tree.statements.first().is_none_or(|it| it.span.start as usize >= self.line_start);
+        let (assigns, known) = (line.contains(['=', '[']), headings.known());
+        let is_words = is_wide && cells.iter().all(|cell| cell.starts_with(char::is_alphabetic));
+        let is_one_cell = is_wide && !cells[0].is_empty() && cells[1..].iter().all(|cell| cell.is_empty());
+        if !assigns && if is_row { known >= 4 } else { known >= 2 || is_words } {
+            Some(Line::Header)
+        } else if is_row && is_wide {
+            Some(Line::Row)
+        } else if is_first && (is_separator_line(line) || is_one_cell && !assigns) {
+            Some(Line::Title)
+        } else {
+            let is_plain =
+                |cell: &&str| !cell.contains([' ', '(']) && (cell.len() < 3 || !cell.contains('='));
+            (is_wide && cells.iter().all(is_plain)).then_some(Line::Disordered)
+        }
+    }
+
+    fn range_of(&self, text: &str) -> Range<u32> {
+        let start = offset_in(self.source, text) as u32;
+        start..start + text.len() as u32
     }
 
     fn take_header(&mut self, headings: Headings<'s>) -> Option<Problem> {
@@ -101,7 +148,8 @@ impl<'s> Parser<'s> {
 
     /// Drops the statements that the start of this line seemed to be.
     fn forget_line(&mut self) {
-        while let Some(dropped) = self.tree.statements.pop_if(|it| it.span.start as usize >= self.line_start)
+        while self.tree.statements.len() > self.floor
+            && let Some(dropped) = self.tree.statements.pop_if(|it| it.span.start as usize >= self.line_start)
         {
             self.drop_nodes_from(dropped.nodes.start as usize);
         }
@@ -111,16 +159,17 @@ impl<'s> Parser<'s> {
         if let Some(mut comments) = self.title(&mut header) {
             let own = self.tree.comments.iter().filter(|comment| comment.start as usize >= self.line_start);
             comments.extend(own.cloned());
-            self.tree = Tree { source: self.source, comments, ..Tree::default() };
+            self.tree.comments = comments;
+            self.tree.statements.clear();
+            self.tree.declarations.clear();
+            (self.tree.lacks_statements, self.tree.lacks_declarations) = (false, false);
             (self.problems, self.floor) = (Problems::default(), 0);
-            self.literal_names.clear();
-            self.divisors.clear();
         }
         self.header = Some(Box::new(header));
     }
 
     /// If all that stands above this line is a title, its lines, which become comments.
-    fn title(&self, header: &mut Header) -> Option<Vec<std::ops::Range<u32>>> {
+    fn title(&self, header: &mut Header) -> Option<Vec<Range<u32>>> {
         let above = Some(&self.source[..self.line_start]).filter(|above| above.len() < MOST_HEADER_BYTES)?;
         if above.contains('{') || above.contains("/*") {
             return None;
@@ -128,9 +177,8 @@ impl<'s> Parser<'s> {
         let mut comments = Vec::new();
         for line in above.split(['\n', '\r']) {
             let text = trim(trim(line).trim_end_matches(SEPARATORS));
-            let start = offset_in(self.source, text) as u32;
-            let (range, whole) = (start..start + text.len() as u32, start..=start + line.len() as u32);
-            if text.is_empty() || text.starts_with("```") || text.trim_matches('"').starts_with("sep=") {
+            let Range { start, end } = self.range_of(line);
+            if text.is_empty() || text.starts_with("```") || is_separator_line(line) {
                 continue;
             }
             let cells = header.splitter.as_mut().map(|splitter| splitter.split(line)).unwrap_or_default();
@@ -140,14 +188,22 @@ impl<'s> Parser<'s> {
             let first = Lexer::new(text).next().token;
             let is_code = text.contains(['=', '←'])
                 || matches!(first, Token::Word(_)) && text.starts_with(char::is_lowercase);
-            let is_prose = !is_code && self.problems.has_any_in(whole);
+            let is_prose = !is_code && self.problems.has_any_in(start..=end);
             if formula_error(text).is_some() || !(first == Token::LineComment || is_one_cell || is_prose) {
                 return None;
             }
-            comments.push(range);
+            comments.push(self.range_of(text));
         }
         Some(comments)
     }
+}
+
+/// Whether a line tells Excel the separator. The rows show it as well.
+fn is_separator_line(line: &str) -> bool {
+    let rest = line.trim_start_matches(['\u{feff}', '"']).strip_prefix("sep=");
+    rest.is_some_and(|rest| {
+        rest.starts_with(SEPARATORS) && rest.trim_matches(SEPARATORS).trim_matches('"').is_empty()
+    })
 }
 
 /// A quick test that spares most comments a closer look.
