@@ -25,7 +25,7 @@ Sheet 1;;;;
 #;result;op;arg1;arg2
 1;t1;\"*\";b;-2
 ;;;;
-2;1;'j<;t1;7 # back
+2;1;'j<;t1;7
 | result | op | arg 1 | arg 2 | note |
 |---|---|---|---|---|
 | x | - | t1 | | negated |
