@@ -147,7 +147,7 @@ impl Choice {
         let is_result = |arm: &Arm, id: &QuadId| arm.last.is_none() && arm.work.last() == Some(id);
         for arm in &self.arms {
             if arm.work.iter().any(|&id| !cx.effects(func, func.quad(id)).is_empty()) {
-                return Some("an arm may trap");
+                return Some("an arm may trap or throw");
             }
             let mut scratch = arm.work.iter().filter(|id| !is_result(arm, id));
             if scratch.any(|&id| !cx.analysis::<Locals>(func).contains(func.quad(id).defs[0])) {
@@ -166,7 +166,7 @@ impl Choice {
                     || cx.analysis::<MaybeUnset>(func).has_sure_operands(func, &cx.analysis::<Ssa>(func), id)
             })
         };
-        (!self.arms.iter().all(|arm| is_sure(arm, cx))).then_some("a value may be unset")
+        (!self.arms.iter().all(|arm| is_sure(arm, cx))).then_some("a value is not known to be set")
     }
 
     /// Whether the register that one arm leaves unchanged is set on every way into the join.

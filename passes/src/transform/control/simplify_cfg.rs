@@ -100,7 +100,7 @@ fn settle(func: &mut Function, cx: &mut Context<'_>, block: Block) -> bool {
         && let mut others = cases.iter().enumerate().filter(|(_, case)| *case != default)
         && let (Some((value, &case)), None) = (others.next(), others.next())
     {
-        cx.explain(func, quad.id, |_| "the switch has one case; made a branch".to_owned());
+        cx.explain(func, quad.id, |_| "only one case differs from the default; made a branch".to_owned());
         let (id, index, targets) = (quad.id, quad.operands[0], [case, *default]);
         let value = func.literal(quad_ir::Const::integer(func.type_of(index), value as i64));
         func.replace(id, Op::Branch { test: Operator::Eq, targets }, &[], &[index, value]);

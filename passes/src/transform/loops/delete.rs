@@ -62,7 +62,7 @@ fn delete_innermost(func: &mut Function, cx: &mut Context<'_>, judged: &mut Enti
         let ends =
             Counter::all(func, &shapes, &cx.analysis::<Ssa>(func), id).any(|counter| counter.surely_ends());
         cx.explain(func, func.terminator(header).id, |show| {
-            let fate = if ends { "and surely ends; deleted" } else { "but may never end; kept" };
+            let fate = if ends { "and surely ends; deleted" } else { "but is not known to end; kept" };
             format!("the loop at `{}` has no effect {fate}", show.block(header))
         });
         doomed.extend(ends.then_some((header, after)));

@@ -202,12 +202,12 @@ impl Planner<'_> {
                 if left.is_none() {
                     cx.explain(func, quad.id, |show| match writer {
                         Some(writer) => format!(
-                            "`{}` may be overwritten in the loop, on {}; kept",
+                            "what `{}` reads may be overwritten in the loop, on {}; kept",
                             show.expression(quad.id),
                             show.line(writer)
                         ),
                         None => format!(
-                            "`{}` is invariant, but may fail and is not sure to run first; kept",
+                            "`{}` is invariant, but may fail and is not known to run first; kept",
                             show.quad(quad.id)
                         ),
                     });

@@ -63,15 +63,21 @@ impl FunctionPass for Unroll {
             } else {
                 (2..=MOST_PARTIAL_COPIES).rev().find(divides)
             };
-            let copies = copies.filter(|copies| copies * size <= room);
             cx.explain(func, counter.branch, |show| {
                 let header = show.block(shapes.loops.header(id));
-                match copies {
-                    Some(copies) => format!("the loop at `{header}` tests its counter {tests} times; unrolled into {copies} copies"),
-                    None => format!("the loop at `{header}` tests its counter {tests} times, but is too large to unroll; kept"),
-                }
+                let bound = if shapes.exits(id).count() > 1 { "at most " } else { "" };
+                let times = if tests == 1 { "once".to_owned() } else { format!("{tests} times") };
+                let outcome = match copies {
+                    None => format!(", but no factor from 2 to {MOST_PARTIAL_COPIES} fits the budget; kept"),
+                    Some(copies) if copies * size > room => {
+                        ", but the function has grown enough; kept".to_owned()
+                    }
+                    Some(1) => "; unrolled into one copy".to_owned(),
+                    Some(copies) => format!("; unrolled into {copies} copies"),
+                };
+                format!("the loop at `{header}` tests its counter {bound}{times}{outcome}")
             });
-            if let Some(copies) = copies {
+            if let Some(copies) = copies.filter(|copies| copies * size <= room) {
                 room -= copies * size;
                 plan.push((id, counter, copies, copies == tests));
             }

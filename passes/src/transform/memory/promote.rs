@@ -28,6 +28,16 @@ struct Object {
     handlers: Vec<QuadId>,
 }
 
+/// Why an allocation stays.
+#[derive(Clone, Copy)]
+enum Obstacle {
+    VariableIndex(QuadId),
+    /// The reference is stored, compared or passed on.
+    OtherUse(QuadId),
+    Join,
+    TooManyCells,
+}
+
 impl FunctionPass for Promote {
     const NAME: &'static str = "promote";
     const SUMMARY: &'static str = "Keep the cells of a small private allocation in registers";
@@ -47,11 +57,21 @@ impl FunctionPass for Promote {
                 let object = show.operand(quad.defs[0]);
                 match found {
                     Ok(_) => format!("`{object}` is private and only indexed by literals; kept in registers"),
-                    Err(Some(use_)) => format!(
-                        "`{object}` is passed on or indexed by a variable on {}; kept",
-                        show.line(use_)
-                    ),
-                    Err(None) => format!("`{object}` has too many cells, or is not always this object; kept"),
+                    Err(Obstacle::VariableIndex(id)) => {
+                        format!("`{object}` is indexed by a variable on {}; kept", show.line(id))
+                    }
+                    Err(Obstacle::OtherUse(id)) if func.op(id) == Op::End => {
+                        format!("`{object}` is live at the end; kept")
+                    }
+                    Err(Obstacle::OtherUse(id)) => {
+                        format!("`{object}` is used as a value on {}; kept", show.line(id))
+                    }
+                    Err(Obstacle::Join) => {
+                        format!("`{object}` is read after a join that may bring another value; kept")
+                    }
+                    Err(Obstacle::TooManyCells) => {
+                        format!("`{object}` has over {MOST_CELLS} cells in use; kept")
+                    }
                 }
             });
             objects.extend(found.ok());
@@ -61,16 +81,19 @@ impl FunctionPass for Promote {
     }
 }
 
-/// Follows the reference from `alloc`. The error is the quad that does something else with it, if one does.
-fn trace(func: &Function, ssa: &Ssa, users: &Users, alloc: QuadId) -> Result<Object, Option<QuadId>> {
+/// Follows the reference from `alloc`.
+fn trace(func: &Function, ssa: &Ssa, users: &Users, alloc: QuadId) -> Result<Object, Obstacle> {
     let mut object = Object { handlers: vec![alloc], ..Object::default() };
     let mut work = vec![(ssa.def(alloc, 0), 0i64)];
     while let Some((reference, distance)) = work.pop() {
         for user in users.of(reference) {
-            let &User::Quad(id) = user else { return Err(None) };
+            let &User::Quad(id) = user else { return Err(Obstacle::Join) };
             let quad = func.quad(id);
-            let moved =
-                || func.integer(quad.operands[1]).and_then(|by| distance.checked_add(by)).ok_or(Some(id));
+            let moved = || {
+                func.integer(quad.operands[1])
+                    .and_then(|by| distance.checked_add(by))
+                    .ok_or(Obstacle::VariableIndex(id))
+            };
             let cell = match quad.op {
                 Op::Load => (moved()?, func.type_of(quad.defs[0])),
                 Op::Store if ssa.operand(id, 2) != Some(reference) => {
@@ -82,12 +105,12 @@ fn trace(func: &Function, ssa: &Ssa, users: &Users, alloc: QuadId) -> Result<Obj
                     object.handlers.push(id);
                     continue;
                 }
-                _ => return Err(Some(id)),
+                _ => return Err(Obstacle::OtherUse(id)),
             };
             object.accesses.push((id, object.cells.insert_full(cell, None).0));
         }
     }
-    if object.cells.len() <= MOST_CELLS { Ok(object) } else { Err(None) }
+    if object.cells.len() <= MOST_CELLS { Ok(object) } else { Err(Obstacle::TooManyCells) }
 }
 
 fn promote(func: &mut Function, mut object: Object) {

@@ -130,9 +130,10 @@ fn assign_params(
 ) {
     let mut params = func.params().to_vec();
     let old_entry = func.entry();
+    let first = func.first_quad(old_entry).expect("a block has a terminator");
     for (param, value) in params.iter_mut().zip(values) {
         let Some(value) = value.filter(|_| is_read.contains(*param)) else { continue };
-        cx.explain(func, func.terminator(old_entry).id, |show| {
+        cx.explain(func, first, |show| {
             format!("every call passes {} for `{}`", show.constant(value), show.operand(*param))
         });
         cx.count("constant parameters", 1);

@@ -37,7 +37,8 @@ impl ModulePass for HoistLiterals {
         for (id, literals) in taken.iter().filter(|(_, literals)| !literals.is_empty()) {
             let decls = &mut module.decls;
             cx.explain(|| {
-                format!("`{}` runs often; its callers now pass {} literals", name(decls, id), literals.len())
+                let (function, count) = (name(decls, id), literals.len());
+format!("`{function}` is reached from a loop or a recursion; its callers now pass {count} literals")
             });
             cx.count("parameters added", literals.len());
             let mut signature = decls.signature(id).clone();

@@ -51,10 +51,13 @@ impl FunctionPass for TailRecursion {
                 });
             cx.explain(func, call, |_| match &tail {
                 Ok(Tail { operator: None, .. }) => {
-                    "the function only returns after this call; made a jump".to_owned()
+                    "only the return has to wait for this call; made a jump".to_owned()
                 }
                 Ok(Tail { operator: Some(operator), .. }) => {
-                    format!("only `{}` follows this call; made a jump with an accumulator", operator.text())
+                    format!(
+                        "the result of this call is only accumulated, with `{}`; made a jump",
+                        operator.text()
+                    )
                 }
                 Err(reason) => format!("{reason}; left"),
             });

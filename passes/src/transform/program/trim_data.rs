@@ -52,7 +52,12 @@ impl ModulePass for TrimData {
                 continue;
             }
             let memory_decl = &decls.memories[memory];
-            cx.explain(|| format!("`{}` starts as zeros, so {saved} bytes at {start} go", memory_decl.name));
+            cx.explain(|| {
+                format!(
+                    "`{}` starts as zeros, so {saved} bytes of the segment at {start} go",
+                    memory_decl.name
+                )
+            });
             cx.count("bytes removed", saved);
             room -= runs.len().saturating_sub(1);
             let bytes = std::mem::take(&mut segment.bytes);
@@ -102,7 +107,7 @@ fn unknown_memories(decls: &Declarations, cx: &mut ModuleContext<'_>) -> EntityS
         let Placement::Active(memory, _) = segment.placement else { continue };
         match place(segment).map(|(_, start)| (start, start + segment.bytes.len() as u64)) {
             _ if decls.memories[memory].import.is_some() => refuse(memory, "it is imported"),
-            None => refuse(memory, "the offset of one is not known"),
+            None => refuse(memory, "the offset of one is not a small literal"),
             Some((_, end)) if end > decls.memories[memory].least_bytes() => {
                 refuse(memory, "one is out of bounds")
             }

@@ -7,7 +7,7 @@
 
 use std::cmp::Reverse;
 
-use quad_ir::{Cfg, EntityRef, Function, QuadId, Reg};
+use quad_ir::{Cfg, EntityRef, EntitySet, Function, QuadId, Reg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -37,7 +37,8 @@ impl FunctionPass for Coalesce {
         fixed.for_each(|reg| is_fixed[reg.index()] = true);
 
         let mut merged = UnionFind::new(func.reg_bound());
-        let mut has_merged = false;
+        // The registers that stand for others too.
+        let mut groups = EntitySet::new();
         for (copy, pair) in wishes {
             let mut pair = pair.map(|reg| merged.find(reg));
             pair.sort_by_key(|&reg| (!is_fixed[reg.index()], func.reg_name(reg).is_none(), reg));
@@ -52,14 +53,15 @@ impl FunctionPass for Coalesce {
             };
             let interferes = conflicts[fewer.index()].iter().any(|&other| merged.find(other) == more);
             if let Some(copy) = copy {
-                cx.explain(func, copy, |show| match interferes {
-                    true => format!(
-                        "both sides of `{}` are needed at once with different values; kept",
-                        show.quad(copy)
-                    ),
-                    false => {
-                        format!("the sides of `{}` never differ where both are live; merged", show.quad(copy))
-                    }
+                cx.explain(func, copy, |show| {
+                    let reason = match interferes {
+                        false => "never differ where both are live; merged",
+                        true if groups.contains(kept) || groups.contains(dropped) => {
+                            "interfere, counting the registers merged with them; kept"
+                        }
+                        true => "interfere, as one is assigned while the other is live; kept",
+                    };
+                    format!("the sides of `{}` {reason}", show.quad(copy))
                 });
             }
             if !interferes {
@@ -70,10 +72,10 @@ impl FunctionPass for Coalesce {
                 long.extend(short);
                 conflicts[kept.index()] = long;
                 merged.union(dropped, kept);
-                has_merged = true;
+                groups.insert(kept);
             }
         }
-        for id in if has_merged { func.quad_ids() } else { Vec::new() } {
+        for id in if groups.is_empty() { Vec::new() } else { func.quad_ids() } {
             func.rewrite_uses(id, |reg| merged.find(reg));
             func.rewrite_defs(id, |reg| merged.find(reg));
             if func.quad(id).as_copy().is_some_and(|(target, source)| source == target.into()) {

@@ -25,6 +25,8 @@ struct Copied {
     source: Operand,
     source_stamp: u32,
     by: QuadId,
+    /// Whether other paths have made the same copy with other quads.
+    has_rivals: bool,
 }
 
 struct Walk {
@@ -58,14 +60,21 @@ impl FunctionPass for CopyProp {
             }
             for &target in cfg.successors(block) {
                 for (&reg, number) in joins.at(target).iter().zip(joins.numbers(target)) {
-                    let key = |copy: Option<Copied>| copy.map(|it| (it.source, it.source_stamp));
                     let here = walk.copy_in(reg);
                     arrived[number] =
-                        here.filter(|_| edges_seen[target] == 0 || key(here) == key(arrived[number]));
+                        if edges_seen[target] == 0 { here } else { Copied::join(arrived[number], here) };
                 }
                 edges_seen[target] += 1;
             }
         }
+    }
+}
+
+impl Copied {
+    /// The copy that holds where two paths meet.
+    fn join(a: Option<Copied>, b: Option<Copied>) -> Option<Copied> {
+        let (a, b) = a.zip(b).filter(|(a, b)| (a.source, a.source_stamp) == (b.source, b.source_stamp))?;
+        Some(Copied { has_rivals: a.has_rivals || b.has_rivals || a.by != b.by, ..a })
     }
 }
 
@@ -92,7 +101,11 @@ impl Walk {
             if let Some(copy) = operand.reg().and_then(|reg| self.copy_in(reg)) {
                 cx.explain(func, id, |show| {
                     let (target, source) = (show.operand(operand), show.operand(copy.source));
-                    format!("`{target}` is a copy of `{source}` from {}; replaced", show.line(copy.by))
+                    let others = if copy.has_rivals { ", or from another line on other paths" } else { "" };
+                    format!(
+                        "`{target}` is a copy of `{source}` from {}{others}; replaced",
+                        show.line(copy.by)
+                    )
                 });
                 cx.count("replaced", 1);
                 func.set_operand(id, index, copy.source);
@@ -112,7 +125,7 @@ impl Walk {
                 }
                 let source_stamp =
                     source.reg().and_then(|reg| self.contents.get(reg)).map_or(0, |it| it.stamp);
-                self.assign(target, Some(Copied { source, source_stamp, by: id }));
+                self.assign(target, Some(Copied { source, source_stamp, by: id, has_rivals: false }));
             }
             _ => quad.defs.iter().for_each(|&reg| self.assign(reg, None)),
         }

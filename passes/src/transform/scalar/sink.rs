@@ -78,7 +78,11 @@ impl FunctionPass for Sink {
                         if cfg.sole_predecessor(target).is_some() && pays(func, cx, quad) =>
                     {
                         cx.explain(func, id, |show| {
-                            format!("only `{}` needs `{}`; moved there", show.block(target), show.quad(id))
+                            format!(
+                                "`{}` is needed only by way of `{}`; moved there",
+                                show.quad(id),
+                                show.block(target)
+                            )
                         });
                         cx.count("sunk", 1);
                         newly_live.extend(quad.uses().map(|reg| (target, reg)));

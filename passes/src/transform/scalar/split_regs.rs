@@ -33,7 +33,7 @@ impl FunctionPass for SplitRegs {
             renamed.resize(ssa.value_count(), None);
             let new = *renamed[web.index()].get_or_insert_with(|| {
                 cx.explain(func, id, |show| {
-                    format!("this `{}` shares no use with the others; renamed", show.operand(old))
+                    format!("`{}` has several webs, which share no use; renamed this one", show.operand(old))
                 });
                 func.add_reg_like(old)
             });

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use super::{duplicate_before, is_straight};
 use crate::analysis::{Locals, Loops};
-use crate::{Context, FunctionPass, Options};
+use crate::{Context, FunctionPass, Options, Show};
 use knowledge::Knowledge;
 
 /// How many quads before an edge are looked at.
@@ -67,13 +67,16 @@ impl FunctionPass for JumpThread {
                 Ok((stop, quads)) => {
                     room = room.saturating_sub(quads.len());
                     cx.explain(func, thread.branch(func, stop), |show| {
-                        let (from, to) = (show.block(thread.source), show.block(stop.target));
-                        format!("coming from `{from}`, this always goes to `{to}`; threaded")
+                        format!(
+                            "{}, this always goes to `{}`; threaded",
+                            thread.describe(show),
+                            show.block(stop.target)
+                        )
                     });
                     plans.push((thread, stop.target, quads));
                 }
                 Err(reason) => cx.explain(func, thread.branch(func, thread.stops[0]), |show| {
-                    format!("coming from `{}` this is settled, but {reason}; left", show.block(thread.source))
+                    format!("{}, this is settled, but {reason}; left", thread.describe(show))
                 }),
             }
         }
@@ -198,6 +201,11 @@ impl Thread {
         }
     }
 
+    /// Names the edge, since the source's other edge may lead to the same branch.
+    fn describe(&self, show: Show<'_>) -> String {
+        format!("after the edge from `{}` to `{}`", show.block(self.source), show.block(self.path[0]))
+    }
+
     /// The branch that a stop settles.
     fn branch(&self, func: &Function, stop: Stop) -> QuadId {
         func.terminator(self.path[stop.blocks - 1]).id
@@ -231,7 +239,7 @@ impl Thread {
         for (earlier, &stop) in self.stops.iter().enumerate().rev() {
             let quads = needed_quads(func, &self.path[..stop.blocks], locals, cx);
             if !order.allows(self.source, stop.target) {
-                reason = "a jump there would give a loop a second entry";
+                reason = "a jump there might give a loop a second entry";
             } else if quads.len() > budget.saturating_mul(earlier + 1) {
                 reason = "there is too much to copy";
             } else {

@@ -38,6 +38,7 @@ enum Verdict {
     FewCalls,
     Worthwhile(Price),
     TooLarge(Price),
+    TooMuchWork,
     CallerFull,
     Recursive,
     Guarded,
@@ -143,10 +144,9 @@ impl Plan {
                 () if can_go && callee.callers == 1 => Verdict::OnlyCall,
                 () if can_go && is_cheap && growth * callee.callers <= callee.size + 1 => Verdict::FewCalls,
                 () => match allowance(budget, own.runs * call.runs, call.literals) {
-                    allowed if growth <= allowed && is_cheap => {
-                        Verdict::Worthwhile(Price::new(growth, allowed))
-                    }
-                    allowed => Verdict::TooLarge(Price::new(growth, allowed)),
+                    allowed if growth > allowed => Verdict::TooLarge(Price::new(growth, allowed)),
+                    allowed if is_cheap => Verdict::Worthwhile(Price::new(growth, allowed)),
+                    _ => Verdict::TooMuchWork,
                 },
             };
             if verdict.inlines() {
@@ -222,12 +222,13 @@ impl Plan {
             let callee = name(&module.decls, call.callee);
             let reason = match verdict {
                 Verdict::Tiny => "is no larger than the call".to_owned(),
-                Verdict::OnlyCall => "is called only here".to_owned(),
-                Verdict::FewCalls => "is larger than its copies would be".to_owned(),
+                Verdict::OnlyCall => "has no other call that can run".to_owned(),
+                Verdict::FewCalls => "adds no more, over all its calls, than removing it saves".to_owned(),
                 Verdict::Worthwhile(Price { growth, allowed })
                 | Verdict::TooLarge(Price { growth, allowed }) => {
                     format!("adds {growth} quads, and this call may add {allowed}")
                 }
+                Verdict::TooMuchWork => "takes far more work to copy than its size suggests".to_owned(),
                 Verdict::CallerFull => "would take its caller past the size limit".to_owned(),
                 Verdict::Recursive => "is recursive".to_owned(),
                 Verdict::Guarded => "is called under a `catch`".to_owned(),

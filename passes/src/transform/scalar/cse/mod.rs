@@ -1,22 +1,25 @@
 //! Common-subexpression elimination: a quad whose expression is already available becomes a copy.
 //!
-//! An expression is available if every path has computed it, and since then has assigned none of its
-//! operands and written nothing that it loads. Computing it again would give the same value, and could not
-//! trap or fault, because the earlier computation did not. A store makes its own cell available.
+//! ```text
+//! x = a + b        =>    x = a + b
+//! y = b + a              y = x
+//! ```
 //!
-//! The value is copied from the register that those computations assigned, where that surely still holds
-//! it. Otherwise each of them also saves it in a new temporary. The copies are left for `copy-prop`.
+//! An expression is available if every path has computed it, and has not killed it since by assigning an
+//! operand or writing what it loads. Computing it again would give the same value, and could not trap or fault,
+//! because the earlier computation did not. A store makes its own cell available. The copies are left for `copy-prop`.
+//!
+//! This is the textbook's algorithm, but only expressions that several blocks compute go to the dataflow solver.
 
-mod missed;
+mod explain;
 mod occurrences;
-mod pre;
 mod reuse;
 
-use quad_ir::Function;
+use quad_ir::{Function, QuadId};
 
 use crate::{Context, FunctionPass};
-use occurrences::Occurrences;
-pub use pre::Pre;
+pub(super) use occurrences::{InBlock, Occurrences};
+use reuse::Plan;
 
 /// The `cse` pass.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,14 +34,24 @@ impl FunctionPass for Cse {
     const MAY_ADD_EFFECTS: bool = false;
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
-        for _ in 0..ROUNDS {
-            let occurrences = cx.analysis::<Occurrences>(func);
-            if !reuse::reuse(func, cx, &occurrences).removed_subexpression {
-                break;
-            }
-        }
+        eliminate(func, cx, &[]);
+    }
+}
+
+/// Runs the pass. It says nothing of the quads that the caller has `explained`.
+pub(super) fn eliminate(func: &mut Function, cx: &mut Context<'_>, explained: &[QuadId]) {
+    for _ in 0..ROUNDS {
+        // Find the redundant computations, choose a register for each one's value, and rewrite them.
+        let occurrences = cx.analysis::<Occurrences>(func);
+        let plan = Plan::new(func, cx, &occurrences);
+        let is_last_round = !plan.removes_subexpression(func);
         if cx.is_explaining() {
-            missed::explain(func, cx);
+            explain::explain(func, cx, &occurrences, explained, is_last_round);
+        }
+        cx.count("reused", plan.apply(func, &occurrences.table));
+        if is_last_round {
+            return;
         }
     }
+    cx.explain_budget(&format!("nested expressions are reused only {ROUNDS} levels deep"));
 }

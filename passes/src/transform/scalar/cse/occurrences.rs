@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::analysis::{ExprId, ExpressionSets, Expressions, Footprint, MemoryFacts};
 use crate::dataflow::{Solution, solve_within};
 use crate::textbook::AvailableExprs;
-use crate::{Analysis, Context};
+use crate::{Analysis, Context, Costs};
 
 /// Limits on the dataflow problem: bits in a set, bits in all sets, and visits to each block.
 const MOST_TRACKED: usize = 1 << 14;
@@ -19,138 +19,118 @@ const MOST_SPACE_BITS: usize = 1 << 18;
 /// After this many writes in a block, no later load in it is looked for in other blocks.
 const MOST_WRITES: usize = 32;
 
-/// What a computation may take its value from.
+/// What a computation's own block says about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reach {
-    /// Nothing: its block killed the expression, or it is a store.
-    None,
-    /// Other blocks, if the expression is available on entry.
-    Exposed,
-    /// An earlier quad of its block, whose result may still be `intact`.
-    Local { earlier: QuadId, intact: bool },
+pub(crate) enum InBlock {
+    /// The block has killed the expression, or this is a store, so it must run.
+    Killed,
+    /// The block has neither killed nor computed it, so it is redundant if it is available on entry.
+    UpwardExposed,
+    /// An `earlier` quad computed it. `is_held` says whether that quad's result still has the value.
+    Redundant { earlier: QuadId, is_held: bool },
 }
 
 /// One computation of an expression that has several.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Occurrence {
-    pub(super) quad: QuadId,
-    pub(super) block: Block,
-    pub(super) expression: ExprId,
-    pub(super) reach: Reach,
+pub(crate) struct Occurrence {
+    pub(crate) quad: QuadId,
+    pub(crate) block: Block,
+    pub(crate) expression: ExprId,
+    pub(crate) in_block: InBlock,
 }
 
 /// The occurrences of repeated expressions in reachable blocks, in reverse postorder.
-pub(super) struct Occurrences {
-    pub(super) table: Rc<Expressions>,
-    pub(super) all: Vec<Occurrence>,
+pub(crate) struct Occurrences {
+    pub(crate) table: Rc<Expressions>,
+    pub(crate) all: Vec<Occurrence>,
     /// `None` if no expression could be reused across blocks, or if the problem is too large.
-    pub(super) availability: Option<Availability>,
+    pub(crate) available: Option<Solution<AvailableExprs>>,
 }
 
 impl Analysis for Occurrences {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Occurrences {
-        let occurrences = Occurrences::scan(func, cx);
-        Occurrences { availability: occurrences.solve(func, cx), ..occurrences }
+        let occurrences = Occurrences::scan_blocks(func, cx);
+        Occurrences { available: occurrences.solve(func, cx), ..occurrences }
     }
-}
-
-/// Available expressions, for those that could matter.
-pub(super) struct Availability(pub(crate) Solution<AvailableExprs>);
-
-impl Availability {
-    pub(super) fn bit(&self, expression: ExprId) -> Option<usize> {
-        self.0.analysis().0.bit(expression)
-    }
-
-    pub(super) fn on_entry(&self, block: Block, expression: ExprId) -> bool {
-        self.bit(expression).is_some_and(|bit| self.0.entering(block).contains(bit))
-    }
-}
-
-/// What a computation leaves its value in: the register that it defines, or what it stores.
-pub(super) fn result(quad: Quad<'_>) -> Operand {
-    quad.def().map_or_else(|| quad.operands[quad.operands.len() - 1], Operand::from)
 }
 
 impl Occurrences {
-    /// Scans each block. Times are counted in quads, so that a kill is one stamp however much it kills.
-    fn scan(func: &Function, cx: &mut Context<'_>) -> Occurrences {
-        let table = cx.analysis::<Expressions>(func);
-        let mut all = Vec::new();
-        let mut now = 0u32;
+    /// Whether the expression is available where it is computed.
+    pub(super) fn is_redundant(&self, at: &Occurrence) -> bool {
+        match (at.in_block, &self.available) {
+            (InBlock::UpwardExposed, Some(available)) => available
+                .analysis()
+                .0
+                .bit(at.expression)
+                .is_some_and(|bit| available.entering(at.block).contains(bit)),
+            (in_block, _) => matches!(in_block, InBlock::Redundant { .. }),
+        }
+    }
+
+    /// The local step. Times are counted in quads, so that a kill is one stamp however much it kills.
+    fn scan_blocks(func: &Function, cx: &mut Context<'_>) -> Occurrences {
+        let (table, costs) = (cx.analysis::<Expressions>(func), cx.costs());
+        let (mut all, mut now) = (Vec::new(), 0u32);
         let mut assigned_at = vec![0; func.reg_bound()];
         let mut computed_at: Vec<(u32, Option<QuadId>)> = vec![(0, None); table.count()];
-        let mut unchanged_since = MemoryFacts::default();
+        let mut unwritten_since = MemoryFacts::default();
         let mut writes: Vec<&Footprint> = Vec::new();
-        // There, keeping a global in a register takes as many instructions as reading it again.
-        let skips_globals = cx.costs().is_stack_machine;
-
         for &block in cx.analysis::<Cfg>(func).reverse_postorder() {
-            let start = now;
-            unchanged_since.clear();
+            let block_start = now;
+            unwritten_since.clear();
             writes.clear();
             for quad in func.quads(block) {
                 now += 1;
                 if let Some(written) = table.written_by(quad.id) {
-                    unchanged_since.forget(written);
+                    unwritten_since.forget(written);
                     writes.push(written);
                 }
                 if let Some(expression) = table.computed_by(quad.id).filter(|&it| table.is_repeated(it))
-                    && !(skips_globals && matches!(quad.op, Op::GetGlobal(_) | Op::SetGlobal(_)))
+                    && is_worth_reusing(costs, quad)
                 {
                     let location = table.location(expression);
-                    let since = location.map_or(Some(0), |location| unchanged_since.get(location));
+                    let since = location.map_or(Some(0), |location| unwritten_since.get(location));
                     let assigned = table.get(expression).regs().map(|reg| assigned_at[reg.index()]).max();
-                    let is_unwritten = |location| {
-                        writes.len() <= MOST_WRITES
-                            && !writes.iter().any(|written| written.may_touch(location))
-                    };
-                    let reach = match computed_at[expression.index()] {
-                        _ if quad.defs.is_empty() => Reach::None,
-                        (then, Some(earlier))
-                            if then > start
-                                && assigned < Some(then)
-                                && since.is_some_and(|it| it <= then) =>
-                        {
+                    let is_unkilled_since =
+                        |then| assigned < Some(then) && since.is_some_and(|it| it <= then);
+                    let is_unwritten =
+                        |at| writes.len() <= MOST_WRITES && !writes.iter().any(|it| it.may_touch(at));
+                    let in_block = match computed_at[expression.index()] {
+                        _ if quad.defs.is_empty() => InBlock::Killed,
+                        (then, Some(earlier)) if then > block_start && is_unkilled_since(then) => {
                             let holder = result(func.quad(earlier)).reg();
-                            Reach::Local {
-                                earlier,
-                                intact: holder.is_none_or(|it| assigned_at[it.index()] <= then),
-                            }
+                            let is_held = holder.is_none_or(|it| assigned_at[it.index()] <= then);
+                            InBlock::Redundant { earlier, is_held }
                         }
-                        _ if assigned <= Some(start) && location.is_none_or(is_unwritten) => Reach::Exposed,
-                        _ => Reach::None,
+                        _ if assigned <= Some(block_start) && location.is_none_or(is_unwritten) => {
+                            InBlock::UpwardExposed
+                        }
+                        _ => InBlock::Killed,
                     };
-                    if !matches!(reach, Reach::Local { intact: true, .. }) {
+                    if !matches!(in_block, InBlock::Redundant { is_held: true, .. }) {
                         computed_at[expression.index()] = (now, Some(quad.id));
                     }
                     if let (Some(location), None) = (location, since) {
-                        unchanged_since.insert(location, now);
+                        unwritten_since.insert(location, now);
                     }
-                    all.push(Occurrence { quad: quad.id, block, expression, reach });
+                    all.push(Occurrence { quad: quad.id, block, expression, in_block });
                 }
                 quad.defs.iter().for_each(|reg| assigned_at[reg.index()] = now);
             }
         }
-        Occurrences { table, all, availability: None }
+        Occurrences { table, all, available: None }
     }
 
-    /// Solves available expressions for those that one block exposes and another computes.
-    fn solve(&self, func: &Function, cx: &mut Context<'_>) -> Option<Availability> {
-        #[derive(Clone, Copy, Default)]
-        struct Seen {
-            block: Option<Block>,
-            in_several: bool,
-            exposed: bool,
+    /// The global step. It solves available expressions for those that one block exposes and another computes.
+    fn solve(&self, func: &Function, cx: &mut Context<'_>) -> Option<Solution<AvailableExprs>> {
+        let mut uses = vec![(None, false, false); self.table.count()];
+        for at in &self.all {
+            let (last_block, is_in_several, is_exposed) = &mut uses[at.expression.index()];
+            *is_in_several |= last_block.replace(at.block).is_some_and(|it| it != at.block);
+            *is_exposed |= at.in_block == InBlock::UpwardExposed;
         }
-        let mut seen = vec![Seen::default(); self.table.count()];
-        for occurrence in &self.all {
-            let seen = &mut seen[occurrence.expression.index()];
-            seen.in_several |= seen.block.replace(occurrence.block).is_some_and(|it| it != occurrence.block);
-            seen.exposed |= occurrence.reach == Reach::Exposed;
-        }
-        let matters = |id: &ExprId| seen[id.index()].in_several && seen[id.index()].exposed;
-        let mut members: Vec<ExprId> = self.table.iter().filter(matters).collect();
+        let mut members =
+            Vec::from_iter(self.table.iter().filter(|id| matches!(uses[id.index()], (_, true, true))));
         let (wanted, room) = (members.len(), MOST_TRACKED.min(MOST_BITS / func.block_bound()));
         members.truncate(room);
         let (mut spaces, most_spaces) = (FxHashSet::default(), MOST_SPACE_BITS / members.len().max(1));
@@ -159,10 +139,8 @@ impl Occurrences {
             space.is_none_or(|it| spaces.contains(&it) || spaces.len() < most_spaces && spaces.insert(it))
         });
         if members.len() < wanted {
-            cx.explain_budget(&format!(
-                "{} expressions are reused only within blocks",
-                wanted - members.len()
-            ));
+            let left_out = wanted - members.len();
+            cx.explain_budget(&format!("{left_out} expressions are reused only within blocks"));
         }
         if members.is_empty() {
             return None;
@@ -170,9 +148,16 @@ impl Occurrences {
         let analysis = AvailableExprs(ExpressionSets::of(func, Rc::clone(&self.table), members));
         let visits = MOST_VISITS * func.block_bound() + 1000;
         let solution = solve_within(analysis, func, &cx.analysis::<Cfg>(func), visits);
-        solution
-            .map(Availability)
-            .inspect_err(|_| cx.explain_budget("expressions are reused only within blocks"))
-            .ok()
+        solution.inspect_err(|_| cx.explain_budget("expressions are reused only within blocks")).ok()
     }
+}
+
+/// What a computation leaves its value in: the register that it defines, or what it stores.
+pub(super) fn result(quad: Quad<'_>) -> Operand {
+    quad.def().map_or_else(|| quad.operands[quad.operands.len() - 1], Operand::from)
+}
+
+/// On a stack machine, keeping a global in a register takes as many instructions as reading it again.
+pub(super) fn is_worth_reusing(costs: &Costs, quad: Quad<'_>) -> bool {
+    !(costs.is_stack_machine && matches!(quad.op, Op::GetGlobal(_) | Op::SetGlobal(_)))
 }

@@ -1,197 +1,145 @@
 //! Chooses a register to hold each reused value, and rewrites the quads.
+//!
+//! The value is copied from the register that the earlier computations assigned, where that surely still holds
+//! it. Otherwise each of them also saves it in a new temporary, as in the textbook.
 
 use indexmap::IndexSet;
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Op, Operand, Place, QuadId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::occurrences::{Occurrence, Occurrences, Reach, result};
+use super::occurrences::{InBlock, Occurrence, Occurrences, result};
 use crate::Context;
 use crate::analysis::{ExprId, Expressions};
 
-pub(super) struct Outcome {
-    /// Whether a temporary of a nested expression is no longer computed again.
-    pub(super) removed_subexpression: bool,
-}
-
 /// The edits to make, which wait until all are known.
 #[derive(Default)]
-struct Plan {
-    /// Redundant quads, each with where its value is; `None` is its expression's temporary.
+pub(super) struct Plan {
+    /// Redundant quads, each with the holder of its value; `None` is its expression's temporary.
     replacements: Vec<(QuadId, ExprId, Option<Operand>)>,
     /// Computations that must also leave their value in that temporary.
     saves: IndexSet<(QuadId, ExprId), FxBuildHasher>,
 }
 
 impl Plan {
-    fn add(
-        &mut self,
-        func: &Function,
-        cx: &mut Context<'_>,
-        at: Occurrence,
-        from: &[QuadId],
-        holder: Option<Operand>,
-    ) {
-        cx.explain(func, at.quad, |show| {
-            let lines = show.lines(from.iter().copied());
-            format!("`{}` is available from {lines}; reused", show.expression(at.quad))
-        });
-        self.replacements.push((at.quad, at.expression, holder));
-    }
-}
-
-pub(super) fn reuse(func: &mut Function, cx: &mut Context<'_>, occurrences: &Occurrences) -> Outcome {
-    let availability = occurrences.availability.as_ref();
-    let mut plan = Plan::default();
-    let (mut redundant, mut original) = (Vec::new(), Vec::new());
-    for &at in &occurrences.all {
-        match at.reach {
-            Reach::Local { earlier, intact } => {
-                plan.add(func, cx, at, &[earlier], intact.then(|| result(func.quad(earlier))));
-                plan.saves.extend((!intact).then_some((earlier, at.expression)));
+    pub(super) fn new(func: &Function, cx: &mut Context<'_>, occurrences: &Occurrences) -> Plan {
+        let (mut plan, mut across_blocks, mut originals) = (Plan::default(), Vec::new(), Vec::new());
+        for &at in &occurrences.all {
+            if let InBlock::Redundant { earlier, is_held } = at.in_block {
+                plan.replacements.push((at.quad, at.expression, is_held.then(|| result(func.quad(earlier)))));
+                plan.saves.extend((!is_held).then_some((earlier, at.expression)));
+            } else if occurrences.is_redundant(&at) {
+                across_blocks.push(at);
+            } else {
+                originals.push((at.expression, (at.block, at.quad)));
             }
-            Reach::Exposed if availability.is_some_and(|it| it.on_entry(at.block, at.expression)) => {
-                redundant.push(at);
-            }
-            _ => original.push((at.expression, (at.block, at.quad))),
         }
-    }
+        if across_blocks.is_empty() {
+            return plan;
+        }
 
-    if !redundant.is_empty() {
-        let cfg = cx.analysis::<Cfg>(func);
-        let mut search = Search::new(func, &cfg, Groups::new(occurrences.table.count(), &original));
-        let assignments = Assignments::new(func, &occurrences.table);
-        redundant.sort_by_key(|at| at.expression);
-        // Remarks name the sources of each quad, and the plan needs only those of each expression.
-        for group in redundant.chunk_by(|a, b| a.expression == b.expression) {
+        let (cfg, originals) = (cx.analysis::<Cfg>(func), Groups::new(occurrences.table.count(), &originals));
+        let (mut search, assignments) = (Search::new(func), Assignments::new(func, &occurrences.table));
+        across_blocks.sort_by_key(|at| at.expression);
+        for group in across_blocks.chunk_by(|a, b| a.expression == b.expression) {
             let expression = group[0].expression;
-            let sources = search.sources(expression, group);
+            let sources = search.sources(&cfg, &originals[expression], group);
             let first = result(func.quad(sources[0]));
             let is_shared = sources.iter().all(|&source| result(func.quad(source)) == first);
             let holder = Some(first).filter(|_| is_shared && assignments.keeps(first, expression));
             plan.saves
                 .extend(sources.iter().filter(|_| holder.is_none()).map(|&source| (source, expression)));
-            for &at in group {
-                let own =
-                    if cx.is_explaining() { search.sources_to_explain(expression, at) } else { Vec::new() };
-                plan.add(func, cx, at, &own, holder);
-            }
+            plan.replacements.extend(group.iter().map(|at| (at.quad, expression, holder)));
         }
+        plan
     }
-    cx.count("reused", plan.replacements.len());
-    apply(func, &occurrences.table, plan)
-}
 
-fn apply(func: &mut Function, table: &Expressions, plan: Plan) -> Outcome {
-    let mut temporaries = FxHashMap::default();
-    for &(_, expression) in &plan.saves {
-        temporaries.entry(expression).or_insert_with(|| func.add_reg(table.get(expression).ty));
+    /// Whether the temporary of a nested expression will no longer be assigned again.
+    pub(super) fn removes_subexpression(&self, func: &Function) -> bool {
+        self.replacements.iter().any(|&(id, expression, holder)| {
+            let target = func.quad(id).defs[0];
+            holder == Some(target.into())
+                && func.is_subexpression(target)
+                && !self.saves.contains(&(id, expression))
+        })
     }
-    for &(id, expression, holder) in &plan.replacements {
-        func.replace_with_copy(id, holder.unwrap_or_else(|| temporaries[&expression].into()));
-    }
-    for (id, expression) in plan.saves {
-        let (quad, temporary) = (func.quad(id), temporaries[&expression]);
-        match quad.def() {
-            Some(_) if quad.as_copy().is_some_and(|(_, source)| source == temporary.into()) => {}
-            Some(target) => {
-                func.rewrite_defs(id, |_| temporary);
-                func.insert(Place::After(id), Op::Copy, &[target], &[temporary.into()]);
-            }
-            None => {
-                let stored = result(quad);
-                func.insert(Place::After(id), Op::Copy, &[temporary], &[stored]);
+
+    /// Gives how many quads were replaced.
+    pub(super) fn apply(self, func: &mut Function, table: &Expressions) -> usize {
+        let mut temporaries = FxHashMap::default();
+        for &(_, expression) in &self.saves {
+            temporaries.entry(expression).or_insert_with(|| func.add_reg(table.get(expression).ty));
+        }
+        for &(id, expression, holder) in &self.replacements {
+            func.replace_with_copy(id, holder.unwrap_or_else(|| temporaries[&expression].into()));
+        }
+        for (id, expression) in self.saves {
+            let (quad, temporary) = (func.quad(id), temporaries[&expression]);
+            match quad.def() {
+                Some(_) if quad.as_copy().is_some_and(|(_, source)| source == temporary.into()) => {}
+                Some(target) => {
+                    func.rewrite_defs(id, |_| temporary);
+                    func.insert(Place::After(id), Op::Copy, &[target], &[temporary.into()]);
+                }
+                None => _ = func.insert(Place::After(id), Op::Copy, &[temporary], &[result(quad)]),
             }
         }
-    }
-    let mut removed_subexpression = false;
-    for (id, ..) in plan.replacements {
-        if let Some((target, source)) = func.quad(id).as_copy()
-            && source == target.into()
-        {
-            removed_subexpression |= func.is_subexpression(target);
-            func.remove(id);
+        for &(id, ..) in &self.replacements {
+            if func.quad(id).as_copy().is_some_and(|(target, source)| source == target.into()) {
+                func.remove(id);
+            }
         }
+        self.replacements.len()
     }
-    Outcome { removed_subexpression }
 }
 
 /// Walks back from redundant quads to the computations that reach them.
-struct Search<'a> {
-    cfg: &'a Cfg,
-    originals: Groups<ExprId, (Block, QuadId)>,
-    /// For each block, the last search to visit it, and the last to find a computation in it.
-    visited: Vec<u32>,
-    last_in_block: Vec<(u32, Option<QuadId>)>,
-    searches: u32,
+struct Search {
+    /// For each block, the last expression whose search passed it, and its last computation of one.
+    visited: Vec<Option<ExprId>>,
+    computed: Vec<Option<(ExprId, QuadId)>>,
     budget: usize,
 }
 
-impl<'a> Search<'a> {
-    fn new(func: &Function, cfg: &'a Cfg, originals: Groups<ExprId, (Block, QuadId)>) -> Self {
-        let (visited, last_in_block) = (vec![0; func.block_bound()], vec![(0, None); func.block_bound()]);
-        Search { cfg, originals, visited, last_in_block, searches: 0, budget: 64 * func.quad_count() }
+impl Search {
+    fn new(func: &Function) -> Search {
+        let blocks = func.block_bound();
+        Search { visited: vec![None; blocks], computed: vec![None; blocks], budget: 64 * func.quad_count() }
     }
 
-    /// The computations that reach any of `redundant`. Past the budget, this is all that there are.
-    fn sources(&mut self, expression: ExprId, redundant: &[Occurrence]) -> Vec<QuadId> {
-        let originals = &self.originals[expression];
+    /// The `originals` that reach any of `redundant`. Past the budget, it gives them all.
+    fn sources(&mut self, cfg: &Cfg, originals: &[(Block, QuadId)], redundant: &[Occurrence]) -> Vec<QuadId> {
         if originals.len() == 1 || self.budget == 0 {
             return originals.iter().map(|&(_, quad)| quad).collect();
         }
-        self.searches += 1;
-        for &(block, quad) in originals {
-            self.last_in_block[block.index()] = (self.searches, Some(quad));
-        }
-        let mut found = Vec::new();
-        let mut work: Vec<Block> = redundant.iter().map(|at| at.block).collect();
+        let expression = redundant[0].expression;
+        originals.iter().for_each(|&(block, quad)| self.computed[block.index()] = Some((expression, quad)));
+        let (mut found, mut work) = (Vec::new(), Vec::from_iter(redundant.iter().map(|at| at.block)));
         while let Some(block) = work.pop() {
-            self.budget = self.budget.saturating_sub(self.cfg.predecessors(block).len());
-            for &source in self.cfg.predecessors(block) {
-                let is_new =
-                    std::mem::replace(&mut self.visited[source.index()], self.searches) != self.searches;
-                match self.last_in_block[source.index()] {
-                    _ if !is_new || !self.cfg.is_reachable(source) => {}
-                    (search, quad) if search == self.searches => found.extend(quad),
+            self.budget = self.budget.saturating_sub(cfg.predecessors(block).len());
+            for &source in cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source)) {
+                match self.computed[source.index()] {
+                    _ if self.visited[source.index()].replace(expression) == Some(expression) => {}
+                    Some((computed, quad)) if computed == expression => found.push(quad),
                     _ => work.push(source),
                 }
             }
         }
         found
     }
-
-    /// The sources of one quad, at no cost to the budget, so that explaining changes no result.
-    fn sources_to_explain(&mut self, expression: ExprId, at: Occurrence) -> Vec<QuadId> {
-        let budget = self.budget;
-        let sources = self.sources(expression, &[at]);
-        self.budget = budget;
-        sources
-    }
 }
 
-/// How each register is assigned, over the whole function.
-struct Assignments(Vec<Assigned>);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Assigned {
-    Never,
-    Once(Option<ExprId>),
-    AlwaysBy(ExprId),
-    Variously,
-}
+/// For each register, how many assignments it has, and the expression that they all compute, if they do.
+struct Assignments(Vec<(u32, Option<ExprId>)>);
 
 impl Assignments {
     fn new(func: &Function, table: &Expressions) -> Assignments {
-        let mut all = vec![Assigned::Never; func.reg_bound()];
-        func.params().iter().for_each(|param| all[param.index()] = Assigned::Once(None));
+        let mut all = vec![(0, None); func.reg_bound()];
+        func.params().iter().for_each(|param| all[param.index()].0 = 1);
         for quad in func.all_quads() {
             for reg in quad.defs {
-                all[reg.index()] = match (all[reg.index()], table.computed_by(quad.id)) {
-                    (Assigned::Never, by) => Assigned::Once(by),
-                    (Assigned::Once(Some(old)) | Assigned::AlwaysBy(old), Some(new)) if old == new => {
-                        Assigned::AlwaysBy(new)
-                    }
-                    _ => Assigned::Variously,
-                };
+                let (count, shared) = all[reg.index()];
+                all[reg.index()] =
+                    (count + 1, table.computed_by(quad.id).filter(|&it| count == 0 || shared == Some(it)));
             }
         }
         Assignments(all)
@@ -201,10 +149,9 @@ impl Assignments {
     /// A sole assignment comes before the stores of its register, so no path goes from it to a reuse
     /// without passing one of them.
     fn keeps(&self, holder: Operand, expression: ExprId) -> bool {
-        holder.reg().is_none_or(|reg| match self.0[reg.index()] {
-            Assigned::Never | Assigned::Once(_) => true,
-            Assigned::AlwaysBy(by) => by == expression,
-            Assigned::Variously => false,
-        })
+        holder
+            .reg()
+            .map(|reg| self.0[reg.index()])
+            .is_none_or(|(count, shared)| count <= 1 || shared == Some(expression))
     }
 }

@@ -1,73 +1,85 @@
-//! Branches that decide nothing but which dead quads run.
+//! Branches that may go: the control dependences of Cytron's algorithm, for acyclic regions only.
 //!
-//! A branch is *idle* if all paths from it meet again, having passed no effect and closed no cycle, which
-//! might never end. It is then marked only along with a quad on one of those paths. If it is not, they are all
-//! empty after the sweep, and it may as well jump to where they meet.
+//! A branch is *optional* if its paths reach their postdominator with no effect and no cycle, which might never
+//! end. It is marked only with a quad on one of them. Otherwise it may as well jump to the postdominator.
 
 use cranelift_entity::packed_option::PackedOption;
-use quad_ir::{Block, Cfg, EntityRef, EntitySet, Function, Groups, Op, SecondaryMap};
+use quad_ir::{Block, Cfg, EntityRef, EntitySet, Function, Groups, Op, QuadId, SecondaryMap};
 
-/// How many blocks the search may pass, for each block of the function.
+use super::assignments::Marks;
+use crate::Context;
+
+/// How many blocks the search for postdominators may pass, for each block of the function.
 const STEPS_PER_BLOCK: usize = 16;
 
-/// The idle branches of a function.
+/// The optional branches of a function, each known by its block.
 #[derive(Default)]
-pub(super) struct IdleBranches {
-    /// For the block of each, where its paths meet.
-    meetings: SecondaryMap<Block, PackedOption<Block>>,
-    /// For each block, those that decide directly whether it runs.
-    deciders: Groups<Block, Block>,
-    taken: EntitySet<Block>,
+pub(super) struct Branches {
+    postdominators: SecondaryMap<Block, PackedOption<Block>>,
+    /// For each block, the optional branches that it is control dependent on.
+    controllers: Groups<Block, Block>,
+    visited: EntitySet<Block>,
+    work: Vec<Block>,
 }
 
-impl IdleBranches {
-    pub(super) fn find(func: &Function, cfg: &Cfg, has_effect: impl Fn(Block) -> bool) -> IdleBranches {
-        // For a block with no effect, the next that every path comes to by way of such blocks alone.
-        let mut onward: Vec<PackedOption<Block>> = vec![None.into(); func.block_bound()];
-        let (mut meetings, mut deciders) = (SecondaryMap::new(), Vec::new());
-        let mut budget = STEPS_PER_BLOCK * func.block_bound() + 1000;
+impl Branches {
+    pub(super) fn new(func: &Function, cx: &mut Context<'_>, has_effect: &[bool]) -> Branches {
+        let cfg = cx.analysis::<Cfg>(func);
+        // The postdominator tree, cut at each block that has an effect or closes a cycle.
+        let mut parent: Vec<PackedOption<Block>> = vec![None.into(); func.block_bound()];
+        let (mut postdominators, mut controllers) = (SecondaryMap::new(), Vec::new());
+        let steps = STEPS_PER_BLOCK * func.block_bound() + 1000;
+        let mut budget = cx.budget(steps, "some branches stay that may decide nothing");
         for &block in cfg.reverse_postorder().iter().rev() {
-            let (successors, known) = (cfg.successors(block), deciders.len());
-            let mut meet = |mut a: Block, mut b: Block| {
+            let (successors, known) = (cfg.successors(block), controllers.len());
+            // Each block that is passed on the way to the common ancestor depends on this branch.
+            let common_ancestor = |mut a: Block, mut b: Block| {
                 while a != b {
                     let earlier = if cfg.rank(a) < cfg.rank(b) { &mut a } else { &mut b };
-                    budget = budget.checked_sub(1)?;
-                    deciders.push((*earlier, block));
-                    *earlier = onward[earlier.index()].expand()?;
+                    budget.spend(1).then_some(())?;
+                    controllers.push((*earlier, block));
+                    *earlier = parent[earlier.index()].expand()?;
                 }
                 Some(a)
             };
             let goes_forward = successors.iter().all(|&next| cfg.rank(next) > cfg.rank(block));
             let op = func.terminator(block).op;
-            let meeting = match (op, successors) {
-                (Op::Jump(_) | Op::Branch { .. } | Op::Switch(_), [first, rest @ ..]) if goes_forward => {
-                    rest.iter().copied().try_fold(*first, &mut meet)
-                }
-                _ => None,
-            };
-            match meeting {
-                Some(meeting) if !matches!(op, Op::Jump(_)) => meetings[block] = meeting.into(),
-                _ => deciders.truncate(known),
+            let first = successors.first().filter(|_| goes_forward && !matches!(op, Op::Catch(_)));
+            let postdominator =
+                first.and_then(|&it| successors.iter().copied().try_fold(it, common_ancestor));
+            match postdominator {
+                Some(found) if !matches!(op, Op::Jump(_)) => postdominators[block] = found.into(),
+                _ => controllers.truncate(known),
             }
-            onward[block.index()] = meeting.filter(|_| !has_effect(block)).into();
+            parent[block.index()] = postdominator.filter(|_| !has_effect[block.index()]).into();
         }
-        IdleBranches {
-            meetings,
-            deciders: Groups::new(func.block_bound(), &deciders),
-            taken: EntitySet::new(),
+        let controllers = Groups::new(func.block_bound(), &controllers);
+        Branches { postdominators, controllers, ..Branches::default() }
+    }
+
+    #[inline]
+    pub(super) fn is_optional(&self, block: Block) -> bool {
+        self.postdominators[block].is_some()
+    }
+
+    /// Gives `mark` the optional branches that decide whether `id` runs, apart from those it has had.
+    #[inline]
+    pub(super) fn controlling(&mut self, func: &Function, id: QuadId, mut mark: impl FnMut(QuadId)) {
+        let mut next = Some(func.block_of(id));
+        while let Some(block) = next {
+            if !self.controllers[block].is_empty() && self.visited.insert(block) {
+                self.controllers[block].iter().for_each(|&branch| mark(func.terminator(branch).id));
+                self.work.extend(&self.controllers[block]);
+            }
+            next = self.work.pop();
         }
     }
 
-    /// Where the paths from `block` meet, if it ends in an idle branch.
-    #[inline]
-    pub(super) fn meeting(&self, block: Block) -> Option<Block> {
-        self.meetings[block].expand()
-    }
-
-    /// The blocks whose branches must stay if anything in `block` does. They are given only once.
-    #[inline]
-    pub(super) fn take_deciders(&mut self, block: Block) -> &[Block] {
-        let deciders = &self.deciders[block];
-        if !deciders.is_empty() && self.taken.insert(block) { deciders } else { &[] }
+    /// Replaces each unmarked branch by a jump to its postdominator, and gives their number.
+    pub(super) fn sweep(self, func: &mut Function, marks: &Marks) -> usize {
+        let all = self.postdominators.iter().filter_map(|(block, to)| Some((block, to.expand()?)));
+        let dead = Vec::from_iter(all.filter(|&(block, _)| !marks.contains(func.terminator(block).id)));
+        dead.iter().for_each(|&(block, to)| func.replace_with_jump(block, to));
+        dead.len()
     }
 }

@@ -107,7 +107,6 @@ impl Walk<'_, '_> {
             ));
             if let Some((location, value)) = stored {
                 self.memory.insert(&location, value);
-                self.note_origin(value, id);
             }
         }
         for index in 0..self.func.quad(id).defs.len() {

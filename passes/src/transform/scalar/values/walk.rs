@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use cranelift_entity::packed_option::PackedOption;
 use quad_ir::{Block, Const, Effects, Function, Op, Operand, Operator, QuadId, Reg};
-use rustc_hash::FxHashMap;
+
 use smallvec::SmallVec;
 
 use super::Values;
@@ -30,7 +30,8 @@ pub(super) struct Walk<'a, 'm> {
     /// For each number, the register to read it from, if that still holds it.
     holders: Scoped<Number, PackedOption<Reg>>,
     pub(super) census: Census,
-    origins: FxHashMap<Number, QuadId>,
+    /// For remarks, a dominating quad that computed or loaded each number.
+    origins: Scoped<Number, Option<QuadId>>,
     pub(super) block: Block,
 }
 
@@ -48,7 +49,7 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
         contents: Contents::new(func, cx),
         holders: Scoped::new(expected, None.into()),
         census: Census::new(func),
-        origins: FxHashMap::default(),
+        origins: Scoped::new(0, None),
         block: func.entry(),
         func,
         cx,
@@ -60,6 +61,7 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
         walk.contents.enter(block);
         walk.holders.enter(dominators.span(block));
         walk.reached.enter(dominators.span(block));
+        walk.origins.enter(dominators.span(block));
         walk.knowledge.enter(dominators.span(block));
         if !edges.arrive(&mut walk) {
             continue;
@@ -216,11 +218,11 @@ impl Walk<'_, '_> {
         self.copy(id, target, number);
     }
 
-    /// Remembers, for remarks, the quad that computed, loaded or stored `number`.
+    /// Remembers, for remarks, the quad that computed or loaded `number`.
     #[inline]
     pub(super) fn note_origin(&mut self, number: Number, id: QuadId) {
         if self.cx.is_explaining() && self.numbers.constant(number).is_none() {
-            self.origins.insert(number, id);
+            self.origins.set(number, Some(id));
         }
     }
 
@@ -237,9 +239,9 @@ impl Walk<'_, '_> {
             return self.assign(target, number);
         }
         let source = self.operand(number);
-        self.cx.explain(self.func, id, |show| match self.origins.get(&number) {
-            Some(&origin) => {
-                format!("`{}` is available from {}; reused", show.expression(id), show.line(origin))
+        self.cx.explain(self.func, id, |show| match self.origins.get(number) {
+            Some(origin) => {
+                format!("`{}` has the value computed on {}; reused", show.expression(id), show.line(origin))
             }
             None => {
                 format!("`{}` has the value of `{}` here; reused", show.expression(id), show.operand(source))

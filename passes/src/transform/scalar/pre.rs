@@ -1,6 +1,11 @@
 //! Partial-redundancy elimination: where an expression is available along all edges into a block but one,
 //! it is computed on that edge too, and then `cse` removes it from the block.
 //!
+//! ```text
+//! if c { x = a + b }    =>    if c { t = a + b; x = t } else { t = a + b }
+//! y = a + b                   y = t
+//! ```
+//!
 //! The block computes the expression before anything kills it, so every path computes it at most as often as
 //! before, and with the same operands. One that may trap or fault moves only past quads that could not tell.
 //! At a loop's header, this takes a load that the loop itself keeps up to date out of the loop.
@@ -11,8 +16,7 @@ use indexmap::IndexMap;
 use quad_ir::{Block, Cfg, Effects, Function, Op, Place, QuadId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Cse;
-use super::occurrences::{Occurrence, Occurrences, Reach};
+use super::cse::{self, InBlock, Occurrences};
 use crate::analysis::{Loops, MaybeUnset, Ssa};
 use crate::{Context, FunctionPass, Options};
 
@@ -46,19 +50,51 @@ impl FunctionPass for Pre {
     }
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
-        let (cfg, loops) = (cx.analysis::<Cfg>(func), cx.analysis::<Loops>(func));
+        let loops = cx.analysis::<Loops>(func);
+        let mut moved = Vec::new();
+        for ((source, join), quads) in self.lacking_edges(func, cx, &loops) {
+            let is_jump = matches!(func.terminator(source).op, Op::Jump(_));
+            if !is_jump && quads.len() < self.split && loops.headed_by(join).is_none() {
+                continue;
+            }
+            cx.count("inserted", quads.len());
+            for &id in &quads {
+                cx.explain(func, id, |show| {
+                    let (text, source) = (show.expression(id), show.block(source));
+                    format!("`{text}` is available except from `{source}`; computed there, and reused")
+                });
+            }
+            let edge = if is_jump { source } else { func.split_edge(source, join) };
+            for id in quads {
+                let copy = func.duplicate(id, Place::End(edge));
+                let temporary = func.add_reg(func.type_of(func.quad(id).defs[0]));
+                func.rewrite_defs(copy, |_| temporary);
+                moved.extend([id, copy]);
+            }
+        }
+        if !moved.is_empty() {
+            cse::eliminate(func, cx, &moved);
+        }
+    }
+}
+
+/// Edges into joins, each with the quads of its join whose expressions only that edge lacks.
+type Insertions = IndexMap<(Block, Block), Vec<QuadId>, FxBuildHasher>;
+
+impl Pre {
+    fn lacking_edges(&self, func: &Function, cx: &mut Context<'_>, loops: &Loops) -> Insertions {
+        let mut insertions = Insertions::default();
         // Where operands take instructions, keeping the value costs about what it saves, except around a loop.
         let everywhere = self.joins && !cx.costs().literals_cost;
         if loops.is_empty() && !everywhere {
-            return;
+            return insertions;
         }
-        let occurrences = cx.analysis::<Occurrences>(func);
-        let Some(availability) = &occurrences.availability else { return };
-        let mut insertions = IndexMap::<(Block, Block), Vec<QuadId>, FxBuildHasher>::default();
+        let (cfg, occurrences) = (cx.analysis::<Cfg>(func), cx.analysis::<Occurrences>(func));
+        let Some(available) = &occurrences.available else { return insertions };
         // A switch leads to many joins, and its block is replayed for only the first.
         let mut after_switch = FxHashMap::default();
         let mut leaving = |source: Block| {
-            let replay = || Rc::new(availability.0.leaving(func, source));
+            let replay = || Rc::new(available.leaving(func, source));
             match cfg.successors(source).len() {
                 ..=2 => replay(),
                 _ => Rc::clone(after_switch.entry(source).or_insert_with(replay)),
@@ -67,7 +103,7 @@ impl FunctionPass for Pre {
         for in_block in occurrences.all.chunk_by(|a, b| a.block == b.block) {
             let (block, sources) = (in_block[0].block, cfg.predecessors(in_block[0].block));
             let is_header = loops.headed_by(block);
-            let mut exposed = in_block.iter().filter(|at| at.reach == Reach::Exposed).peekable();
+            let mut exposed = in_block.iter().filter(|at| at.in_block == InBlock::UpwardExposed).peekable();
             if !(2..=MOST_EDGES).contains(&sources.len())
                 || block == func.entry()
                 || exposed.peek().is_none()
@@ -78,44 +114,19 @@ impl FunctionPass for Pre {
             let outs: Vec<_> = sources.iter().map(|&source| leaving(source)).collect();
             let mut passed = (func.first_quad(block), Effects::empty());
             for at in exposed {
-                let Some(bit) = availability.bit(at.expression) else { continue };
+                let Some(bit) = available.analysis().0.bit(at.expression) else { continue };
                 let mut lacking = sources.iter().zip(&outs).filter(|(_, out)| !out.contains(bit));
                 if let (Some((&source, _)), None) = (lacking.next(), lacking.next())
                     && !is_header.is_some_and(|id| loops.contains(id, source))
                     && !matches!(func.terminator(source).op, Op::Switch(_) | Op::Catch(_))
-                    && may_lead_block(func, cx, at, &mut passed)
+                    && may_lead_block(func, cx, at.quad, &mut passed)
                 {
                     insertions.entry((source, block)).or_default().push(at.quad);
                 }
             }
         }
 
-        let before = func.version();
-        for ((source, join), quads) in insertions {
-            let is_jump = matches!(func.terminator(source).op, Op::Jump(_));
-            if is_jump || quads.len() >= self.split || loops.headed_by(join).is_some() {
-                for &id in &quads {
-                    cx.explain(func, id, |show| {
-                        format!(
-                            "`{}` is available except from `{}`; computed there",
-                            show.expression(id),
-                            show.block(source)
-                        )
-                    });
-                }
-                cx.count("inserted", quads.len());
-                let edge = if is_jump { source } else { func.split_edge(source, join) };
-                for id in quads {
-                    let (copy, ty) =
-                        (func.duplicate(id, Place::End(edge)), func.type_of(func.quad(id).defs[0]));
-                    let temporary = func.add_reg(ty);
-                    func.rewrite_defs(copy, |_| temporary);
-                }
-            }
-        }
-        if func.version() != before {
-            Cse.run(func, cx);
-        }
+        insertions
     }
 }
 
@@ -124,15 +135,15 @@ impl FunctionPass for Pre {
 fn may_lead_block(
     func: &Function,
     cx: &mut Context<'_>,
-    at: &Occurrence,
+    id: QuadId,
     passed: &mut (Option<QuadId>, Effects),
 ) -> bool {
-    while let Some(id) = passed.0.filter(|&id| id != at.quad) {
-        *passed = (func.next_quad(id), passed.1 | cx.effects(func, func.quad(id)));
+    while let Some(earlier) = passed.0.filter(|&earlier| earlier != id) {
+        *passed = (func.next_quad(earlier), passed.1 | cx.effects(func, func.quad(earlier)));
     }
     // That the quad is exposed already means that nothing before it writes what it reads.
-    let own = cx.effects(func, func.quad(at.quad)) - Effects::READS;
-    let mut has_sure_operands =
-        || cx.analysis::<MaybeUnset>(func).has_sure_operands(func, &cx.analysis::<Ssa>(func), at.quad);
-    !own.conflicts_with(passed.1) && (!Effects::MAY_FAULT.conflicts_with(passed.1) || has_sure_operands())
+    let own = cx.effects(func, func.quad(id)) - Effects::READS;
+    let mut is_set =
+        || cx.analysis::<MaybeUnset>(func).has_sure_operands(func, &cx.analysis::<Ssa>(func), id);
+    !own.conflicts_with(passed.1) && (!Effects::MAY_FAULT.conflicts_with(passed.1) || is_set())
 }
