@@ -1,5 +1,6 @@
 //! Helpers that the workspace's tests and benchmarks share.
 
+pub mod calls;
 pub mod shapes;
 
 #[cfg(doctest)]

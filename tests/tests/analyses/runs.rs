@@ -6,13 +6,14 @@ use std::rc::Rc;
 use quad_driver::behaviour::compare;
 use quad_driver::fuzz::invocations;
 use quad_ir::interp::{Interpreter, Limits, Step, Value};
-use quad_ir::{Cfg, EntityRef, FuncId, Function, Module, Op, Place, Quad, QuadId, Reg};
+use quad_ir::{Cfg, EntityRef, FuncId, Function, Module, Place, Quad, QuadId, Reg};
 use quad_passes::Context;
 use quad_passes::analysis::{ExprId, ExpressionSets, Expressions};
 use quad_passes::dataflow::{BitSet, Dataflow, solve};
 use quad_passes::textbook::{
     AvailableExprs, Chains, Constants, Constness, Definition, Liveness, VeryBusyExprs, dependences,
 };
+use quad_tests::calls::CallStack;
 
 use crate::random::{each_function, programs};
 
@@ -48,7 +49,6 @@ impl Claims {
 /// What one call has done so far.
 #[derive(Default)]
 struct Frame {
-    last: Option<(FuncId, QuadId)>,
     definers: HashMap<Reg, QuadId>,
     /// The registers that have been called dead since they were last assigned.
     dead: Vec<bool>,
@@ -128,38 +128,19 @@ impl Frame {
 
 const CHECKED: [&str; 5] = ["chains", "liveness", "constants", "available-exprs", "very-busy-exprs"];
 
-fn may_follow(func: &Function, last: QuadId, next: QuadId) -> bool {
-    let block = func.block_of(last);
-    let is_guarded = func.next_quad(last).is_some_and(|after| matches!(func.op(after), Op::Catch(_)));
-    let starts_successor = func.successors(block).iter().any(|&target| func.first_quad(target) == Some(next));
-    func.next_quad(last) == Some(next) || starts_successor && (is_guarded || func.op(last).is_terminator())
-}
-
 fn watch(seed: u64, module: &Module, totals: &mut [usize; 5]) {
     let claims: HashMap<FuncId, Claims> = each_function(module, Claims::new).into_iter().collect();
     for call in invocations(module, seed) {
         let mut interpreter = Interpreter::new(module).limits(Limits { steps: 2000, ..call.limits });
         call.arrays.iter().for_each(|cells| _ = interpreter.array(cells.clone()));
-        let (mut frames, mut may_enter) = (Vec::<Frame>::new(), true);
+        let mut frames = CallStack::default();
         interpreter.run_with_hook(
             module.decls.function_named(&call.function).unwrap(),
             &call.arguments,
             |step| {
                 let (func, claims) = (module.body(step.func).unwrap(), &claims[&step.func]);
                 let quad = func.quad(step.quad);
-                if may_enter && func.first_quad(func.entry()) == Some(quad.id) {
-                    frames.push(Frame::default());
-                } else {
-                    // An exception ends every call above the one that handles it.
-                    let goes_on = |frame: &Frame| {
-                        frame
-                            .last
-                            .is_some_and(|(id, last)| id == step.func && may_follow(func, last, quad.id))
-                    };
-                    frames.truncate(frames.iter().rposition(goes_on).unwrap() + 1);
-                }
-                let frame = frames.last_mut().unwrap();
-                frame.last = Some((step.func, quad.id));
+                let frame = frames.step(module, step, |_| Frame::default());
                 let tested = [
                     frame.chains(claims, quad),
                     frame.liveness(claims, quad),
@@ -172,8 +153,6 @@ fn watch(seed: u64, module: &Module, totals: &mut [usize; 5]) {
                         panic!("seed {seed}: {name} is wrong at {}, {}", step.func, quad.id)
                     });
                 }
-                may_enter = quad.op.callee().is_some();
-                frames.pop_if(|_| matches!(quad.op, Op::Return | Op::TailCall(_)));
             },
         );
     }
