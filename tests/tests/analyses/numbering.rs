@@ -36,3 +36,9 @@ fn statements_keep_the_numbers_of_the_source() {
         assert!(run(&format!("analyze {name} --dot"), sparse).unwrap().contains("f0n2 -> f0n3"));
     }
 }
+
+#[test]
+fn the_diffs_of_a_page_renumber_nothing() {
+    let page = run("view -p dse", "t9 = (a + b) * 2; x = (a - b) * 3").unwrap();
+    assert!(page.contains(r#""-    t9 = t1 * 2","     t2 = a - b","     x = t2 * 3"]"#));
+}

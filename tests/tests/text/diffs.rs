@@ -1,10 +1,12 @@
 //! A line that no pass changed is the same on both sides of a diff.
 
-use quad_driver::fuzz::{Features, generate};
+use quad_driver::Format;
+use quad_driver::fuzz::{Features, generate, invocations};
+use quad_driver::reduce::Trial;
 use quad_ir::text::{self, Printer};
-use quad_ir::{Module, Names, Op};
-use quad_passes::Registry;
+use quad_ir::{Function, Module, Names, Op};
 use quad_passes::pipeline::{Change, Edit, Pipeline, RunOptions};
+use quad_passes::{Context, FunctionPass, Registry};
 
 use crate::common::*;
 
@@ -63,4 +65,27 @@ fn watching_renames_nothing_and_changes_no_result() {
         assert_same_text(&text::print(&watched), &text::print(&plain), "watching");
     }
     assert!(unchanged > 1000);
+}
+
+/// Wrongly drops the first `print`, with what it printed.
+#[derive(Clone)]
+struct Mute;
+
+impl FunctionPass for Mute {
+    const NAME: &'static str = "mute";
+    const SUMMARY: &'static str = "Is wrong";
+
+    fn run(&self, func: &mut Function, _: &mut Context<'_>) {
+        func.quad_ids()[..2].iter().for_each(|&id| func.remove(id));
+    }
+}
+
+#[test]
+fn the_change_that_a_fuzzer_blames_keeps_its_names() {
+    let module = parse("func main(a: int) { print a + 1; print a + 2 }");
+    let pipeline = Pipeline::parse("mute", &Registry::builtin().function_pass(Mute)).unwrap();
+    let trial = Trial { pipeline: &pipeline, target: Format::Quad, traps_never_happen: false };
+    let Err(symptom) = trial.run(&module, &invocations(&module, 0)) else { panic!("the pass is wrong") };
+    let (_, sides) = trial.culprit(&module, &symptom).unwrap().change.unwrap();
+    assert!(sides.iter().all(|side| text::print_code(side).contains("t2 = a + 2")));
 }
