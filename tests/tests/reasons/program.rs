@@ -74,7 +74,7 @@ pub const KINDS: &[Kind] = &[
         let has_run = c.calls.iter().any(|call| c.module.decls.functions[call.func].name == c.parts[0]);
         // With no entry at all, the runs start from every function.
         let has_entry = c.output.functions().next().is_some();
-        Some(!(has_entry && has_run) && !quads(c.module).any(is_named))
+        Some(!(has_entry && has_run || quads(c.module).any(is_named)))
     }),
     ("every declaration stays, because unread parts may refer to it", |c| {
         Some(c.module.decls.is_sealed && text::print(c.module) == text::print(c.output))

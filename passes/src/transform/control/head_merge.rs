@@ -1,5 +1,13 @@
 //! Head merging: the quads that both arms of a branch start with run once, before the branch.
 //!
+//! ```text
+//!    if c goto L    =>       print a
+//!    print a                 if c goto L
+//!    return 1                return 1
+//! L: print a              L: return 2
+//!    return 2
+//! ```
+//!
 //! They ran next whichever way the branch went, so all effects keep their order. They must not assign what
 //! the branch reads, and the arms must have no other way in. Two quads are the same if they differ only in
 //! registers that are local to the arms.

@@ -1,5 +1,12 @@
 //! Block layout: orders the blocks, and copies short ones, so that the fewest jumps run.
 //!
+//! ```text
+//!    goto M      =>       print a
+//! L: return a             return a
+//! M: print a
+//!    goto L
+//! ```
+//!
 //! A jump to the next block is free, while a branch costs the same wherever its targets are. So the jumps
 //! are taken from the most frequent down, and each becomes a fall-through unless its target already follows
 //! another block. One that is left is replaced by a copy of its target, if that is short. Neither changes

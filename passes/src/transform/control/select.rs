@@ -1,5 +1,11 @@
 //! Select formation: a branch whose arms only choose a value becomes straight-line code.
 //!
+//! ```text
+//!    if c goto L    =>       t = select(c, b, a)
+//!    return a                return t
+//! L: return b
+//! ```
+//!
 //! Both arms then always run, so they must have no effects, cannot be able to trap or fault, and must read
 //! only registers that are surely set. A choice between truth values needs no `select` at all: it is the
 //! test itself, or the test and one logical operator.

@@ -1,6 +1,12 @@
 //! Flow-graph clean-up: settles branches that go one way, skips empty blocks, removes unreachable ones and
 //! merges a block into its only predecessor.
 //!
+//! ```text
+//!    if 1 < 2 goto L    =>
+//!    print a
+//! L: print b                     print b
+//! ```
+//!
 //! Every path executes the same quads in the same order as before, less some jumps and branches, which have
 //! no effects. An empty loop keeps one block, so that it still never ends.
 

@@ -1,5 +1,15 @@
 //! Tail merging: blocks that end in the same quads and go to the same places share one copy of them.
 //!
+//! ```text
+//!    if c goto L    =>       if c goto L
+//!    print 1                 print 1
+//!    print a                 goto M
+//!    return               L: print 2
+//! L: print 2              M: print a
+//!    print a                 return
+//!    return
+//! ```
+//!
 //! Quads are the same if they differ only in registers that are local to their blocks and are assigned
 //! within the tail. Every path still runs the same quads, and at most one more jump. Only blocks of one loop
 //! are merged, so no loop gets a second entry.

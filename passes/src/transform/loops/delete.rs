@@ -1,5 +1,12 @@
 //! Deletes loops that do nothing.
 //!
+//! ```text
+//!    i = 0              =>       i = 0
+//! L: i = i + 1
+//!    if i < n goto L
+//!    print n                     print n
+//! ```
+//!
 //! A loop goes if none of its quads has an effect, nothing after it reads what it assigns, all its exits lead
 //! to one block, and a counter shows that it ends. A loop that might run for ever is behaviour, and stays.
 

@@ -1,5 +1,14 @@
 //! Induction variables: strength reduction and test replacement.
 //!
+//! ```text
+//! L: x = i * 4          =>       t = i * 4
+//!    print x                  L: x = t
+//!    i = i + 1                   print x
+//!    if i < n goto L             i = i + 1
+//!                                t = t + 4
+//!                                if i < n goto L
+//! ```
+//!
 //! A *counter* is a register whose only assignment in a loop adds an invariant step. A chain of sums, and of
 //! products with invariants, makes a linear function of it. That function gets a register of its own, set
 //! before the loop and stepped just after the counter, so it always holds the chain's value. Wrapping keeps

@@ -1,5 +1,11 @@
 //! Loop-invariant code motion: a quad that gives the same value in every iteration moves before the loop.
 //!
+//! ```text
+//! L: t = a * b          =>       t = a * b
+//!    i = i + t                L: i = i + t
+//!    if i < n goto L             if i < n goto L
+//! ```
+//!
 //! Its operands are made outside the loop, and nothing in the loop may write what it loads. It then runs
 //! even if the loop would not have reached it, so either it can neither trap nor fault, or the first iteration
 //! is sure to run it before anything that could tell the difference. If its register has other assignments,

@@ -1,5 +1,12 @@
 //! Loop rotation: turns `while` into `do … while` under a guard.
 //!
+//! ```text
+//! L: if i >= n goto E    =>       if i >= n goto E
+//!    i = i + 1                 L: i = i + 1
+//!    goto L                       if i < n goto L
+//! E:                           E:
+//! ```
+//!
 //! Each jump back to a header that tests for the exit is replaced by a copy of that header, so every path runs
 //! the same quads, less the jump. The old header is left as the guard. The body then starts the loop and is
 //! sure to run, which lets `licm` hoist its loads and divisions.

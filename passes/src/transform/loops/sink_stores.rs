@@ -1,5 +1,12 @@
 //! Moves a store that every iteration makes to one place out to the loop's exits.
 //!
+//! ```text
+//! L: @g = i             =>    L: t = i
+//!    i = i + 1                   i = i + 1
+//!    if i < 5 goto L             if i < 5 goto L
+//!                                @g = t
+//! ```
+//!
 //! Nothing else in the loop may read or write that place, and the store comes before every exit, so memory
 //! is the same when the loop is left. Until then the place must be out of sight: either it is private, or the
 //! loop surely ends and nothing in it can trap, throw or fail to return. `pre` takes out the loads first.

@@ -1,5 +1,13 @@
 //! Bounded unrolling of loops whose number of iterations is known.
 //!
+//! ```text
+//!    i = 0              =>       i = 0
+//! L: print i                     print i
+//!    i = i + 1                   i = i + 1
+//!    if i < 2 goto L             print i
+//!                                i = i + 1
+//! ```
+//!
 //! The body is copied, and each copy's back edges go to the next copy, which changes no path. The counter's
 //! test is then known to pass in all copies but the last, and is dropped there. If there is a copy for every
 //! iteration, it is known to fail in the last, and the loop is gone.

@@ -1,5 +1,12 @@
 //! Promotes a small allocation to registers, one for each cell.
 //!
+//! ```text
+//! p = alloc(1)    =>
+//! p[0] = a              t = a
+//! x = p[0]              x = t
+//! free(p)
+//! ```
+//!
 //! The reference may only be copied, moved by literals, loaded and stored through at literal indices, and
 //! freed. Each access then names one cell of the latest object that the `alloc` made, and nothing else can
 //! reach that cell. Loading an unset cell becomes reading an unset register: the same fault, at most.

@@ -1,5 +1,10 @@
 //! Constant propagation across calls.
 //!
+//! ```text
+//! func f(n) { print n }    =>    func f(t) { n = 3; print n }
+//! call f(3)                      call f(3)
+//! ```
+//!
 //! A parameter that gets the same literal at every call is assigned it on entry, and a result that is the
 //! same literal at every return is assigned it after each call. Signatures are left for `dead-args`.
 //!

@@ -1,5 +1,10 @@
 //! Removes the parameters and results that nothing needs.
 //!
+//! ```text
+//! func f(a, b) { print a }    =>    func f(a) { print a }
+//! call f(x, y)                      call f(x)
+//! ```
+//!
 //! A register is needed if a quad reads it other than to pass it to a parameter, or return it as a result,
 //! that is not needed. A parameter is needed if its register is, and a result if a call puts it in a needed
 //! register. So a value that only goes round a recursion is dead too, and every read of a register whose

@@ -1,5 +1,10 @@
 //! Removes the functions, imports, globals and data that nothing can reach.
 //!
+//! ```text
+//! func unused() { … }        =>
+//! func main() { print 1 }          func main() { print 1 }
+//! ```
+//!
 //! Marking starts from what the outside can name and what segments hold, and follows every mention in a
 //! marked body or initial value. What stays unmarked has no part in any run.
 

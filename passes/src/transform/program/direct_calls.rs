@@ -1,5 +1,10 @@
 //! Makes an indirect call direct when its target is known.
 //!
+//! ```text
+//! p = func f    =>    p = func f
+//! call p(a)           call f(a)
+//! ```
+//!
 //! The target is known if it is a register that only `func f` assigns, or a literal index into a table
 //! that never changes: one that the outside cannot reach, that no intrinsic can write, and whose segments
 //! all have literal offsets and are applied before any function can be called. A call whose target has another

@@ -1,5 +1,10 @@
 //! Simplifies the globals that are only read, or only written.
 //!
+//! ```text
+//! global g: int = 4    =>    global g: int = 4
+//! x = @g                     x = 4
+//! ```
+//!
 //! A global that starts as a literal and is never given another value is that literal, and a store to one
 //! that is never read does nothing. The first needs every store to be in view, and the second every read,
 //! so it applies only in a module that lists its exports. `dead-decls` then removes the declaration.

@@ -1,5 +1,10 @@
 //! Moves literals out of the functions that run often, as extra parameters.
 //!
+//! ```text
+//! func f(n) { call f(n - 1) }    =>    func f(n, t) { call f(n - t, t) }
+//! call f(x)                            call f(x, 1)
+//! ```
+//!
 //! This is loop-invariant code motion across calls, for a target such as Bril where a literal takes an
 //! instruction and an argument does not. A recursive function, or one called in a loop, gets its literals
 //! from its callers, and passes them on to its callees. Every call passes the literal that the parameter

@@ -1,5 +1,11 @@
 //! Sends the calls of identical functions to one of them.
 //!
+//! ```text
+//! func f(a) { print a }    =>    func f(a) { print a }
+//! func g(b) { print b }          func g(b) { print b }
+//! call g(x)                      call f(x)
+//! ```
+//!
 //! Two functions are identical if they have the same signature and the same quads in the same order, up to
 //! the naming of registers and blocks, and call identical functions. Callees are settled first, and a call
 //! of a function to itself matches another such call.

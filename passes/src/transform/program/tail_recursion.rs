@@ -1,5 +1,12 @@
 //! Turns a function's calls of itself into jumps to its start, when nothing is left to do after them.
 //!
+//! ```text
+//! func f(n) {          =>    func f(n) {
+//!     print n                L:  print n
+//!     call f(n + 1)              n = n + 1; goto L
+//! }                          }
+//! ```
+//!
 //! The arguments are assigned to the parameters all at once. Between the call and the return there may be
 //! copies, and operations that have no effects and cannot fault, which are done before the jump instead.
 //!

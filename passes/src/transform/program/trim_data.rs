@@ -1,5 +1,9 @@
 //! Drops runs of zeros from the segments that fill a memory.
 //!
+//! ```text
+//! segment in m at 0 = "\0\0ab\0"    =>    segment in m at 2 = "ab"
+//! ```
+//!
 //! A memory that the module creates starts as zeros, so writing them changes nothing, provided that no
 //! other segment writes the same place and that the segment is in bounds, and so does not trap.
 //!

@@ -1,5 +1,10 @@
 //! Copy coalescing: makes the two sides of a copy one register, and drops the copy.
 //!
+//! ```text
+//! t = i + 1    =>    i = i + 1
+//! i = t
+//! ```
+//!
 //! Two registers interfere if one is assigned, other than by a copy of the other, while the other is live.
 //! Registers that do not interfere hold the same value wherever both matter, so one will do for both. Copies
 //! in the deepest loops are tried first, and registers that share a name last. Parameters and the registers

@@ -1,5 +1,10 @@
 //! Copy propagation: after `x = y`, a use of `x` reads `y` instead.
 //!
+//! ```text
+//! x = y        =>    x = y
+//! z = x + 1          z = y + 1
+//! ```
+//!
 //! That is right as long as, on every path, the copy was the last assignment to `x` and `y` has not been
 //! assigned since. A walk down the dominator tree gives each assignment and each join a new stamp, and a copy
 //! remembers the stamp of its source: the source is unchanged exactly while it still has that stamp. A join

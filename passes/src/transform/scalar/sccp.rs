@@ -1,5 +1,12 @@
 //! Sparse conditional constant propagation, after Wegman and Zadeck.
 //!
+//! ```text
+//!    x = 1          =>       x = 1
+//! L: x = 2 - x            L: x = 1
+//!    if c goto L             if c goto L
+//!    print x                 print 1
+//! ```
+//!
 //! Every value starts out unreached and every edge untaken, and both are given up only as the evaluator shows
 //! that they must be. So a value that ends as a constant is that constant whenever it is computed, even around
 //! a loop, and an edge that ends untaken is never taken. An operation that would trap is not a constant, and

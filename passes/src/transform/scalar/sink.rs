@@ -1,5 +1,12 @@
 //! Sinks partly dead code: a quad whose result only one side of a branch needs moves to that side.
 //!
+//! ```text
+//!    x = a * b      =>       if c goto L
+//!    if c goto L             x = a * b
+//!    print x                 print x
+//! L:                      L:
+//! ```
+//!
 //! The quad has no effect, and nothing after it in its block reads or assigns its result, assigns its
 //! operands or writes what it loads. The branch is the only way into the block that it moves to, so it runs
 //! with the same operands as before, and on no path where it did not.

@@ -1,5 +1,12 @@
 //! Gives each web its own register.
 //!
+//! ```text
+//! x = a + b    =>    x = a + b
+//! print x            print x
+//! x = a * b          x_2 = a * b
+//! print x            print x_2
+//! ```
+//!
 //! A web is a set of definitions and uses that are connected by "this definition reaches that use". Two webs
 //! of one register never exchange a value, so renaming one changes nothing. Afterwards most registers are
 //! assigned once, and hold their value for as long as another pass might want it. `coalesce` joins what

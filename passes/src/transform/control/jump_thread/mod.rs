@@ -1,5 +1,12 @@
 //! Jump threading: where the way into a block settles a later branch, goes straight to that branch's target.
 //!
+//! ```text
+//!    x = 0               =>       x = 0
+//!    goto L                       goto M
+//!    …                            …
+//! L: if x == 0 goto M          L: if x == 0 goto M
+//! ```
+//!
 //! The edge is led to a copy of the quads in between, without their branches. The copy runs only when the
 //! original path would have, and does the same to every register that outlives it.
 //!

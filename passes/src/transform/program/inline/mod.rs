@@ -1,5 +1,10 @@
 //! Inlining: replaces a call by a copy of the callee's body.
 //!
+//! ```text
+//! func f(a) { return a + 1 }    =>    func f(a) { return a + 1 }
+//! y = call f(x)                       a = x; y = a + 1
+//! ```
+//!
 //! The copy has registers of its own. Its parameters are assigned the arguments, and each `return` assigns
 //! the results and jumps to what followed the call, so the same quads run in the same order. A register that
 //! is left over from an earlier run of the copy can only hide a fault. Where the call was a tail call, the

@@ -31,7 +31,7 @@ impl Branches {
         let steps = STEPS_PER_BLOCK * func.block_bound() + 1000;
         let mut budget = cx.budget(steps, "some branches stay that may decide nothing");
         for &block in cfg.reverse_postorder().iter().rev() {
-            let (successors, known) = (cfg.successors(block), controllers.len());
+            let (op, targets, known) = (func.terminator(block).op, cfg.successors(block), controllers.len());
             // Each block that is passed on the way to the common ancestor depends on this branch.
             let common_ancestor = |mut a: Block, mut b: Block| {
                 while a != b {
@@ -42,11 +42,9 @@ impl Branches {
                 }
                 Some(a)
             };
-            let goes_forward = successors.iter().all(|&next| cfg.rank(next) > cfg.rank(block));
-            let op = func.terminator(block).op;
-            let first = successors.first().filter(|_| goes_forward && !matches!(op, Op::Catch(_)));
-            let postdominator =
-                first.and_then(|&it| successors.iter().copied().try_fold(it, common_ancestor));
+            let goes_forward = targets.iter().all(|&next| cfg.rank(next) > cfg.rank(block));
+            let first = targets.first().filter(|_| goes_forward && !matches!(op, Op::Catch(_)));
+            let postdominator = first.and_then(|&it| targets.iter().copied().try_fold(it, common_ancestor));
             match postdominator {
                 Some(found) if !matches!(op, Op::Jump(_)) => postdominators[block] = found.into(),
                 _ => controllers.truncate(known),

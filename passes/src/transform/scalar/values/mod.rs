@@ -1,5 +1,11 @@
 //! The value passes: `algebra`, `gvn` and `ranges`, and `values`, which does all three jobs in one walk.
 //!
+//! ```text
+//! x = a & 255    =>    x = a & 255
+//! y = x + 0            y = x
+//! z = y < 256          z = true
+//! ```
+//!
 //! The walk goes down the dominator tree and gives every value a [number](numbers). Two quads get the same
 //! number only if they apply the same operation to the same numbers, so equal numbers are equal values. A
 //! register is read for a number only while it [still holds it](crate::analysis::Contents), so the walk never

@@ -49,9 +49,8 @@ impl Stores {
             return true;
         }
         let is_write = matches!(quad.op, Op::Store | Op::Free);
-        let Some(region) = is_write.then(|| self.private(func, quad.operands[0])).flatten() else {
-            return false;
-        };
+        let region = if is_write { self.private(func, quad.operands[0]) } else { None };
+        let Some(region) = region else { return false };
         if quad.op == Op::Free {
             self.waiting.entry((region, Queue::Frees)).or_default().push(Reverse((0, quad.id)));
         } else {
