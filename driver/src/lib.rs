@@ -8,48 +8,15 @@
 //! }
 //! ```
 //!
-//! Reading, optimising and writing are also plain calls:
+//! To read, optimise and write programs without a terminal, use [`quad_library`]. [`quad_checking`] tests passes.
 //!
-//! ```
-//! use quad_driver::{Format, Source, WriteOptions};
-//! use quad_passes::Registry;
-//! use quad_passes::pipeline::{Pipeline, RunOptions};
-//!
-//! let source = Source::new("sum.quad", b"x := a + b".to_vec(), None)?;
-//! let mut module = source.read()?;
-//! Pipeline::parse("O2", &Registry::builtin())?.run(&mut module, RunOptions::default())?;
-//! let text = Format::Quad.write(&module, WriteOptions::default()).map_err(|errors| source.error(errors))?;
-//! assert_eq!(String::from_utf8(text)?.trim(), "x = a + b");
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
-//!
-//! To read the source, start at `cli`, which lists the commands, and `commands/opt`. `source` and `formats` read
-//! and write programs, and `shell` is all that touches the terminal and signals. `test`, `fuzz` and `reduce` share
-//! `behaviour`, which compares two runs.
+//! To read the source, start at `commands`, which lists them, and `commands/opt`. `shell` is all that touches the
+//! terminal, signals and other processes.
 
-mod analyze;
-pub mod arguments;
-pub mod behaviour;
-mod cli;
 mod commands;
-mod comments;
-mod destination;
-pub mod directives;
-mod encoding;
-mod exec;
-mod flags;
-mod formats;
-pub mod fuzz;
-pub mod reduce;
 mod shell;
-mod source;
-pub mod test;
-mod view;
-mod wasm_opt;
 
-pub use cli::{main, run};
-pub use exec::Exec;
-pub use flags::{InputArgs, LimitArgs, PassArgs};
-pub use formats::{Format, WriteOptions};
-pub use shell::{Allocator, Error, Result, Session, Stream, style, write_file};
-pub use source::Source;
+pub use commands::{main, run, test};
+pub use quad_checking::{behaviour, directives, fuzz, reduce};
+pub use quad_library::{Format, Source, WriteOptions};
+pub use shell::{Error, Exec, Result, Session, Stream};

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use quad_ir::text;
+use quad_library::{Format, with_line_feeds};
 
-use crate::encoding::with_line_feeds;
-use crate::flags::ReadArgs;
-use crate::{Error, Format, Result, Session, destination};
+use super::flags::ReadArgs;
+use crate::shell::{Error, Result, Session, destination};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +40,7 @@ impl Args {
     }
 
     fn format(&self, path: &Path, session: &mut Session<'_>) -> Result<()> {
-        let source = self.reading.open(path, session)?;
+        let source = self.reading.open(path, session.test_folder)?;
         let name = source.name();
         let Some(old) = source.text().filter(|_| source.format() == Format::Quad) else {
             let error = Error::failed(format!("`{name}` is not a .quad file"));

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use quad_passes::pipeline::LEVELS;
 
-use crate::{Result, Session, Stream, style};
+use crate::shell::{Result, Session, Stream, style};
 
 pub(crate) fn run(session: &mut Session<'_>) -> Result<()> {
     let (registry, out) = (session.registry, &mut session.out);

@@ -7,10 +7,11 @@ use std::io::{self, Read, Write};
 use quad_ir::interp::{Interpreter, Limit, Limits, Outcome, Site};
 use quad_ir::text::Printer;
 use quad_ir::{Diagnostic, FuncId, Module, Names};
+use quad_library::Source;
+use quad_library::arguments::{self, Inputs};
 
-use crate::arguments::{self, Inputs};
-use crate::shell::Kind;
-use crate::{Error, InputArgs, LimitArgs, Result, Session, Source};
+use super::flags::{InputArgs, LimitArgs};
+use crate::shell::{Error, Result, Session};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -63,10 +64,10 @@ impl Args {
         let func =
             arguments::entry(&module, self.func.as_deref()).map_err(|error| source.error(vec![error]))?;
         let inputs = arguments::parse(&module, func, &self.arguments)
-            .map_err(|error| Error::from(error).of_kind(Kind::Usage))?;
+            .map_err(|error| Error::new(Error::USAGE, error))?;
         let unused =
             inputs.unused.iter().map(|name| format!("`{name}` is not an input, so its value is ignored"));
-        session.warn(&source, unused.map(Diagnostic::warning).collect());
+        session.warn(&source, unused.map(Diagnostic::warning));
 
         let limits = self.limits.limits(u64::MAX);
         let mut stdin = io::stdin().take(if session.test_folder.is_some() { 0 } else { u64::MAX });
@@ -125,11 +126,11 @@ fn conclude(outcome: &Outcome, limits: Limits, module: &Module, source: &Source)
         Some(site) => {
             let place = source.place(Some(&module.decls.functions[site.func].name), site.position);
             let hint = format!("it stopped at `{}`", show_quad(module, site));
-            Error::in_file(&place, None, vec![diagnostic.at(None).with_hint(hint)])
+            quad_library::Error::in_file(&place, None, vec![diagnostic.at(None).with_hint(hint)])
         }
         None => source.error(vec![Diagnostic { hint, ..diagnostic }]),
     };
-    Err(error.of_kind(Kind::Stopped))
+    Err(Error::new(Error::STOPPED, error))
 }
 
 fn site(outcome: &Outcome) -> Option<Site> {

@@ -1,21 +1,18 @@
-//! What every command needs from the outside world: streams, files, messages, threads and signals.
+//! What the commands need from the outside world: streams, files, messages, threads, signals and other processes.
 
-mod allocator;
+pub(crate) mod destination;
 mod diff;
 mod error;
-pub(crate) mod interrupt;
+mod exec;
+mod interrupt;
 mod output;
-mod printable;
 mod progress;
 mod session;
 mod stream;
 
-pub use allocator::Allocator;
-pub(crate) use diff::Diff;
-pub(crate) use error::Kind;
 pub use error::{Error, Result};
-pub(crate) use output::regular_target;
-pub use output::write_file;
-pub(crate) use printable::printable;
+pub use exec::Exec;
+pub(crate) use output::write_file;
 pub use session::Session;
-pub use stream::{Stream, style};
+pub use stream::Stream;
+pub(crate) use stream::style;

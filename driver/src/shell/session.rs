@@ -6,11 +6,12 @@ use std::path::Path;
 use std::sync::Once;
 
 use quad_ir::Diagnostic;
+use quad_library::{Listing, Source};
 use quad_passes::Registry;
+use quad_passes::pipeline::locate_panic;
 use rayon::ThreadPoolBuilder;
 
 use super::{Error, Result, Stream, write_file};
-use crate::Source;
 
 /// With a smaller input than this, starting threads takes longer than the work.
 const PARALLEL_BYTES: usize = 8 << 10;
@@ -44,6 +45,7 @@ impl<'a> Session<'a> {
         registry: &Registry,
         command: impl FnOnce(&mut Session<'_>) -> Result<()>,
     ) -> u8 {
+        install_panic_hook();
         // Standard output flushes at each line, which only a terminal needs.
         let (mut lines, mut blocks) = (io::stdout(), BufWriter::with_capacity(64 << 10, io::stdout()));
         let out: &mut dyn Write = if lines.is_terminal() { &mut lines } else { &mut blocks };
@@ -62,19 +64,17 @@ impl<'a> Session<'a> {
 
     /// Shows an error without ending the command.
     pub fn report(&mut self, error: &Error) {
-        let text = error.render(self.err.has_colour);
+        let text = error.messages.render(self.err.has_colour);
         // If standard error is closed, there is nowhere to say so.
         let _ = self.err.verbatim().write_all(text.as_bytes());
     }
 
     /// Shows warnings about `source`.
-    pub fn warn(&mut self, source: &Source, warnings: Vec<Diagnostic>) {
-        if !warnings.is_empty() {
-            self.report(&source.error(warnings));
-        }
+    pub fn warn(&mut self, source: &Listing, warnings: impl IntoIterator<Item = Diagnostic>) {
+        self.report(&source.error(Vec::from_iter(warnings)).into());
     }
 
-    /// Writes a result to `path` with [`write_file`], or to standard output if that is `None` or `-`.
+    /// Writes a result to `path` all at once, or to standard output if that is `None` or `-`.
     pub fn write_output(&mut self, path: Option<&Path>, bytes: &[u8]) -> Result<()> {
         match path.filter(|&path| path != "-") {
             None if self.out.is_terminal => Ok(self.out.write_all(bytes)?),
@@ -117,6 +117,16 @@ impl<'a> Session<'a> {
             std::mem::forget(value);
         }
     }
+}
+
+/// A plug-in's panic is reported as an error with its place, so it is not printed too, unless for its backtrace.
+fn install_panic_hook() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |info| {
+        if !locate_panic(info) || std::env::var_os("RUST_BACKTRACE").is_some_and(|level| level != "0") {
+            print(info);
+        }
+    }));
 }
 
 /// What `-j` asked for, or else one per core; but no more than `ulimit -v` leaves room for.

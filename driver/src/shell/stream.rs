@@ -8,8 +8,7 @@ use std::rc::Rc;
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
-
-use super::printable::printable_output;
+use quad_library::printable::printable_output;
 
 /// The styles that commands paint with.
 pub mod style {
@@ -64,6 +63,11 @@ impl<'a> Stream<'a> {
             text.fmt(f)?;
             write_code(f, format_args!("{style:#}"))
         })
+    }
+
+    /// The columns of its terminal, if it is one.
+    pub(crate) fn width(&self) -> Option<u16> {
+        terminal_size::terminal_size().filter(|_| self.is_terminal).map(|(width, _)| width.0)
     }
 
     /// The stream with no escaping: for data, a running program's output, and text that is escaped already.

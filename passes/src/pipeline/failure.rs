@@ -2,8 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 
 use quad_ir::Diagnostic;
 
@@ -73,19 +72,15 @@ thread_local! {
     static LOCATION: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Runs `work`, and turns a panic into its message and source location. The panic is not printed unless
-/// `RUST_BACKTRACE` asks for a backtrace.
+/// For an application's panic hook, which alone learns where a panic happened: adds that place to the message that
+/// [`catch_panic`] gives. Says whether the panic will be caught so, in which case the hook need not print it.
+pub fn locate_panic(info: &PanicHookInfo<'_>) -> bool {
+    LOCATION.set(info.location().filter(|_| CATCHING.get()).map(ToString::to_string));
+    CATCHING.get()
+}
+
+/// Runs `work`, and turns a panic into its message.
 pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let print = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            LOCATION.set(info.location().map(ToString::to_string));
-            if !CATCHING.get() || std::env::var_os("RUST_BACKTRACE").is_some_and(|level| level != "0") {
-                print(info);
-            }
-        }));
-    });
     let outer = CATCHING.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     CATCHING.set(outer);

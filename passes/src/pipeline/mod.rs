@@ -29,7 +29,7 @@ mod observe;
 mod outcome;
 mod parse;
 
-pub use failure::{Cause, Failure, catch_panic};
+pub use failure::{Cause, Failure, catch_panic, locate_panic};
 pub use levels::{LEVELS, Level};
 pub use observe::{Change, Edit, Progress};
 pub use outcome::{Outcome, PassStats};
@@ -128,7 +128,12 @@ impl Pipeline {
     /// Whether it does nothing but make a program smaller, so that its input would serve if that were smaller
     /// still. A pass that does not come with `quad` may have other work, such as instrumenting.
     pub fn only_shrinks(&self) -> bool {
-        self.goal == Some(Goal::Size) && self.passes.iter().all(|instance| instance.is_builtin)
+        self.goal == Some(Goal::Size) && self.is_builtin()
+    }
+
+    /// Whether all of its passes come with `quad`.
+    pub fn is_builtin(&self) -> bool {
+        self.passes.iter().all(|instance| instance.is_builtin)
     }
 
     /// The name of each pass that it may run.

@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use clap::Parser;
-use quad_driver::{Session, Stream, fuzz, reduce};
+use quad_driver::{Session, Stream};
 use quad_ir::{Function, Op, Operator};
 use quad_passes::{Context, FunctionPass, Registry};
 
@@ -49,21 +48,12 @@ impl FunctionPass for Hang {
     }
 }
 
-#[derive(Parser)]
-enum Command {
-    Fuzz(fuzz::Args),
-    Reduce(reduce::Args),
-}
-
 /// The exit status and standard output of a command.
 fn quad(words: &[&str]) -> (u8, String) {
     let registry = Registry::builtin().function_pass(Commute).function_pass(Idle).function_pass(Hang);
     let (mut out, mut err) = (Vec::new(), Vec::new());
     let session = &mut Session::new(&registry, Stream::plain(&mut out), Stream::plain(&mut err));
-    let result = match Command::parse_from([&["quad"], words].concat()) {
-        Command::Fuzz(args) => args.run(session),
-        Command::Reduce(args) => args.run(session),
-    };
+    let result = quad_driver::run(session, words);
     (result.map_or_else(|error| error.status(), |()| 0), String::from_utf8(out).unwrap())
 }
 

@@ -44,7 +44,7 @@ fn a_panic_is_reported_for_the_first_function_that_has_it() {
     let source = many_functions("good") + &many_functions("bad");
     let failure = on_threads(4, || run("cse,panics", &source)).unwrap_err();
     assert!(
-        failure.to_string().starts_with("pass `panics` panicked in function `bad0`: no luck (at "),
+        failure.to_string().starts_with("pass `panics` panicked in function `bad0`: no luck"),
         "{failure}"
     );
 }

@@ -1,21 +1,21 @@
 //! `quad opt`: read, run a pipeline, write.
 
 mod reports;
-mod unused_results;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ValueEnum, ValueHint};
+use clap::ValueHint;
 use quad_ir::{Module, text};
-use quad_passes::Settings;
-use quad_passes::pipeline::{Change, Failure, Outcome, Pipeline, RunOptions};
+use quad_library::warnings::UnusedResults;
+use quad_library::{Format, Job, Listing, Optimised, Source, WriteOptions, optimise};
+use quad_passes::pipeline::{Change, Progress, RunOptions};
+use quad_passes::{Costs, Settings};
 
-use crate::destination::{self, Product};
-use crate::{Error, Format, InputArgs, PassArgs, Result, Session, Source, WriteOptions, comments};
+use super::flags::{InputArgs, PassArgs, format_parser};
+use crate::shell::destination::{self, Product};
+use crate::shell::{Error, Result, Session};
 use reports::ReportArgs;
-use unused_results::UnusedResults;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,7 +32,7 @@ pub(crate) struct Args {
     output: Option<PathBuf>,
 
     /// The output's format [default: by -o's extension, or else the input's]
-    #[arg(long, value_name = "FORMAT", value_parser = writable_format())]
+    #[arg(long, value_name = "FORMAT", value_parser = format_parser(Format::is_writable))]
     emit: Option<Format>,
 
     /// Leave out WebAssembly's names
@@ -61,13 +61,6 @@ pub(crate) struct Args {
     input: InputArgs,
 }
 
-fn writable_format() -> impl TypedValueParser<Value = Format> {
-    // The others are accepted here, so that they can be refused with a reason.
-    let value = |format: &Format| Some(format.to_possible_value()?.hide(!format.is_writable()));
-    PossibleValuesParser::new(Format::value_variants().iter().filter_map(value))
-        .try_map(|name| Format::from_str(&name, false))
-}
-
 impl Args {
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
         let result = self.optimise(session)?;
@@ -75,76 +68,77 @@ impl Args {
         Ok(())
     }
 
-    /// Does the whole command, and gives its input and its result.
-    pub(crate) fn optimise(&self, session: &mut Session<'_>) -> Result<(Source, Module)> {
+    /// Does the whole command, and gives its result.
+    pub(crate) fn optimise(&self, session: &mut Session<'_>) -> Result<Module> {
         let pipeline = self.passes.pipeline(session, "O2")?;
-        let (mut source, mut module) = self.input.load(self.jobs, session)?;
-        let format = self.format(&source, session)?;
-        // Another pass may change behaviour on purpose, so its work is never discarded.
-        let is_builtin = |name| session.registry.pass(name).is_some_and(|pass| pass.is_builtin);
-        let fallback = format.fallback(&source).filter(|_| pipeline.pass_names().all(is_builtin));
-        // `-Os` may fall back on the input's bytes. Any other use of them is rare, and can read the file again.
-        if !pipeline.only_shrinks() && session.test_folder.is_none() && self.input.file.is_file() {
-            source.drop_binary();
-        }
+        let (source, mut module) = self.input.load(self.jobs, session)?;
+        let (listing, format) = (Listing::clone(&source), self.format(&source, session)?);
         let input = (self.input.file.as_path(), source.format());
         let replaces_input = destination::check(self.output.as_deref(), Product::Program(format), input)?;
         let unused_results = self.input.live_out.is_none().then(|| UnusedResults::find(&module)).flatten();
         let size_before = self.reports.measure(&module);
-        let text_before = self.reports.diff.then(|| {
+        let mut texts = Vec::new();
+        if self.reports.diff {
             text::pin(&mut module);
-            self.text_to_compare(&module)
-        });
-
-        let settings =
-            Settings { explain: self.reports.explain, ..self.passes.settings(format.costs(&module)) };
-        let outcome = self.run_pipeline(&pipeline, &mut module, settings, session);
-        let outcome =
-            outcome.map_err(|failure| self.attribute(failure, &pipeline, &source, settings, session))?;
-
-        if let Some(before) = text_before {
-            let titles = [source.name(), &format!("{} (optimised)", source.name())];
-            session.diff(titles, [&before, &self.text_to_compare(&module)])?;
+            texts.push(self.text_to_compare(&module));
         }
-        module.functions_mut().for_each(|(_, func)| func.unpin());
+
+        let reopen = || self.input.reading.open(&self.input.file, None).ok();
+        let can_reopen =
+            session.test_folder.is_none() && self.input.file != *"-" && self.input.file.is_file();
+        let mut inspect =
+            |module: &Module| texts.extend(self.reports.diff.then(|| self.text_to_compare(module)));
+        let run = |observer: Option<&mut dyn FnMut(&Change<'_>)>, progress: Option<&Progress>| {
+            let settings =
+                Settings { explain: self.reports.explain, ..self.passes.settings(Costs::default()) };
+            let (verify_each, time_passes, bisect) =
+                (self.verify_each, self.reports.time_passes, self.bisect);
+            let observer = observer.map(|it| it as _);
+            let job = Job {
+                run: RunOptions {
+                    settings,
+                    verify_each,
+                    time_passes,
+                    bisect,
+                    observer,
+                    progress,
+                    ..RunOptions::default()
+                },
+                writes: self.writes_program(),
+                strip: self.strip,
+                parse: self.input.parse_options(),
+                reopen: can_reopen.then_some(&reopen),
+                inspect: Some(&mut inspect),
+                ..Job::new(&pipeline, format)
+            };
+            optimise(source, &mut module, job)
+        };
+        let result = match self.reports.print_changed {
+            // If standard error is closed, the result is still wanted.
+            true => run(Some(&mut |change| drop(reports::print_change(change, &mut session.err))), None),
+            false => session.with_progress(|progress| run(None, Some(progress))),
+        };
+
+        if let [before, after] = &texts[..] {
+            session.diff([listing.name(), &format!("{} (optimised)", listing.name())], [before, after])?;
+        }
+        let Optimised { bytes, warnings, outcome } = result?;
+        session.warn(&listing, warnings);
         if self.writes_program() {
-            let mut warnings = Vec::new();
-            let written = session.with_stage(format!("writing {format}"), || {
-                let options = WriteOptions {
-                    strip: self.strip,
-                    small: pipeline.goal() == Some(quad_passes::Goal::Size),
-                };
-                let input = || Some(self.reopen(&source, session)?.bytes().to_vec());
-                let again = || RunOptions { settings, bisect: self.bisect, ..RunOptions::default() };
-                let optimise = |module: &mut Module| pipeline.run(module, again()).is_ok();
-                let written = match fallback {
-                    Some(fallback) => fallback.write(&module, &options, input, optimise, &mut warnings)?,
-                    None => format.write(&module, options)?,
-                };
-                if pipeline.only_shrinks() {
-                    format.no_larger(&source, written, options)
-                } else {
-                    Ok(written)
-                }
-            });
-            session.warn(&source, warnings);
-            let mut written = written.map_err(|errors| source.error(errors))?;
-            if let Some(old) = source.text().filter(|_| replaces_input) {
-                let text = comments::header(old, format) + &String::from_utf8_lossy(&written);
-                written = source.encode_alike(&text);
-            }
-            session.write_output(self.output.as_deref(), &written)?;
+            let bytes = if replaces_input { listing.replaced_by(bytes, format) } else { bytes };
+            session.write_output(self.output.as_deref(), &bytes)?;
         }
-        session.warn(&source, unused_results.and_then(|it| it.warning(&module)).into_iter().collect());
-        self.reports.print(&outcome, &source, size_before.zip(self.reports.measure(&module)), session)?;
+        session.warn(&listing, unused_results.and_then(|it| it.warning(&module)));
+        self.reports.print(&outcome, &listing, size_before.zip(self.reports.measure(&module)), session)?;
         if let Some(limit) = self.bisect {
             reports::print_bisection(&outcome, limit, &mut session.err)?;
         }
-        Ok((source, module))
+        Ok(module)
     }
 
-    /// The program in `source`, as this command reads it.
-    pub(crate) fn original(&self, source: &Source) -> Result<Module> {
+    /// The program that this command reads.
+    pub(crate) fn original(&self, session: &Session<'_>) -> Result<Module> {
+        let source = self.input.reading.open(&self.input.file, session.test_folder)?;
         Ok(source.read_with(&self.input.parse_options())?.0)
     }
 
@@ -172,65 +166,9 @@ impl Args {
 
     /// A diff is in quads, whatever is read, unless the user names a text format.
     fn text_to_compare(&self, module: &Module) -> String {
-        let written =
-            self.emit.filter(|&format| format.is_text() && format != Format::Quad).and_then(|format| {
-                String::from_utf8(
-                    format.write(module, WriteOptions { strip: self.strip, small: false }).ok()?,
-                )
-                .ok()
-            });
+        let options = WriteOptions { strip: self.strip, ..WriteOptions::default() };
+        let format = self.emit.filter(|&format| format.is_text() && format != Format::Quad);
+        let written = format.and_then(|format| String::from_utf8(format.write(module, options).ok()?).ok());
         written.unwrap_or_else(|| text::print_code(module))
-    }
-
-    fn run_pipeline(
-        &self,
-        pipeline: &Pipeline,
-        module: &mut Module,
-        settings: Settings,
-        session: &mut Session<'_>,
-    ) -> std::result::Result<Outcome, Failure> {
-        let (verify_each, time_passes, bisect) = (self.verify_each, self.reports.time_passes, self.bisect);
-        if self.reports.print_changed {
-            // If standard error is closed, the result is still wanted.
-            let mut print = |change: &Change<'_>| drop(reports::print_change(change, &mut session.err));
-            let observer = Some(&mut print as _);
-            return pipeline.run(
-                module,
-                RunOptions { settings, verify_each, time_passes, bisect, observer, ..RunOptions::default() },
-            );
-        }
-        session.with_progress(|progress| {
-            let progress = Some(progress);
-            pipeline.run(
-                module,
-                RunOptions { settings, verify_each, time_passes, bisect, progress, ..RunOptions::default() },
-            )
-        })
-    }
-
-    /// The input with its contents, which may have been dropped.
-    fn reopen(&self, source: &Source, session: &Session<'_>) -> Option<Source> {
-        if source.is_dropped() {
-            self.input.reading.open(&self.input.file, session).ok()
-        } else {
-            Some(source.clone())
-        }
-    }
-
-    /// Built-in passes are not verified one by one, so when the result is broken they run again that way.
-    fn attribute(
-        &self,
-        failure: Failure,
-        pipeline: &Pipeline,
-        source: &Source,
-        settings: Settings,
-        session: &Session<'_>,
-    ) -> Failure {
-        let again = || {
-            let source = self.reopen(source, session)?;
-            let options = RunOptions { settings, verify_each: true, ..RunOptions::default() };
-            pipeline.run(&mut self.original(&source).ok()?, options).err()
-        };
-        failure.pass.is_none().then(again).flatten().unwrap_or(failure)
     }
 }

@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 
 use quad_ir::Module;
+use quad_library::printable::printable;
+use quad_library::{Listing, quad_count};
 use quad_passes::pipeline::{Change, Outcome, PassStats};
 use serde_json::json;
 
-use crate::shell::printable;
-use crate::{Session, Source, Stream, style};
+use crate::shell::{Session, Stream, style};
 
 #[derive(clap::Args)]
 pub(super) struct ReportArgs {
@@ -53,18 +54,16 @@ pub(super) struct Size {
 impl ReportArgs {
     /// The size of `module`, if it will be reported.
     pub(super) fn measure(&self, module: &Module) -> Option<Size> {
-        let shown =
-            |func: &quad_ir::Function| func.all_quads().filter(|quad| !func.is_implicit(quad.id)).count();
         self.stats.map(|_| Size {
             functions: module.functions().count(),
-            quads: module.functions().map(|(_, func)| shown(func)).sum(),
+            quads: module.functions().map(|(_, func)| quad_count(func)).sum(),
         })
     }
 
     pub(super) fn print(
         &self,
         outcome: &Outcome,
-        source: &Source,
+        source: &Listing,
         sizes: Option<(Size, Size)>,
         session: &mut Session<'_>,
     ) -> io::Result<()> {
@@ -100,7 +99,7 @@ impl ReportArgs {
     }
 }
 
-fn print_remarks(outcome: &Outcome, source: &Source, err: &mut Stream<'_>) -> io::Result<()> {
+fn print_remarks(outcome: &Outcome, source: &Listing, err: &mut Stream<'_>) -> io::Result<()> {
     for (pass, remark) in &outcome.remarks {
         let place = source.place(remark.function.as_deref(), remark.position);
         writeln!(

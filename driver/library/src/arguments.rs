@@ -1,0 +1,158 @@
+//! The inputs and results of a run, as text.
+
+use quad_ir::interp::{State, Value};
+use quad_ir::text::parse_literal;
+use quad_ir::{Const, Diagnostic, FuncId, Function, Item, Module, Names, Reg, Type};
+
+use crate::printable::printable;
+
+/// What a function is called with.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    /// A value for each parameter. A [`Value::Ref`] indexes `arrays`.
+    pub values: Vec<Value>,
+    /// Arrays that the caller owns.
+    pub arrays: Vec<Vec<Const>>,
+    /// The names that were given a value but are not inputs of the fragment.
+    pub unused: Vec<String>,
+}
+
+/// The function or export called `name`; by default the fragment, `main` or `_start`.
+pub fn entry(module: &Module, name: Option<&str>) -> Result<FuncId, Diagnostic> {
+    let decls = &module.decls;
+    let named = |name: &str| {
+        let exported = decls.exports.iter().find_map(|export| match export.item {
+            Item::Func(id) if export.name == name => Some(id),
+            _ => None,
+        });
+        exported.or_else(|| decls.function_named(name)).filter(|&id| module.body(id).is_some())
+    };
+    let defined = || module.functions().map(|(id, _)| decls.functions[id].name.as_str());
+    match name {
+        Some(name) if let Some(id) = named(name) => Ok(id),
+        // Java's methods have their descriptors in their names, which the user need not spell out.
+        #[cfg(feature = "jvm")]
+        Some(name) if defined().any(|name| name.contains('(')) => {
+            let id = quad_jvm::find_method(decls, name)?;
+            module.body(id).map(|_| id).ok_or_else(|| Diagnostic::error(format!("`{name}` has no code")))
+        }
+        Some(name) => {
+            Err(Diagnostic::error(format!("there is no function `{name}`")).suggesting(name, defined()))
+        }
+        None => (module.functions().next().filter(|_| decls.is_fragment).map(|(id, _)| id))
+            .or_else(|| named("main").or_else(|| named("_start")))
+            .ok_or_else(|| {
+                Diagnostic::error("there is no `main`").with_hint("name a function with `--func`")
+            }),
+    }
+}
+
+/// Reads the arguments of a function with a body: in order, or as `name=value` for a fragment.
+pub fn parse(module: &Module, id: FuncId, words: &[String]) -> Result<Inputs, Diagnostic> {
+    let func = module.body(id).expect("an entry has a body");
+    let names = Names::new(func, module.decls.is_fragment);
+    let mut inputs = Inputs::default();
+    let texts = if module.decls.is_fragment {
+        by_name(func, &names, words, &mut inputs.unused)?
+    } else if words.len() == func.params().len() {
+        words.iter().map(String::as_str).collect()
+    } else {
+        let params: Vec<_> =
+            func.params().iter().map(|&it| format!("{}: {}", names.reg(it), func.type_of(it))).collect();
+        let (name, count, given) = (&module.decls.functions[id].name, params.len(), words.len());
+        let plural = if count == 1 { "" } else { "s" };
+        let message =
+            format!("`{name}({})` takes {count} argument{plural}, but got {given}", params.join(", "));
+        return Err(Diagnostic::error(message));
+    };
+    for (&param, text) in func.params().iter().zip(texts) {
+        let ty = func.type_of(param);
+        let value = inputs.parse(text, ty).ok_or_else(|| {
+            let error = Diagnostic::error(format!("`{text}` is no value for `{}: {ty}`", names.reg(param)));
+            if ty.is_ref() { error.with_hint("write an array as `[1,2,3]`") } else { error }
+        })?;
+        inputs.values.push(value);
+    }
+    Ok(inputs)
+}
+
+/// The text of each of a fragment's inputs.
+fn by_name<'w>(
+    func: &Function,
+    names: &Names,
+    words: &'w [String],
+    unused: &mut Vec<String>,
+) -> Result<Vec<&'w str>, Diagnostic> {
+    let wanted: Vec<&str> = func.params().iter().map(|&param| names.reg(param)).collect();
+    let explain = |message: String| {
+        let usage: Vec<_> = wanted.iter().map(|name| format!("{name}=...")).collect();
+        let usage = if usage.is_empty() { "no inputs".to_owned() } else { format!("`{}`", usage.join(" ")) };
+        Diagnostic::error(message).with_hint(format!("this fragment takes {usage}"))
+    };
+    let mut given = indexmap::IndexMap::new();
+    for word in words {
+        let (name, text) =
+            word.split_once('=').ok_or_else(|| explain(format!("expected name=value, found `{word}`")))?;
+        given.insert(name.trim(), text);
+    }
+    let texts = wanted
+        .iter()
+        .map(|name| given.get(name).copied().ok_or_else(|| explain(format!("`{name}` needs a value"))));
+    unused.extend(given.keys().filter(|name| !wanted.contains(name)).map(|&name| name.to_owned()));
+    texts.collect()
+}
+
+impl Inputs {
+    fn parse(&mut self, text: &str, ty: Type) -> Option<Value> {
+        if !ty.is_ref() || text == "null" {
+            return literal(text, ty).map(Value::Const);
+        }
+        let list = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+        let any = [Type::INT, Type::LONG, Type::DOUBLE, Type::BOOL, Type::FLOAT, Type::CHAR];
+        let cell = |text: &str| match ty.pointee() {
+            Some(pointee) => literal(text.trim(), pointee),
+            None => any.iter().find_map(|&ty| literal(text.trim(), ty)),
+        };
+        self.arrays.push(list.split(',').map(cell).collect::<Option<_>>()?);
+        Some(Value::Ref { object: self.arrays.len() as u32 - 1, offset: 0 })
+    }
+}
+
+/// A literal of the language, or a floating number as `print` and Java spell it, such as `NaN` or `-Infinity`.
+fn literal(text: &str, ty: Type) -> Option<Const> {
+    parse_literal(text, ty).or_else(|| match ty {
+        Type::FLOAT => text.parse().ok().map(Const::float),
+        Type::DOUBLE => text.parse().ok().map(Const::double),
+        _ => None,
+    })
+}
+
+/// What `quad run` prints once a function has returned: its results on one line, or a line for each of a
+/// fragment's live registers that is set, by name.
+pub fn show_results(module: &Module, id: FuncId, state: &State) -> String {
+    let func = module.body(id).expect("an entry has a body");
+    let show = |value: &Value| match *value {
+        Value::Ref { object, offset } => {
+            show_cells(state, object, offset).unwrap_or_else(|| value.to_string())
+        }
+        _ => value.to_string(),
+    };
+    let live: Vec<Reg> = func.live_out().iter().filter_map(|operand| operand.reg()).collect();
+    if !state.reached_end {
+        let results: Vec<_> = state.values.iter().flatten().map(show).collect();
+        return if results.is_empty() { String::new() } else { results.join(" ") + "\n" };
+    }
+    let names = Names::new(func, true);
+    let set =
+        live.iter().zip(&state.values).filter_map(|(&reg, value)| Some((names.reg(reg), value.as_ref()?)));
+    let sorted: std::collections::BTreeMap<_, _> = set.collect();
+    sorted.into_iter().map(|(name, value)| format!("{} = {}\n", printable(name), show(value))).collect()
+}
+
+/// The cells from `offset` on, with `_` for one that is unset.
+fn show_cells(state: &State, object: u32, offset: i64) -> Option<String> {
+    let cells = state.objects.get(object as usize)?.as_ref()?.get(usize::try_from(offset).ok()?..)?;
+    let cells: Vec<_> =
+        cells.iter().map(|cell| cell.as_ref().map_or("_".to_owned(), Value::to_string)).collect();
+    Some(format!("[{}]", cells.join(", ")))
+}

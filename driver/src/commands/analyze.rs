@@ -1,0 +1,126 @@
+//! `quad analyze`: prints what an analysis finds, as tables, JSON or a graph.
+
+use std::io::Write;
+
+use quad_ir::closest;
+use quad_library::tables::{Tables, chosen_functions};
+use quad_passes::Registry;
+use quad_passes::pipeline::RunOptions;
+use quad_passes::report::{AnalysisEntry, Limit, Request};
+
+use super::flags::{InputArgs, PassArgs};
+use crate::shell::{Error, Result, Session};
+
+/// The width of tables that do not go to a terminal.
+const PLAIN_WIDTH: usize = 100;
+
+const EXAMPLES: &str = "\
+Examples:
+  quad analyze reaching-defs prog.quad --steps       Each round, as a textbook works it
+  quad analyze liveness frag.quad --live-out x,y     With only x and y live at the end
+  quad analyze deps prog.quad --dot | dot -Tsvg      The dependence DAGs as a picture
+  quad analyze loops app.wasm -O2 --func main --json  One function after the passes, for a script";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// def-use, reaching-defs, available-exprs, liveness, very-busy-exprs, constants, redundant, chains,
+    /// alive-defs, deps, dominators, loops, or another that `quad passes` lists
+    name: String,
+
+    #[command(flatten)]
+    input: InputArgs,
+
+    /// Only this function; may be repeated
+    #[arg(long, value_name = "NAME")]
+    func: Vec<String>,
+
+    /// Add a dataflow analysis's facts at each quad
+    #[arg(long)]
+    per_quad: bool,
+
+    /// Add a dataflow analysis's facts after each round over the blocks
+    #[arg(long, conflicts_with = "dot")]
+    steps: bool,
+
+    /// Count each register's value on entry as a reaching definition, `entry:x`
+    #[arg(long)]
+    entry: bool,
+
+    /// Print JSON
+    #[arg(long, conflicts_with = "dot", help_heading = "Output")]
+    json: bool,
+
+    /// Print a Graphviz graph
+    #[arg(long, help_heading = "Output")]
+    dot: bool,
+
+    /// Fit tables into this many columns [default: the terminal's, or else 100]
+    #[arg(long, value_name = "N", help_heading = "Output")]
+    width: Option<u16>,
+
+    /// Refuse to print more facts than this
+    #[arg(long, value_name = "N", default_value_t = Limit::DEFAULT_FACTS, help_heading = "Output")]
+    max_facts: usize,
+
+    #[command(flatten)]
+    passes: PassArgs,
+}
+
+impl Args {
+    pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
+        let analysis = self.analysis(session.registry)?;
+        let pipeline = self.passes.pipeline(session, "O0")?;
+        let (source, mut module) = self.input.load(None, session)?;
+        let settings = self.passes.settings(source.format().costs(&module));
+        let outcome = session.with_progress(|progress| {
+            pipeline
+                .run(&mut module, RunOptions { settings, progress: Some(progress), ..RunOptions::default() })
+        });
+        let as_written = outcome.map_err(quad_library::Error::from)?.changes() == 0;
+        let functions = chosen_functions(&module, &self.func)?;
+
+        let Args { per_quad, steps, entry, dot: graph, json, max_facts, .. } = *self;
+        let request = Request { per_quad, steps, entry, graph, as_written };
+        let has_colour = session.out.has_colour && !json && !graph;
+        let width = self.width.or_else(|| session.out.width()).map_or(PLAIN_WIDTH, usize::from);
+        let tables = Tables { analysis, request, max_facts, json, width, has_colour };
+
+        // What is live at a fragment's end is shown if the user said it, or the findings rest on it.
+        let rests_on_it =
+            ["liveness", "chains", "alive-defs"].contains(&analysis.name) || self.passes.text().is_some();
+        let is_wanted = self.input.live_out.is_some() || rests_on_it && !json;
+        let assumption = tables.assumption(&module).filter(|_| is_wanted).unwrap_or_default();
+        let pieces =
+            session.with_progress(|it| tables.lay_out(&module, &functions, settings, &assumption, it))?;
+        if json {
+            session.err.write_all(assumption.as_bytes())?;
+        }
+        // Tables escape their own cells, to measure them, and hold the codes of their bold headings.
+        let out: &mut dyn Write = if has_colour { session.out.verbatim() } else { &mut session.out };
+        pieces.iter().try_for_each(|piece| out.write_all(piece.as_bytes()))?;
+        session.discard(pieces);
+        Ok(())
+    }
+
+    fn analysis(&self, registry: &Registry) -> Result<AnalysisEntry> {
+        let names = |keep: fn(&AnalysisEntry) -> bool| {
+            registry.analyses().filter(move |entry| keep(entry)).map(|entry| entry.name)
+        };
+        let list = |keep| names(keep).collect::<Vec<_>>().join(", ");
+        let Some(&analysis) = registry.analysis(&self.name) else {
+            let hint = match closest(&self.name, names(|_| true)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("the analyses are {}", list(|_| true)),
+            };
+            return Err(Error::usage(format!("there is no analysis `{}`", self.name)).with_hint(hint));
+        };
+        if !analysis.is_dataflow && (self.per_quad || self.steps) {
+            let flag = if self.steps { "--steps" } else { "--per-quad" };
+            let error =
+                Error::usage(format!("`{flag}` is for dataflow analyses, and `{}` is not one", self.name));
+            return Err(error.with_hint(format!("they are {}", list(|entry| entry.is_dataflow))));
+        }
+        Ok(analysis)
+    }
+}
