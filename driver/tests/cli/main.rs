@@ -5,6 +5,7 @@ mod destinations;
 mod files;
 mod folder;
 mod formats;
+mod library;
 mod manual;
 mod opt;
 mod run;
