@@ -12,7 +12,7 @@ use crate::printable::{printable, printable_lines};
 const SHOWN: usize = 25;
 
 /// A value, or the messages that say why there is none.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// One or more messages, each with its place and its source line.
 #[derive(Clone, Debug, Default)]

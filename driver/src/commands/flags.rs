@@ -127,7 +127,7 @@ impl PassArgs {
     }
 }
 
-fn parse_level(suffix: &str) -> std::result::Result<&'static str, String> {
+fn parse_level(suffix: &str) -> Result<&'static str, String> {
     let names = LEVELS.iter().map(|level| level.name);
     let found = names.clone().find(|name| name.strip_prefix('O') == Some(suffix));
     found.ok_or_else(|| format!("the levels are -{}", names.collect::<Vec<_>>().join(", -")))
@@ -158,7 +158,7 @@ impl LimitArgs {
     }
 }
 
-fn parse_size(text: &str) -> std::result::Result<u64, String> {
+fn parse_size(text: &str) -> Result<u64, String> {
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let unit = unit.to_ascii_uppercase();
     let power = ["", "K", "M", "G", "T"].iter().position(|&known| known == unit.trim_end_matches(['I', 'B']));
@@ -168,12 +168,12 @@ fn parse_size(text: &str) -> std::result::Result<u64, String> {
 }
 
 /// Readers keep offsets into their input in 32 bits.
-fn parse_input_size(text: &str) -> std::result::Result<u64, String> {
+fn parse_input_size(text: &str) -> Result<u64, String> {
     Ok(parse_size(text)?.min(u32::MAX.into()))
 }
 
 /// A time limit. A longer one is cut to a century, so that adding it to the clock cannot overflow.
-pub(crate) fn parse_seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+pub(crate) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.strip_suffix('s').unwrap_or(text).parse::<f64>().ok().filter(|&seconds| seconds > 0.0);
     seconds
         .map(|seconds| Duration::from_secs_f64(seconds.min(3.2e9)))

@@ -105,13 +105,10 @@ impl Args {
 
         let (started, mut tally) = (Instant::now(), Tally::default());
         let threads = session.start_shared_threads(self.jobs);
-        let mut cases = campaign.start(self.seed, self.cases, threads, self.timeout);
-        while let Some(failed) = self.next_failure(session, &mut cases, &mut tally) {
-            if !self.keep_going {
-                drop(cases);
-                self.report(session, &campaign, failed, &mut tally)?;
-                break;
-            }
+        let mut cases = Some(campaign.start(self.seed, self.cases, threads, self.timeout));
+        while let Some(failed) = cases.as_mut().and_then(|it| self.next_failure(session, it, &mut tally)) {
+            // Dropping the cases frees their threads for shrinking.
+            cases = cases.filter(|_| self.keep_going);
             self.report(session, &campaign, failed, &mut tally)?;
         }
         tally.show(&mut session.out)?;
@@ -194,9 +191,7 @@ impl Args {
         if !self.features.is_empty() {
             words.extend(["--features".to_owned(), self.features.join(",")]);
         }
-        words.extend(
-            self.costs.map(|format| ["--costs".to_owned(), format.to_string()]).into_iter().flatten(),
-        );
+        words.extend(self.costs.iter().flat_map(|format| ["--costs".to_owned(), format.to_string()]));
         words.extend(campaign.traps_never_happen.then(|| "--traps-never-happen".to_owned()));
         let quoted = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "));
         format!("{quoted} --seed {seed} --cases 1")

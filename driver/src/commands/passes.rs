@@ -9,11 +9,7 @@ use crate::shell::{Result, Session, Stream, style};
 pub(crate) fn run(session: &mut Session<'_>) -> Result<()> {
     let (registry, out) = (session.registry, &mut session.out);
     section(out, "Passes, for -p", registry.passes().map(|entry| (&*entry.name, &*entry.summary)))?;
-    section(
-        out,
-        "Analyses, for `quad analyze`",
-        registry.analyses().map(|entry| (entry.name, entry.summary)),
-    )?;
+    section(out, "Analyses, for `quad analyze`", registry.analyses().map(|it| (it.name, it.summary)))?;
     writeln!(out, "{}", out.paint(style::HEADING, "Levels, as text to paste after -p:"))?;
     for level in LEVELS {
         let pipeline: String = level.pipeline.split_whitespace().collect();

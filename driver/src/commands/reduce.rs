@@ -5,12 +5,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::ValueHint;
-use quad_checking::behaviour::Invocation;
-use quad_checking::directives::{Call, Directives};
+use quad_checking::directives::Directives;
 use quad_checking::fuzz::{INPUT_SETS, invocations, targets};
 use quad_checking::reduce::{Trial, Witness};
-use quad_ir::Module;
-use quad_library::{Format, Source};
+use quad_library::Format;
 
 use super::flags::{InputArgs, LimitArgs, PassArgs, parse_seconds};
 use super::witness::{check_witness_path, explain, shrink, write_witness};
@@ -57,7 +55,10 @@ impl Args {
         check_witness_path(self.output.as_deref())?;
         let pipeline = self.passes.pipeline(session, "O2")?;
         let (source, module) = self.input.load(None, session)?;
-        let mut calls = self.stated_calls(&source, &module)?;
+        let (mut calls, limits) = (Vec::new(), self.limits.limits(DEFAULT_STEPS));
+        for call in Directives::read(source.text().unwrap_or_default()).calls {
+            calls.push(call.invocation(&module, limits).map_err(|error| source.error(vec![error]))?.1);
+        }
         calls.extend((0..INPUT_SETS).flat_map(|set| invocations(&module, set)));
 
         // A .quad file may be bound for any format.
@@ -85,13 +86,5 @@ impl Args {
         let note = if Instant::now() > deadline { "; a longer `--timeout` may find fewer" } else { "" };
         writeln!(session.err, "\nshrunk from {size} quads to {}{note}", witness.size())?;
         write_witness(session, &witness, self.output.as_deref())
-    }
-
-    fn stated_calls(&self, source: &Source, module: &Module) -> Result<Vec<Invocation>> {
-        let calls = Directives::read(source.text().unwrap_or_default()).calls;
-        let limits = self.limits.limits(DEFAULT_STEPS);
-        let invocation =
-            |call: &Call| call.invocation(module, limits).map_err(|error| source.error(vec![error]));
-        calls.iter().map(|call| Ok(invocation(call)?.1)).collect()
     }
 }

@@ -54,7 +54,7 @@ pub(crate) fn shield_negative_number(word: &mut OsString) {
     }
 }
 
-fn unshield(word: &str) -> std::result::Result<String, Infallible> {
+fn unshield(word: &str) -> Result<String, Infallible> {
     Ok(word.strip_prefix(' ').filter(|rest| is_negative_number(rest)).unwrap_or(word).to_owned())
 }
 
@@ -104,28 +104,26 @@ fn execute(
 }
 
 fn conclude(outcome: &Outcome, limits: Limits, module: &Module, source: &Source) -> Result<()> {
-    let hint = match *outcome {
+    let limit = match *outcome {
         Outcome::Exited(status) if status as u8 != 0 => return Err(Error::quiet(status as u8)),
         Outcome::IoFailed(kind) => return Err(io::Error::from(kind).into()),
         Outcome::BadArguments(ref reason) => return Err(Error::usage(reason)),
-        Outcome::LimitReached(Limit::Steps) => {
-            Some(format!("the limit is {}; `--max-steps` sets it", limits.steps))
+        Outcome::LimitReached(Limit::Steps) => Some((limits.steps.to_string(), "steps")),
+        Outcome::LimitReached(Limit::Depth) => Some((limits.depth.to_string(), "depth")),
+        Outcome::LimitReached(Limit::Memory) => {
+            Some((format!("{} bytes, or what the system gives", limits.memory), "memory"))
         }
-        Outcome::LimitReached(Limit::Depth) => {
-            Some(format!("the limit is {}; `--max-depth` sets it", limits.depth))
-        }
-        Outcome::LimitReached(Limit::Memory) => Some(format!(
-            "the limit is {} bytes, or what the system gives; `--max-memory` sets it",
-            limits.memory
-        )),
         _ => None,
     };
+    let hint = limit.map(|(amount, name)| format!("the limit is {amount}; `--max-{name}` sets it"));
     let Some(diagnostic) = outcome.diagnostic() else { return Ok(()) };
     let error = match site(outcome).filter(|_| source.text().is_none()) {
         // A binary has no line to quote, and its line numbers are those of many source files.
         Some(site) => {
+            let func = module.body(site.func).expect("a function that ran has a body");
+            let quad = Printer::new(&module.decls, func, &Names::new(func, false)).quad(site.quad);
             let place = source.place(Some(&module.decls.functions[site.func].name), site.position);
-            let hint = format!("it stopped at `{}`", show_quad(module, site));
+            let hint = format!("it stopped at `{quad}`");
             quad_library::Error::in_file(&place, None, vec![diagnostic.at(None).with_hint(hint)])
         }
         None => source.error(vec![Diagnostic { hint, ..diagnostic }]),
@@ -139,9 +137,4 @@ fn site(outcome: &Outcome) -> Option<Site> {
         Outcome::External { site, .. } => *site,
         _ => None,
     }
-}
-
-fn show_quad(module: &Module, site: Site) -> String {
-    let func = module.body(site.func).expect("a function that ran has a body");
-    Printer::new(&module.decls, func, &Names::new(func, false)).quad(site.quad)
 }

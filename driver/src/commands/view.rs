@@ -46,7 +46,7 @@ impl Args {
         }
         let pipeline = &self.passes.pipeline(session, "O2")?;
         let (source, module) = self.input.load(None, session)?;
-        destination::check(self.output.as_deref(), Product::Page, (&self.input.file, source.format()))?;
+        destination::check(self.output.as_deref(), Product::Page, &self.input.file, source.format())?;
         let settings = self.passes.settings(source.format().costs(&module));
         let chosen = chosen_functions(&module, &self.func)?;
         let analyses = &session.registry.analyses().copied().collect::<Vec<_>>();

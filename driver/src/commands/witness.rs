@@ -30,11 +30,8 @@ pub(super) fn explain(out: &mut Stream<'_>, trial: Trial<'_>, witness: &Witness)
     let heading = match (&witness.symptom, culprit) {
         (Symptom::Crash(failure), _) => failure.to_string(),
         (_, Some(Culprit { pass, function, .. })) => {
-            let place = function
-                .as_ref()
-                .map(|name| format!(" in function `{}`", printable(name)))
-                .unwrap_or_default();
-            format!("pass `{pass}` changes behaviour{place}")
+            let place = function.as_ref().map(|name| format!(" in function `{}`", printable(name)));
+            format!("pass `{pass}` changes behaviour{}", place.unwrap_or_default())
         }
         (_, None) => "the pipeline changes behaviour, but not on every run".to_owned(),
     };

@@ -31,8 +31,7 @@ impl fmt::Display for Product {
 
 /// Refuses to write `product` to `output` under another format's extension, or over an `input` in another
 /// format. Gives whether it replaces the input.
-pub(crate) fn check(output: Option<&Path>, product: Product, input: (&Path, Format)) -> Result<bool> {
-    let (input, format) = input;
+pub(crate) fn check(output: Option<&Path>, product: Product, input: &Path, format: Format) -> Result<bool> {
     let Some(path) = output.filter(|path| is_same_file(path, input)) else {
         return check_name(output, product).map(|()| false);
     };

@@ -5,7 +5,7 @@ use std::{fmt, io};
 use quad_ir::Diagnostic;
 
 /// What a command gives.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a command ends early: an exit status, and the messages that explain it.
 #[derive(Clone, Debug)]

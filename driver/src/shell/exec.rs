@@ -15,6 +15,8 @@ use quad_ir::{Module, Names};
 use quad_library::{Format, Source, WriteOptions};
 use quad_passes::pipeline::{ARGUMENT, Cause, Failure};
 use quad_passes::{ModuleContext, ModulePass, Options};
+#[cfg(unix)]
+use rustix::process;
 
 use super::interrupt::Guard;
 
@@ -130,11 +132,11 @@ impl Exec {
         stdin.write_all(input)?;
         stdin.rewind()?;
         let guard = Guard::new();
-        let mut shell = platform::shell(&self.command);
+        let mut shell = shell(&self.command);
         let mut child = shell.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
         let ended = self.wait(&mut child, [&stdout, &stderr], &guard);
         if ended.is_err() {
-            platform::kill(&mut child)?;
+            kill(&mut child)?;
             child.wait()?;
         }
         drop(guard);
@@ -155,13 +157,8 @@ impl Exec {
         let start = Instant::now();
         loop {
             let status = child.try_wait()?;
-            for output in outputs {
-                if output.metadata()?.len() > Source::MAX_SIZE {
-                    return Err(io::Error::other(format!(
-                        "the command printed over {} bytes",
-                        Source::MAX_SIZE
-                    )));
-                }
+            if outputs[0].metadata()?.len().max(outputs[1].metadata()?.len()) > Source::MAX_SIZE {
+                return Err(io::Error::other(format!("the command printed over {} bytes", Source::MAX_SIZE)));
             }
             match status {
                 Some(status) => return Ok(status),
@@ -184,39 +181,20 @@ fn tail(mut file: File, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-#[cfg(unix)]
-mod platform {
-    use std::os::unix::process::CommandExt;
-
-    use rustix::process::{Pid, Signal, kill_process_group};
-
-    use super::{Child, Command, io};
-
-    /// The command gets a process group of its own, so that all that it starts can be stopped with it.
-    pub(super) fn shell(command: &str) -> Command {
-        let mut shell = Command::new("sh");
-        shell.args(["-c", command]).process_group(0);
-        shell
-    }
-
-    pub(super) fn kill(child: &mut Child) -> io::Result<()> {
-        kill_process_group(Pid::from_child(child), Signal::KILL).or_else(|_| child.kill())
-    }
+/// On Unix the command gets a process group of its own, so that all that it starts can be stopped with it.
+fn shell(command: &str) -> Command {
+    let mut shell = Command::new(if cfg!(windows) { "cmd" } else { "sh" });
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(shell.args(["-c", command]), 0);
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::raw_arg(shell.arg("/C"), command);
+    shell
 }
 
-#[cfg(windows)]
-mod platform {
-    use std::os::windows::process::CommandExt;
-
-    use super::{Child, Command, io};
-
-    pub(super) fn shell(command: &str) -> Command {
-        let mut shell = Command::new("cmd");
-        shell.arg("/C").raw_arg(command);
-        shell
+fn kill(child: &mut Child) -> io::Result<()> {
+    #[cfg(unix)]
+    if process::kill_process_group(process::Pid::from_child(child), process::Signal::KILL).is_ok() {
+        return Ok(());
     }
-
-    pub(super) fn kill(child: &mut Child) -> io::Result<()> {
-        child.kill()
-    }
+    child.kill()
 }

@@ -32,7 +32,7 @@ use quad_ir::Module;
 use quad_ir::interp::{Limit, Limits, Outcome, Step, Value};
 
 pub use observe::Behaviour;
-use observe::{observe, observe_with, steps_until_nan_bits_are_read};
+use observe::{observe, steps_until_nan_bits_are_read};
 use state::Visible;
 use trace::{Counts, Digests, MOST_OUTPUT};
 pub use trace::{ExternalCall, KEPT_OUTPUT};
@@ -139,12 +139,12 @@ impl fmt::Display for Difference {
 
 /// Runs one verified module. External functions get made-up answers that are the same on every run.
 pub fn run(module: &Module, invocation: &Invocation) -> Behaviour {
-    observe(module, module, invocation, invocation.limits, Counts::ALL)
+    observe(module, module, invocation, invocation.limits, Counts::ALL, None)
 }
 
 /// As [`run`], but calls `hook` before each quad.
 pub fn run_with_hook(module: &Module, invocation: &Invocation, hook: &mut dyn FnMut(&Step<'_>)) -> Behaviour {
-    observe_with(module, module, invocation, invocation.limits, Counts::ALL, Some(hook))
+    observe(module, module, invocation, invocation.limits, Counts::ALL, Some(hook))
 }
 
 /// Runs two verified modules and compares what they do.
@@ -198,13 +198,13 @@ struct Pair<'a> {
 impl Pair<'_> {
     fn run_original(&self, steps: u64) -> Behaviour {
         let limits = Limits { steps, ..self.invocation.limits };
-        observe(self.original, self.original, self.invocation, limits, Counts::ALL)
+        observe(self.original, self.original, self.invocation, limits, Counts::ALL, None)
     }
 
     fn run_optimised(&self, steps: u64, before: &Behaviour) -> Behaviour {
         let limits = self.invocation.limits;
         let limits = Limits { steps, depth: limits.depth.saturating_mul(2), ..limits };
-        observe(self.optimised, self.original, self.invocation, limits, before.counts)
+        observe(self.optimised, self.original, self.invocation, limits, before.counts, None)
     }
 
     fn compare(&self, mut before: Behaviour, long_means_endless: bool) -> Comparison {
@@ -337,7 +337,7 @@ impl Pair<'_> {
         if run.digests.covered == horizon {
             return run.digests;
         }
-        observe(module, self.original, self.invocation, run.limits, horizon).digests
+        observe(module, self.original, self.invocation, run.limits, horizon, None).digests
     }
 
     fn call(&self, before: Option<&ExternalCall>, after: Option<&ExternalCall>) -> Result<(), String> {

@@ -60,17 +60,6 @@ impl Behaviour {
     }
 }
 
-/// Runs `module`, which is `original` or was made from it. The digests of its events stop at `horizon`.
-pub(super) fn observe(
-    module: &Module,
-    original: &Module,
-    invocation: &Invocation,
-    limits: Limits,
-    horizon: Counts,
-) -> Behaviour {
-    observe_with(module, original, invocation, limits, horizon, None)
-}
-
 /// How many quads run before one that can show a NaN's sign or payload, if any does within `steps`.
 pub(super) fn steps_until_nan_bits_are_read(
     module: &Module,
@@ -90,11 +79,12 @@ pub(super) fn steps_until_nan_bits_are_read(
         executed += u64::from(!func.is_implicit(step.quad));
     };
     let limits = Limits { steps, ..invocation.limits };
-    observe_with(module, module, invocation, limits, Counts::default(), Some(&mut hook));
+    observe(module, module, invocation, limits, Counts::default(), Some(&mut hook));
     found
 }
 
-pub(super) fn observe_with(
+/// Runs `module`, which is `original` or was made from it. The digests of its events stop at `horizon`.
+pub(super) fn observe(
     module: &Module,
     original: &Module,
     invocation: &Invocation,

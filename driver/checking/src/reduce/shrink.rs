@@ -143,9 +143,7 @@ impl Search<'_> {
     }
 
     fn simplify_declarations(&mut self) {
-        self.attempt(|module| {
-            module.decls.must_free = false;
-        });
+        self.attempt(|module| module.decls.must_free = false);
         self.attempt(|module| module.decls.segments.bytes.clear());
         self.attempt(|module| module.decls.segments.elements.clear());
         self.attempt(|module| module.decls.exports.clear());

@@ -3,7 +3,7 @@
 mod made_up;
 
 use quad_ir::interp::{Limits, Outcome};
-use quad_ir::{Diagnostic, FuncId, Module};
+use quad_ir::{FuncId, Module};
 use quad_library::arguments;
 
 use crate::behaviour::{Behaviour, Invocation, KEPT_OUTPUT, Verdict, compare};
@@ -24,15 +24,9 @@ pub struct Agreement {
 /// Why calls do not show that all is well.
 pub enum Objection {
     /// The directives do not fit the program.
-    BadCall(Diagnostic),
+    BadCall(String),
     /// A run is not what it should be, as this says.
     Differs(String),
-}
-
-impl From<Diagnostic> for Objection {
-    fn from(error: Diagnostic) -> Objection {
-        Objection::BadCall(error)
-    }
 }
 
 /// A program before and after.
@@ -52,7 +46,8 @@ impl Versions<'_> {
     pub fn run(&self, calls: &[Call]) -> Result<Agreement, Objection> {
         let (mut agreement, mut stated) = (Agreement::default(), Vec::new());
         for call in calls {
-            let (id, invocation) = call.invocation(self.original, self.limits)?;
+            let bad_call = |error| Objection::BadCall(format!("in `# ARGS:`: {error}"));
+            let (id, invocation) = call.invocation(self.original, self.limits).map_err(bad_call)?;
             let title = format!("with `# ARGS: {}`", call.arguments);
             let before = self.compare(&invocation, &title, &mut agreement)?;
             stated.push(invocation);
@@ -86,12 +81,9 @@ impl Versions<'_> {
         // Beside the author's calls, these can show a difference, but add no doubt and no count.
         let mut uncounted = Agreement::default();
         let samples = made_up::samples(self.original, stated, self.limits);
+        let counted = if stated.is_empty() { agreement } else { &mut uncounted };
         for invocation in &samples {
-            self.compare(
-                invocation,
-                &title(invocation),
-                if stated.is_empty() { agreement } else { &mut uncounted },
-            )?;
+            self.compare(invocation, &title(invocation), counted)?;
         }
         let mut steps = 0;
         for invocation in made_up::edge_cases(self.original, stated, &samples, self.limits) {

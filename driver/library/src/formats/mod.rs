@@ -62,8 +62,11 @@ impl Format {
     }
 
     /// A line about it, for help.
-    pub fn summary(self) -> &'static str {
-        self.row().summary
+    pub fn summary(self) -> String {
+        let Row { title, names, other_extensions, target, .. } = self.row();
+        let extensions = [&names[names.len() - 1..], other_extensions].concat().join(", .");
+        let is_read_only = target.as_ref().is_ok_and(|it| it.write.is_none());
+        format!("{title} (.{extensions}){}", if is_read_only { ", which can only be read" } else { "" })
     }
 
     /// The format that has this among its [`names`](Format::names), in any case.

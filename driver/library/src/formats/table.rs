@@ -4,9 +4,11 @@ use quad_ir::text::{self, ParseOptions};
 use quad_ir::{Diagnostic, Module};
 use quad_passes::Costs;
 
-use super::{Format, Source, WriteOptions, comments};
+use super::Format::{self, *};
+use super::{Source, WriteOptions, comments};
 
 pub(super) type Diagnosed<T> = Result<T, Vec<Diagnostic>>;
+type Names = &'static [&'static str];
 /// Gives the program, with any warnings.
 type Read = fn(&Source, &ParseOptions) -> Diagnosed<(Module, Vec<Diagnostic>)>;
 type Write = fn(&Module, WriteOptions) -> Diagnosed<Vec<u8>>;
@@ -15,10 +17,10 @@ pub(super) type GuardedWrite = Box<dyn FnOnce(&Module, WriteOptions, Retry<'_>) 
 
 pub(super) struct Row {
     pub(super) format: Format,
-    pub(super) names: &'static [&'static str],
-    pub(super) summary: &'static str,
+    pub(super) names: Names,
+    pub(super) title: &'static str,
     /// Extensions whose files often hold no program.
-    pub(super) other_extensions: &'static [&'static str],
+    pub(super) other_extensions: Names,
     /// What its files may start with. A text format has none.
     pub(super) magic_numbers: &'static [&'static [u8]],
     pub(super) comments: Option<comments::Syntax>,
@@ -61,54 +63,32 @@ const QUAD: Target = Target {
 
 /// In the order of [`Format`]'s variants.
 pub(super) static FORMATS: [Row; 7] = [
-    Row {
-        comments: Some(comments::QUAD),
-        ..row(Format::Quad, &["quad"], "Three-address code as text (.quad)", Ok(QUAD))
-    },
-    Row {
-        comments: Some(comments::BRIL),
-        ..row(Format::Bril, &["bril"], "Bril text (.bril)", with_feature!("bril", BRIL))
-    },
-    row(Format::BrilJson, &["bril-json", "json"], "Bril JSON (.json)", with_feature!("bril", BRIL_JSON)),
+    Row { comments: Some(comments::QUAD), ..row(Quad, &["quad"], "Three-address code as text", Ok(QUAD)) },
+    Row { comments: Some(comments::BRIL), ..row(Bril, &["bril"], "Bril text", with_feature!("bril", BRIL)) },
+    row(BrilJson, &["bril-json", "json"], "Bril JSON", with_feature!("bril", BRIL_JSON)),
     Row {
         magic_numbers: &[b"\0asm"],
-        ..row(Format::Wasm, &["wasm"], "WebAssembly (.wasm)", with_feature!("wasm", super::wasm::BINARY))
+        ..row(Wasm, &["wasm"], "WebAssembly", with_feature!("wasm", super::wasm::BINARY))
     },
     Row {
         other_extensions: &["wast"],
         comments: Some(comments::WAT),
-        ..row(
-            Format::Wat,
-            &["wat"],
-            "WebAssembly text (.wat, .wast)",
-            with_feature!("wasm", super::wasm::TEXT),
-        )
+        ..row(Wat, &["wat"], "WebAssembly text", with_feature!("wasm", super::wasm::TEXT))
     },
     Row {
         magic_numbers: &[b"\xca\xfe\xba\xbe"],
-        ..row(
-            Format::Class,
-            &["class"],
-            "A Java class (.class), which can only be read",
-            with_feature!("jvm", CLASS),
-        )
+        ..row(Class, &["class"], "A Java class", with_feature!("jvm", CLASS))
     },
     Row {
-        summary: "An archive of Java classes (.jar, .war, .ear, .jmod, .zip), which can only be read",
         other_extensions: &["war", "ear", "jmod", "zip"],
         // A zip file, an empty one, and a JDK module.
         magic_numbers: &[b"PK\x03\x04", b"PK\x05\x06", b"JM\x01\0"],
-        ..row(Format::Jar, &["jar"], "", with_feature!("jvm", JAR))
+        ..row(Jar, &["jar"], "An archive of Java classes", with_feature!("jvm", JAR))
     },
 ];
 
-const fn row(
-    format: Format,
-    names: &'static [&'static str],
-    summary: &'static str,
-    target: Result<Target, &'static str>,
-) -> Row {
-    Row { format, names, summary, other_extensions: &[], magic_numbers: &[], comments: None, target }
+const fn row(format: Format, names: Names, title: &'static str, target: Result<Target, &'static str>) -> Row {
+    Row { format, names, title, other_extensions: &[], magic_numbers: &[], comments: None, target }
 }
 
 #[cfg(feature = "bril")]

@@ -94,16 +94,14 @@ impl QuadCode {
             Some(Part::Use(subject.printer().operand(reg), places.collect()))
         };
         let parts = text.split('\0').enumerate().filter(|(_, piece)| !piece.is_empty());
-        let parts =
-            parts.filter_map(
-                |(index, piece)| {
-                    if index % 2 == 0 { Some(Part::Text(piece.to_owned())) } else { read(piece) }
-                },
-            );
+        let part = |(index, piece): (usize, &str)| match index % 2 {
+            0 => Some(Part::Text(piece.to_owned())),
+            _ => read(piece),
+        };
         let defines: Facts =
             subject.definition_facts(quad.defs.iter().map(|&reg| Definition::by(quad.id, reg)));
         QuadCode {
-            parts: parts.collect(),
+            parts: parts.filter_map(part).collect(),
             defines: defines.iter().collect::<Vec<_>>().join(" "),
             line: subject.line(quad.id),
         }

@@ -45,19 +45,13 @@ pub(super) fn draw(graph: &Graph) -> Option<Drawing> {
     if graph.nodes.len() > MOST_BLOCKS || passed_rows(graph) > MOST_PASSED_ROWS {
         return None;
     }
-    let placed = place(graph);
-    let rows = Rows::new(&placed.nodes);
-    let boxes: Vec<[f64; 4]> = (placed.nodes.iter())
-        .map(|node| {
-            [(node.x - node.width / 2.0).round(), rows.tops[rows.at(node.y)], node.width, node.height]
-        })
-        .collect();
-    let mut routes: Vec<Route> = graph
-        .edges
-        .iter()
-        .zip(&placed.bends)
-        .map(|(edge, bends)| Route::new(edge, bends, &placed.nodes, &rows))
-        .collect();
+    let (nodes, bends) = place(graph);
+    let rows = Rows::new(&nodes);
+    let frame =
+        |it: &Placed| [(it.x - it.width / 2.0).round(), rows.tops[rows.at(it.y)], it.width, it.height];
+    let boxes: Vec<[f64; 4]> = nodes.iter().map(frame).collect();
+    let routes = graph.edges.iter().zip(&bends).map(|(edge, bends)| Route::new(edge, bends, &nodes, &rows));
+    let mut routes: Vec<Route> = routes.collect();
     spread_ports(&mut routes, &boxes);
 
     let rights = boxes.iter().map(|[left, _, width, _]| left + width);
@@ -91,22 +85,18 @@ struct Placed {
     height: f64,
 }
 
-struct Placement {
-    nodes: Vec<Placed>,
-    bends: Vec<Vec<dagre::Point>>,
-}
-
 fn size(node: &Node) -> (f64, f64) {
     let characters = node.code.iter().map(|line| line.width()).max().unwrap_or(0).clamp(16, 64);
     ((characters as f64 * CHARACTER + PADDING).ceil(), (node.code.len() + EXTRA_LINES) as f64 * LINE + 2.0)
 }
 
-fn place(graph: &Graph) -> Placement {
+/// The place of each block, and the bends of each edge.
+fn place(graph: &Graph) -> (Vec<Placed>, Vec<Vec<dagre::Point>>) {
     // A lone block has only one place, and `dagre` is slow to start.
     if let [only] = &graph.nodes[..] {
         let (width, height) = size(only);
         let nodes = vec![Placed { x: MARGIN + width / 2.0, y: 0.0, width, height }];
-        return Placement { nodes, bends: vec![Vec::new(); graph.edges.len()] };
+        return (nodes, vec![Vec::new(); graph.edges.len()]);
     }
     let mut dag = Dag::with_options(GraphOptions { directed: true, multigraph: true, compound: false });
     for (index, (width, height)) in graph.nodes.iter().map(size).enumerate() {
@@ -132,10 +122,7 @@ fn place(graph: &Graph) -> Placement {
     };
     let bends = keys
         .map(|[upper, lower, name]| dag.edge(&upper, &lower, Some(&name)).map(|edge| edge.points.clone()));
-    Placement {
-        nodes: (0..graph.nodes.len()).map(node).collect(),
-        bends: bends.map(Option::unwrap_or_default).collect(),
-    }
+    ((0..graph.nodes.len()).map(node).collect(), bends.map(Option::unwrap_or_default).collect())
 }
 
 /// The bands that blocks lie in.

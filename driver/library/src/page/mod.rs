@@ -81,7 +81,7 @@ impl Page<'_> {
             let (shown, summaries) = (shown_part(&module, plan), Summaries::new(&module));
             (shown, summaries, self.optimise(module, &mut history, progress)?)
         };
-        let written = Program::with_summaries(&shown, summaries, self.settings);
+        let written = Program { module: &shown, summaries, settings: self.settings };
         let optimised = Program::new(&result, self.settings);
         let changed: HashMap<&str, FuncId> = (result.functions())
             .map(|(id, _)| (optimised.name(id), id))

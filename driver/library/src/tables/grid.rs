@@ -6,6 +6,7 @@ use anstyle::Style;
 use quad_passes::report::{Cell, Facts, Table};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::Tables;
 use crate::printable::printable;
 
 const GAP: usize = 2;
@@ -15,22 +16,9 @@ const NARROWEST: usize = 8;
 const LONG_SET: usize = 24;
 const SHORTEST_RUN: usize = 4;
 
-/// Where tables are printed.
-#[derive(Clone, Copy)]
-pub(super) struct Page {
-    pub(super) width: usize,
-    pub(super) has_colour: bool,
-}
-
-impl Page {
-    pub(super) fn heading(self) -> Style {
-        if self.has_colour { Style::new().bold() } else { Style::new() }
-    }
-}
-
-/// Appends `table` to `out`. Cells wrap between facts, to keep lines within the page.
-pub(super) fn write(out: &mut String, table: &Table, page: Page) {
-    let width = page.width;
+/// Appends `table` to `out`. Cells wrap between facts, to keep lines within the width.
+pub(super) fn write(out: &mut String, table: &Table, tables: &Tables) {
+    let width = tables.width;
     let headings: Vec<String> = table.columns.iter().copied().map(heading).collect();
     let mut widths: Vec<usize> = headings.iter().map(String::len).collect();
     for row in &table.rows {
@@ -41,13 +29,9 @@ pub(super) fn write(out: &mut String, table: &Table, page: Page) {
     squeeze(&mut widths, width.saturating_sub(GAP * (table.columns.len().saturating_sub(1))));
 
     let one_word_each = |texts: Vec<String>| texts.into_iter().map(|text| vec![Cow::Owned(text)]).collect();
-    write_row(out, one_word_each(headings), &widths, page.heading());
-    write_row(
-        out,
-        one_word_each(widths.iter().map(|&width| "-".repeat(width)).collect()),
-        &widths,
-        Style::new(),
-    );
+    write_row(out, one_word_each(headings), &widths, tables.heading_style());
+    let rules = widths.iter().map(|&width| "-".repeat(width)).collect();
+    write_row(out, one_word_each(rules), &widths, Style::new());
     let is_grouped = matches!(table.columns.first(), Some(&("block" | "round")));
     let mut group = None;
     for row in &table.rows {

@@ -8,13 +8,13 @@ pub(crate) mod json;
 pub(crate) mod program;
 mod text;
 
+use anstyle::Style;
 use quad_ir::{Diagnostic, FuncId, Module, Op};
 use quad_passes::Settings;
 use quad_passes::pipeline::Progress;
 use quad_passes::report::{AnalysisEntry, Limit, Request};
 use rayon::prelude::*;
 
-use grid::Page;
 pub use program::chosen_functions;
 use program::{Program, Refusal, analyse};
 
@@ -47,7 +47,7 @@ impl Tables {
         assumption: &str,
         progress: &Progress,
     ) -> Result<Vec<String>> {
-        let Tables { analysis, request, max_facts, json, width, has_colour } = *self;
+        let Tables { analysis, request, max_facts, json, .. } = *self;
         let (program, limit) = (Program::new(module, settings), Limit::new(max_facts));
         let ([opening, closing], separator) = match (json, request.graph) {
             (true, _) => (["{\"functions\":[\n", "\n]}\n"].map(str::to_owned), ",\n"),
@@ -60,7 +60,7 @@ impl Tables {
             Ok(match (json, request.graph) {
                 (true, _) => json::function(name, &findings, &subject),
                 (_, true) => dot::function(number, name, findings, &subject),
-                _ => text::function(name, findings, &subject, Page { width, has_colour }),
+                _ => text::function(name, findings, &subject, self),
             })
         };
         progress.begin(format!("finding {}", analysis.name), functions.len());
@@ -74,6 +74,10 @@ impl Tables {
         }
         pieces.push(closing);
         Ok(pieces)
+    }
+
+    fn heading_style(&self) -> Style {
+        if self.has_colour { Style::new().bold() } else { Style::new() }
     }
 
     /// A sentence that names what is live at the end of `module`, if it is a fragment that reaches its end.

@@ -11,22 +11,14 @@ use crate::{Result, arguments};
 /// A module, with what the analyses of its functions share.
 pub(crate) struct Program<'m> {
     pub(crate) module: &'m Module,
-    summaries: Summaries,
-    settings: Settings,
+    /// These may also describe bodies that the module lacks.
+    pub(crate) summaries: Summaries,
+    pub(crate) settings: Settings,
 }
 
 impl<'m> Program<'m> {
     pub(crate) fn new(module: &'m Module, settings: Settings) -> Program<'m> {
-        Program::with_summaries(module, Summaries::new(module), settings)
-    }
-
-    /// For a module that lacks some of the bodies that `summaries` describe.
-    pub(crate) fn with_summaries(
-        module: &'m Module,
-        summaries: Summaries,
-        settings: Settings,
-    ) -> Program<'m> {
-        Program { module, summaries, settings }
+        Program { module, summaries: Summaries::new(module), settings }
     }
 
     pub(crate) fn name(&self, id: FuncId) -> &'m str {
@@ -59,10 +51,7 @@ pub(crate) enum Refusal {
 }
 
 /// Runs an analysis, which may be a plug-in's and may panic.
-pub(crate) fn analyse(
-    analysis: AnalysisEntry,
-    subject: &Subject<'_>,
-) -> std::result::Result<Findings, Refusal> {
+pub(crate) fn analyse(analysis: AnalysisEntry, subject: &Subject<'_>) -> Result<Findings, Refusal> {
     let findings = catch_panic(|| analysis.run(subject))
         .map_err(|message| Refusal::Broken(format!("panicked: {message}")))?;
     findings.map_err(|error| match error {

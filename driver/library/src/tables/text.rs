@@ -4,23 +4,23 @@ use std::fmt::Write;
 
 use quad_passes::report::{BlockFacts, Cell, Facts, Findings, Flow, InOut, Subject, Table};
 
-use super::grid::{self, Page};
+use super::{Tables, grid};
 use crate::printable::printable;
 
 /// The tables of one function, under its name if it has one.
-pub(super) fn function(name: &str, findings: Findings, subject: &Subject<'_>, page: Page) -> String {
+pub(super) fn function(name: &str, findings: Findings, subject: &Subject<'_>, layout: &Tables) -> String {
     let mut tables = findings.flow.map(|flow| flow_tables(flow, subject)).unwrap_or_default();
     tables.extend(findings.tables);
     let mut out = String::new();
     if !subject.decls.is_fragment {
-        let _ = writeln!(out, "{0}func {1}{0:#}", page.heading(), printable(name));
+        let _ = writeln!(out, "{0}func {1}{0:#}", layout.heading_style(), printable(name));
     }
     for (index, table) in tables.iter().enumerate() {
         if !table.rows.is_empty() {
             if index > 0 {
                 let _ = writeln!(out, "\n{}:", table.name.replace('_', " "));
             }
-            grid::write(&mut out, table, page);
+            grid::write(&mut out, table, layout);
         } else if index == 0 {
             let _ = writeln!(out, "no {}", table.name.replace('_', " "));
         }

@@ -44,7 +44,7 @@ pub(crate) struct Args {
     jobs: Option<NonZeroUsize>,
 
     #[command(flatten)]
-    passes: PassArgs,
+    pub(super) passes: PassArgs,
 
     /// Verify the program after every pass; passes that are not built in always are
     #[arg(long, help_heading = "Passes")]
@@ -73,8 +73,8 @@ impl Args {
         let pipeline = self.passes.pipeline(session, "O2")?;
         let (source, mut module) = self.input.load(self.jobs, session)?;
         let (listing, format) = (Listing::clone(&source), self.format(&source, session)?);
-        let input = (self.input.file.as_path(), source.format());
-        let replaces_input = destination::check(self.output.as_deref(), Product::Program(format), input)?;
+        let (input, product) = (&self.input.file, Product::Program(format));
+        let replaces_input = destination::check(self.output.as_deref(), product, input, source.format())?;
         let unused_results = self.input.live_out.is_none().then(|| UnusedResults::find(&module)).flatten();
         let size_before = self.reports.measure(&module);
         let mut texts = Vec::new();
@@ -83,9 +83,8 @@ impl Args {
             texts.push(self.text_to_compare(&module));
         }
 
-        let reopen = || self.input.reading.open(&self.input.file, None).ok();
-        let can_reopen =
-            session.test_folder.is_none() && self.input.file != *"-" && self.input.file.is_file();
+        let reopen = || self.input.reading.open(input, None).ok();
+        let can_reopen = session.test_folder.is_none() && input != "-" && input.is_file();
         let mut inspect =
             |module: &Module| texts.extend(self.reports.diff.then(|| self.text_to_compare(module)));
         let run = |observer: Option<&mut dyn FnMut(&Change<'_>)>, progress: Option<&Progress>| {
@@ -140,11 +139,6 @@ impl Args {
     pub(crate) fn original(&self, session: &Session<'_>) -> Result<Module> {
         let source = self.input.reading.open(&self.input.file, session.test_folder)?;
         Ok(source.read_with(&self.input.parse_options())?.0)
-    }
-
-    /// Whether a program that traps may do anything afterwards.
-    pub(crate) fn assumes_no_traps(&self) -> bool {
-        self.passes.traps_never_happen
     }
 
     /// A diff takes the program's place on standard output.

@@ -1,7 +1,7 @@
 //! `quad test -p`: whether a pipeline keeps each program's behaviour, and how many quads it saves.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use quad_checking::directives::Directives;
 use quad_checking::versions::{Agreement, Objection, Versions};
@@ -35,6 +35,10 @@ enum Verdict {
 }
 
 impl Verdict {
+    fn unfinished(has_timed_out: bool) -> Verdict {
+        if has_timed_out { Verdict::Timeout } else { Verdict::Crashed }
+    }
+
     fn passes(self) -> bool {
         matches!(self, Verdict::Same | Verdict::Unsure)
     }
@@ -85,17 +89,9 @@ pub(super) fn run(args: &Args, text: &str, session: &mut Session<'_>) -> Result<
     let files = args.files("programs", |_| true)?;
     let (passes, limits) = (args.passes.clone(), args.limits.limits(STEPS));
     let results = pool::map(args, &files, session, move |file| grade(file, &pipeline, &passes, limits));
-    let abandon = |aborted: Aborted| {
-        Err((
-            if matches!(aborted, Aborted::TimedOut) { Verdict::Timeout } else { Verdict::Crashed },
-            aborted.message(args),
-        ))
-    };
-    let files: Vec<_> = files
-        .iter()
-        .zip(results)
-        .map(|(file, result)| Grade::new(file, result.unwrap_or_else(abandon)))
-        .collect();
+    let abandon = |it: Aborted| Err((Verdict::unfinished(it.has_timed_out), it.message));
+    let graded = |(file, result): (&PathBuf, Result<_, _>)| Grade::new(file, result.unwrap_or_else(abandon));
+    let files: Vec<_> = files.iter().zip(results).map(graded).collect();
 
     let logarithms: Vec<f64> = files.iter().filter_map(Grade::ratio).map(f64::ln).collect();
     let ratio =
@@ -108,28 +104,21 @@ pub(super) fn run(args: &Args, text: &str, session: &mut Session<'_>) -> Result<
     super::conclude(printed, report.failed)
 }
 
-type Graded = std::result::Result<Agreement, (Verdict, String)>;
+type Graded = Result<Agreement, (Verdict, String)>;
 
 fn grade(file: &Path, pipeline: &Pipeline, passes: &PassArgs, limits: Limits) -> Graded {
     let invalid = |error: quad_library::Error| (Verdict::Invalid, error.to_string());
     let source = Source::open(file).map_err(invalid)?;
     let original = source.read().map_err(invalid)?;
-    let mut optimised = original.clone();
-    let settings = passes.settings(source.format().costs(&original));
-    pipeline
-        .run(&mut optimised, RunOptions { settings, verify_each: true, ..RunOptions::default() })
-        .map_err(|failure| {
-            (if Exec::timed_out(&failure) { Verdict::Timeout } else { Verdict::Crashed }, failure.to_string())
-        })?;
-    let versions = Versions {
-        original: &original,
-        optimised: &optimised,
-        limits,
-        assumes_no_traps: settings.traps_never_happen,
-    };
+    let (mut optimised, settings) = (original.clone(), passes.settings(source.format().costs(&original)));
+    let outcome =
+        pipeline.run(&mut optimised, RunOptions { settings, verify_each: true, ..RunOptions::default() });
+    outcome.map_err(|failure| (Verdict::unfinished(Exec::timed_out(&failure)), failure.to_string()))?;
+    let assumes_no_traps = settings.traps_never_happen;
+    let versions = Versions { original: &original, optimised: &optimised, limits, assumes_no_traps };
     versions.run(&Directives::read(source.text().unwrap_or_default()).calls).map_err(|objection| {
         match objection {
-            Objection::BadCall(error) => (Verdict::Invalid, format!("in `# ARGS:`: {error}")),
+            Objection::BadCall(message) => (Verdict::Invalid, message),
             Objection::Differs(message) => (Verdict::Wrong, printable(&message).into_owned()),
         }
     })
@@ -146,11 +135,9 @@ impl Report<'_> {
                 [grade.before, grade.after].map(|count| count.map_or("-".into(), |it| it.to_string()));
             let ratio = grade.ratio().map_or("-".into(), |ratio| format!("{ratio:.3}"));
             writeln!(out, "{verdict:8} {before:>12} {after:>12} {ratio:>6}  {}", printable(&grade.file))?;
-            grade
-                .message
-                .iter()
-                .flat_map(|message| message.lines())
-                .try_for_each(|line| writeln!(out, "{:8} {line}", ""))?;
+            for line in grade.message.iter().flat_map(|message| message.lines()) {
+                writeln!(out, "{:8} {line}", "")?;
+            }
         }
         write!(out, "{} passed, {} failed", self.passed, self.failed)?;
         self.ratio.iter().try_for_each(|ratio| {

@@ -16,18 +16,9 @@ const GRACE: Duration = Duration::from_millis(500);
 const STACK: usize = 8 << 20;
 
 /// Why a job gave no result.
-pub(super) enum Aborted {
-    TimedOut,
-    Crashed(String),
-}
-
-impl Aborted {
-    pub(super) fn message(&self, args: &Args) -> String {
-        match self {
-            Aborted::TimedOut => format!("timed out after {:?}; `--timeout` sets the limit", args.timeout),
-            Aborted::Crashed(message) => format!("crashed: {message}"),
-        }
-    }
+pub(super) struct Aborted {
+    pub(super) has_timed_out: bool,
+    pub(super) message: String,
 }
 
 /// The result of `job` for each file, in order.
@@ -39,7 +30,7 @@ pub(super) fn map<T: Send + 'static>(
 ) -> Vec<Result<T, Aborted>> {
     let job = Arc::new(job);
     let workers = session.start_shared_threads(args.jobs);
-    let mut results: Vec<_> = files.iter().map(|_| Err(Aborted::TimedOut)).collect();
+    let mut results: Vec<_> = files.iter().map(|_| None).collect();
     let queue = Mutex::new(files.iter().zip(&mut results));
     let next = || queue.lock().expect("nothing panics under the lock").next();
     session.with_progress(|progress| {
@@ -47,7 +38,7 @@ pub(super) fn map<T: Send + 'static>(
         let work = || {
             while let Some((file, result)) = next() {
                 let (job, file) = (Arc::clone(&job), file.clone());
-                *result = within(args.timeout.saturating_add(GRACE), move || job(&file));
+                *result = Some(within(args.timeout, move || job(&file)));
                 progress.advance(1);
             }
         };
@@ -57,7 +48,7 @@ pub(super) fn map<T: Send + 'static>(
             work();
         });
     });
-    results
+    results.into_iter().flatten().collect()
 }
 
 /// A thread cannot be stopped, so one that overruns is left to end with the process.
@@ -67,6 +58,9 @@ fn within<T: Send + 'static>(
 ) -> Result<T, Aborted> {
     let (sender, receiver) = mpsc::channel();
     let spawned = thread::Builder::new().stack_size(STACK).spawn(move || drop(sender.send(catch_panic(job))));
-    spawned.map_err(|cause| Aborted::Crashed(cause.to_string()))?;
-    receiver.recv_timeout(limit).map_err(|_| Aborted::TimedOut)?.map_err(Aborted::Crashed)
+    let crashed = |cause: String| Aborted { has_timed_out: false, message: format!("crashed: {cause}") };
+    spawned.map_err(|cause| crashed(cause.to_string()))?;
+    let message = format!("timed out after {limit:?}; `--timeout` sets the limit");
+    let ended = receiver.recv_timeout(limit.saturating_add(GRACE));
+    ended.map_err(|_| Aborted { has_timed_out: true, message })?.map_err(crashed)
 }

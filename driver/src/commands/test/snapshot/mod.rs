@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use quad_checking::directives::Directives;
 use quad_library::Source;
 use quad_library::printable::printable;
-use quad_passes::Registry;
 use serde_json::json;
 
 pub use transcript::{Transcript, transcript};
@@ -57,17 +56,14 @@ pub(super) fn run(args: &Args, session: &mut Session<'_>) -> Result<()> {
     let files = args.files("file with a `# RUN:` line", is_test)?;
     let refusal = "a `# RUN:` line may run a command only under `quad test --allow-exec`";
     let exec = if args.allow_exec { Exec::with_timeout(args.timeout) } else { Exec::refused(refusal) };
-    let (registry, limits): (Registry, _) =
-        (session.registry.clone().module_pass(exec), args.limits.limits(STEPS));
+    let (registry, limits) = (session.registry.clone().module_pass(exec), args.limits.limits(STEPS));
     let results = pool::map(args, &files, session, move |file| transcript::within(file, &registry, limits));
-    let verdict =
-        |(file, result): (&PathBuf, std::result::Result<Result<Transcript>, pool::Aborted>)| match result {
-            Ok(transcript) => transcript
-                .and_then(|it| judge(file, it, args.bless))
-                .unwrap_or_else(|error| Verdict::Failed(error.to_string())),
-            Err(aborted) => Verdict::Failed(aborted.message(args)),
-        };
-    let verdicts: Vec<_> = files.iter().zip(results).map(verdict).collect();
+    let verdict = |(file, result): (&PathBuf, Result<Result<Transcript>, pool::Aborted>)| {
+        let transcript = result.map_err(|aborted| aborted.message)?;
+        transcript.and_then(|it| judge(file, it, args.bless)).map_err(|error| error.to_string())
+    };
+    let verdicts = files.iter().zip(results).map(verdict);
+    let verdicts: Vec<_> = verdicts.map(|it| it.unwrap_or_else(Verdict::Failed)).collect();
 
     let [passed, blessed, failed] =
         ["passed", "blessed", "failed"].map(|name| verdicts.iter().filter(|it| it.name() == name).count());

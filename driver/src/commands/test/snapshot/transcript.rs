@@ -93,7 +93,7 @@ impl Test<'_> {
         let result = match &command {
             Command::Opt(args) => match args.optimise(&mut session) {
                 Ok(after) => {
-                    Ok(self.make_calls(&args.original(&session)?, &after, args.assumes_no_traps())?)
+                    Ok(self.make_calls(&args.original(&session)?, &after, args.passes.traps_never_happen)?)
                 }
                 Err(error) => Err(error),
             },
@@ -155,12 +155,8 @@ impl Test<'_> {
 
     fn make_calls(&mut self, original: &Module, optimised: &Module, assumes_no_traps: bool) -> Result<()> {
         self.has_made_calls = true;
-        match (Versions { original, optimised, limits: self.limits, assumes_no_traps })
-            .run(&self.directives.calls)
-        {
-            Ok(_) => Ok(()),
-            Err(Objection::BadCall(error)) => Err(Error::failed(format!("in `# ARGS:`: {error}"))),
-            Err(Objection::Differs(message)) => Err(Error::failed(message)),
-        }
+        let versions = Versions { original, optimised, limits: self.limits, assumes_no_traps };
+        let refuse = |(Objection::BadCall(message) | Objection::Differs(message))| Error::failed(message);
+        versions.run(&self.directives.calls).map(drop).map_err(refuse)
     }
 }
