@@ -174,7 +174,7 @@ impl<'m> Context<'m> {
     /// tell that it ran.
     #[inline]
     pub fn is_removable(&self, func: &Function, quad: Quad<'_>) -> bool {
-        !quad.op.is_terminator() && self.effects(func, quad).is_removable()
+        !quad.op.is_terminator() && !self.effects(func, quad).is_observable()
     }
 
     /// Whether the user asked for reasons. Check it before work that only a remark needs.
@@ -198,14 +198,6 @@ impl<'m> Context<'m> {
         }
     }
 
-    /// Says, under `--explain`, that the function is too large for the pass's budget, and what that costs.
-    pub fn explain_budget(&mut self, consequence: &str) {
-        if self.settings.explain {
-            let message = format!("over the work budget, so {consequence}");
-            self.record.remarks.push(Remark::new(self.decls, self.id, None, message));
-        }
-    }
-
     /// Adds to one of the pass's own counters, which `--stats` shows.
     #[inline]
     pub fn count(&mut self, counter: &'static str, amount: usize) {
@@ -216,7 +208,8 @@ impl<'m> Context<'m> {
     pub fn take_record(&mut self) -> Record {
         self.names = None;
         for consequence in self.overruns.as_ref().map(|overruns| overruns.take()).unwrap_or_default() {
-            self.explain_budget(consequence);
+            let message = format!("over the work budget, so {consequence}");
+            self.record.remarks.push(Remark::new(self.decls, self.id, None, message));
         }
         std::mem::take(&mut self.record)
     }

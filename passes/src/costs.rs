@@ -1,29 +1,63 @@
-//! What passes know of the format that a program will be written in.
+//! What passes know of the format that a program will be written in: what it can express, and at what price.
 
-use quad_ir::Operator;
+use quad_ir::{Function, Op, Operator, Quad, Type};
 
-/// A target's cost model. The default is that of quads themselves, where every quad costs one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A target's cost model. Prices are in instructions. The default is that of quads themselves.
+#[derive(Clone, Copy, Debug)]
 pub struct Costs {
     /// The operators that are one instruction. A pass introduces no others.
     pub operators: OperatorSet,
-    /// Whether a literal operand takes an instruction of its own.
-    pub literals_cost: bool,
-    /// Whether a compare-and-branch is two instructions, so that branching on a stored `bool` is cheaper.
-    pub branches_compare_apart: bool,
-    /// Whether operands are pushed on a stack. Reading a register then takes an instruction, as does
-    /// keeping a value in one, while a value that is used once, right away, is free.
-    pub is_stack_machine: bool,
+    /// What a literal operand adds to a quad.
+    pub literal: usize,
+    /// What a register operand adds to a quad.
+    pub register: usize,
+    /// What it costs to keep a value for later, when it could have been used at once and forgotten.
+    pub keeping: usize,
+    /// What a comparison adds to a branch, over testing a `bool` that is at hand.
+    pub branch_comparison: usize,
+    /// What a multiplication costs, where an addition costs one.
+    pub multiplication: usize,
+    /// What it costs to convert a `bool` to an `int`.
+    pub bool_to_int: usize,
+    /// Whether blocks are written in their order here. If not, the writer chooses one, much like it.
+    pub keeps_block_order: bool,
+    /// About how many bytes a quad is written in, if the format's size is not just its number of quads.
+    pub bytes: Option<fn(Quad<'_>) -> usize>,
 }
 
 impl Default for Costs {
     fn default() -> Costs {
         Costs {
             operators: OperatorSet::ALL,
-            literals_cost: false,
-            branches_compare_apart: false,
-            is_stack_machine: false,
+            literal: 0,
+            register: 0,
+            keeping: 0,
+            branch_comparison: 0,
+            multiplication: 2,
+            bool_to_int: 1,
+            keeps_block_order: true,
+            bytes: None,
         }
+    }
+}
+
+impl Costs {
+    /// Whether a pass can make a value live for longer at no cost.
+    #[inline]
+    pub fn is_keeping_free(&self) -> bool {
+        self.keeping == 0
+    }
+
+    /// Whether reading the value of `quad` from a register is cheaper than computing it again. The value of a
+    /// store is what it stores.
+    #[inline]
+    pub fn is_worth_keeping(&self, func: &Function, quad: Quad<'_>) -> bool {
+        let operation = match quad.op {
+            Op::Compute(Operator::ToInt) if func.type_of(quad.operands[0]) == Type::BOOL => self.bool_to_int,
+            _ => 1,
+        };
+        let operands = quad.operands.len() - usize::from(quad.op.is_store());
+        operation + operands * self.register > self.register
     }
 }
 

@@ -1,13 +1,13 @@
 //! Analyses, transforms and the pass manager for the quad IR.
 //!
-//! - [`dataflow`] is the solver that textbook analyses are written on.
-//! - [`analysis`] works out facts about a function. Passes get them, cached, from their [`Context`].
+//! - [`dataflow`] is the solver.
+//! - [`textbook`] has the classic analyses and transforms on it, as the books give them. Start there.
+//! - [`analysis`] has the facts that the fast passes share. Passes get them, cached, from their [`Context`].
+//! - [`transform`] has the fast passes.
 //! - [`report`] spells an analysis's facts for `quad analyze` and `quad view`.
-//! - [`transform`] has a file per pass.
 //! - [`pipeline`] reads a list of passes and runs it.
 //!
-//! A pass is a [`FunctionPass`] or a [`ModulePass`] in a [`Registry`]. The built-in ones use nothing that
-//! a pass in another crate cannot.
+//! A pass is a [`FunctionPass`] or a [`ModulePass`] in a [`Registry`], whether or not it comes with `quad`.
 
 pub mod analysis;
 mod budget;

@@ -109,13 +109,13 @@ impl Function {
         }
     }
 
-    /// Lets `rewrite` change what each quad does. Going by the table, not by the blocks, reads memory in order.
+    /// Lets `rewrite` change the declarations that each quad names. Going by the table reads memory in order.
     pub(crate) fn rewrite_ops(&mut self, mut rewrite: impl FnMut(&mut Op)) {
-        for id in self.quads.keys() {
-            if self.has_quad(id) {
-                let mut op = self.op(id);
-                rewrite(&mut op);
-                self.set_op(id, op);
+        for quad in self.quads.values_mut().filter(|quad| quad.home().is_some()) {
+            let old = quad.op;
+            rewrite(&mut quad.op);
+            if quad.op != old {
+                self.edits.record(false);
             }
         }
     }

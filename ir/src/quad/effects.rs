@@ -54,10 +54,10 @@ impl Effects {
     /// Can be seen even if the quad's results are unused.
     pub const OBSERVABLE: Effects = Effects::WRITES.union(Effects::IO).union(Effects::MAY_LEAVE);
 
-    /// Whether the quad may be deleted when nothing uses its results.
+    /// Whether anyone could tell that the quad ran, other than by its results or by where it sends control.
     #[inline]
-    pub fn is_removable(self) -> bool {
-        !self.intersects(Effects::OBSERVABLE)
+    pub fn is_observable(self) -> bool {
+        self.intersects(Effects::OBSERVABLE)
     }
 
     /// Whether running the quad again, with the same operands and state, does nothing but give the

@@ -1,8 +1,14 @@
-//! Facts about functions and modules.
+//! What the fast passes share: facts about functions and modules, in forms that scale to any size.
 //!
-//! The textbook analyses are written on the [dataflow framework](crate::dataflow), are exact, and take
-//! space for every block times every fact. Beside them are sparse forms that passes use on functions of
-//! any size.
+//! | Folder | Holds |
+//! |---|---|
+//! | `control` | [`Dominators`], [`Loops`] and block [`Frequencies`] |
+//! | `ssa` | The [`Ssa`] overlay, and what follows from it about registers |
+//! | `expressions` | The table of [`Expressions`], and what kills each |
+//! | `memory` | Escape and alias analysis: [`Regions`], [`Location`], [`Footprint`] |
+//! | `program` | What spans functions: the [`CallGraph`], and [`Summaries`] of calls |
+//!
+//! The exact analyses that these are tested against are in [`textbook`](crate::textbook).
 
 mod control;
 mod expressions;

@@ -3,6 +3,7 @@
 use quad_ir::{Block, Cfg, EntityRef, EntitySet, Function, Quad, QuadId};
 
 use super::{BitSet, Dataflow, Direction};
+use crate::Budget;
 
 /// An analysis whose facts kept changing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,16 +33,15 @@ pub fn try_solve<A: Dataflow>(analysis: A, func: &Function, cfg: &Cfg) -> Result
     Solution::metered(analysis, func, cfg, A::HAS_FINITE_HEIGHT, |_| Ok(()))
 }
 
-/// Solves `analysis` in at most `visits` visits to a block.
+/// Solves `analysis`, unless its `visits` to blocks run out.
 pub fn solve_within<A: Dataflow>(
     analysis: A,
     func: &Function,
     cfg: &Cfg,
-    mut visits: usize,
+    mut visits: Budget,
 ) -> Result<Solution<A>, Unsettled> {
     iterate(analysis, func, cfg, usize::MAX, A::HAS_FINITE_HEIGHT, |_| {
-        visits = visits.checked_sub(1).ok_or(Unsettled::of::<A>())?;
-        Ok(())
+        visits.spend(1).then_some(()).ok_or(Unsettled::of::<A>())
     })
 }
 

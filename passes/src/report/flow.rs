@@ -54,14 +54,15 @@ pub(super) fn report<A: DataflowReport>(subject: &Subject<'_>) -> Result<Finding
     let analysis = A::new(subject);
     let points = if request.per_quad { func.quad_count() } else { func.blocks().count() };
     subject.limit.allow_states(points, analysis.fact_bytes(subject))?;
-    subject.limit.allow_states(1, analysis.transfer_steps(subject))?;
+    let steps = analysis.transfer_steps(subject);
+    subject.limit.allow_states(1, steps)?;
     let cfg = subject.analysis::<Cfg>();
     let unsolved = Problem { analysis: &analysis, subject, cfg: &cfg };
     subject.refuse_by_sample(|block| {
         let sets = unsolved.gen_kill_facts(block);
         sets.iter().flatten().map(|set| analysis.show(set, subject).len()).sum()
     })?;
-    let solution = subject.solve(analysis)?;
+    let solution = subject.solve_in_steps(analysis, steps)?;
 
     let analysis = solution.analysis();
     let problem = Problem { analysis, subject, cfg: &cfg };

@@ -73,9 +73,9 @@ pub trait DataflowReport: Dataflow + Sized {
     const NAME: &'static str;
     /// What it finds, in a line.
     const SUMMARY: &'static str;
-    /// Whether it may override [`Dataflow::widen`], so that its solution depends on the order of visits. If not,
-    /// the solver takes an order that is far quicker on deeply nested loops.
-    const MAY_WIDEN: bool = true;
+    /// Whether its tables are solved in the one order that suits [`Dataflow::widen`]. If not, the solver takes an
+    /// order that is far quicker on deeply nested loops.
+    const MAY_WIDEN: bool = !Self::HAS_FINITE_HEIGHT;
 
     /// Sets the problem up for one function.
     fn new(subject: &Subject<'_>) -> Self;

@@ -16,10 +16,20 @@ const LARGE_STATE: usize = 16 << 20;
 impl Subject<'_> {
     /// Solves a dataflow problem on the function, with its state and its work counted against the limit.
     pub fn solve<A: DataflowReport>(&self, analysis: A) -> Result<Solution<A>, ReportError> {
+        let steps = analysis.transfer_steps(self);
+        self.solve_in_steps(analysis, steps)
+    }
+
+    /// The same, for a caller that has its [`DataflowReport::transfer_steps`] already.
+    pub(super) fn solve_in_steps<A: DataflowReport>(
+        &self,
+        analysis: A,
+        steps: usize,
+    ) -> Result<Solution<A>, ReportError> {
         let (func, cfg) = (self.func, self.analysis::<Cfg>());
         let (blocks, fact_bytes) = (func.blocks().count(), analysis.fact_bytes(self));
         self.limit.allow_states(blocks, fact_bytes)?;
-        let work = work_of_visits(self, &analysis)?;
+        let work = work_of_visits::<A>(self, fact_bytes, steps)?;
         check_memory(blocks * fact_bytes)?;
         Solution::metered(analysis, func, &cfg, !A::MAY_WIDEN, |block| self.limit.spend_work(work[block]))
     }
@@ -28,10 +38,10 @@ impl Subject<'_> {
 /// What a visit to each block takes: a copy of its fact, a transfer across each quad and a join on each edge.
 fn work_of_visits<A: DataflowReport>(
     subject: &Subject<'_>,
-    analysis: &A,
+    fact_bytes: usize,
+    steps: usize,
 ) -> Result<SecondaryMap<Block, usize>, ReportError> {
     let (func, cfg) = (subject.func, subject.analysis::<Cfg>());
-    let (fact_bytes, steps) = (analysis.fact_bytes(subject), analysis.transfer_steps(subject));
     subject.limit.allow_states(1, steps)?;
     let per_quad = WORK_PER_QUAD + (steps / func.quad_count().max(1)).saturating_mul(WORK_PER_STEP);
     let mut work = SecondaryMap::new();

@@ -116,7 +116,7 @@ impl Action {
 
     fn conflict(&self, other: &Action) -> Option<Reason> {
         let disturbs =
-            |a: &Action, b: &Action| overlap(&a.written, &b.read) || overlap(&a.written, &b.written);
+            |a: &Action, b: &Action| a.written.may_overlap(&b.read) || a.written.may_overlap(&b.written);
         // Footprints have answered for state against state, more exactly than the flags would.
         let is_seen =
             |a: &Action, b: &Action| (a.effects - Effects::READS - Effects::WRITES).conflicts_with(b.effects);
@@ -125,14 +125,6 @@ impl Action {
         } else {
             (is_seen(self, other) || is_seen(other, self)).then_some(Reason::Order)
         }
-    }
-}
-
-fn overlap(a: &Footprint, b: &Footprint) -> bool {
-    match (a, b) {
-        (Footprint::At(location), other) | (other, Footprint::At(location)) => other.may_touch(location),
-        (Footprint::Within(space), other) | (other, Footprint::Within(space)) => other.may_reach(*space),
-        (Footprint::Shared(a), Footprint::Shared(b)) => a.intersects(*b),
     }
 }
 

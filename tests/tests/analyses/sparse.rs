@@ -13,7 +13,10 @@ use crate::random::for_all;
 fn live_sets_are_liveness() {
     for_all(|seed, func, cx| {
         let cfg = cx.analysis::<Cfg>(func);
-        let (sparse, dense) = (LiveSets::new(func, &cfg, |_| true).unwrap(), solve(Liveness, func, &cfg));
+        let (sparse, dense) = (
+            LiveSets::new(func, &cfg, &quad_passes::Budget::unreported(usize::MAX), |_| true).unwrap(),
+            solve(Liveness, func, &cfg),
+        );
         for &block in cfg.reverse_postorder() {
             let live = sparse.live_in(block).iter().map(|reg| reg.index());
             assert!(live.eq(dense.block_in(func, block).iter()), "seed {seed}, {block}");

@@ -9,8 +9,8 @@ use quad_passes::pipeline::{LEVELS, Pipeline, RunOptions};
 use quad_passes::{Registry, Settings};
 use rayon::prelude::*;
 
-/// The first leaves no register with joins, and the others leave some.
-const BUDGETS: [usize; 4] = [0, 6, 20, 60];
+/// Every budget is cut to one of these. The first allows no work at all.
+const BUDGETS: [usize; 6] = [0, 1, 2, 6, 20, 60];
 
 /// Gives whether the small budget changed the result.
 fn assert_sound(passes: &str, seed: u64) -> bool {
@@ -32,7 +32,7 @@ fn assert_sound(passes: &str, seed: u64) -> bool {
 }
 
 #[test]
-fn every_level_keeps_behaviour_with_untracked_registers() {
+fn every_level_keeps_behaviour_on_small_budgets() {
     for level in LEVELS.iter().filter(|level| !level.pipeline.is_empty()) {
         let hindered = (0..120u64).into_par_iter().filter(|&seed| assert_sound(level.name, seed)).count();
         assert!(hindered > 30, "the budget held {} back in only {hindered} programs", level.name);
@@ -40,7 +40,7 @@ fn every_level_keeps_behaviour_with_untracked_registers() {
 }
 
 #[test]
-fn every_pass_keeps_behaviour_with_untracked_registers() {
+fn every_pass_keeps_behaviour_on_small_budgets() {
     for pass in Registry::builtin().passes() {
         (0..48u64).into_par_iter().for_each(|seed| _ = assert_sound(&pass.name, seed));
     }

@@ -321,7 +321,7 @@ fn endless_call_dropped() {
     assert_caught(|module, func, quad, edited| {
         let Op::Call(Callee::Direct(callee)) = quad.op else { return None };
         let callee = module.body(callee)?;
-        let is_quiet = callee.all_quads().all(|it| callee.effects(it, &module.decls).is_removable());
+        let is_quiet = callee.all_quads().all(|it| !callee.effects(it, &module.decls).is_observable());
         let is_guarded = matches!(func.op(func.next_quad(quad.id)?), Op::Catch(_));
         (is_quiet && !is_guarded && is_unused(func, quad)).then(|| edited.remove(quad.id))
     });

@@ -11,7 +11,7 @@ use quad_passes::{Costs, Settings};
 
 /// Each program's name, its text with one quad on each line, and the settings for it.
 pub fn all() -> Vec<(String, String, Settings)> {
-    let stack_machine = Costs { literals_cost: true, is_stack_machine: true, ..Costs::default() };
+    let stack_machine = quad_wasm::costs(&quad_ir::Module::default());
     let targets = [Costs::default(), stack_machine, quad_bril::costs()].map(|costs| Settings {
         costs,
         explain: true,

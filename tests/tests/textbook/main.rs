@@ -79,7 +79,6 @@ fn cse_reuses_every_available_expression() {
 }
 
 #[test]
-#[ignore = "`copy-prop` forgets a copy when the start of its chain is overwritten"]
 fn copy_prop_leaves_no_use_of_an_available_copy() {
     // Where `x = y` meets `y = x` the two passes keep different registers, so their edits cannot be matched.
     let mut changes = 0;

@@ -24,8 +24,9 @@ pub fn costs() -> Costs {
     operators.extend([Operator::Offset, Operator::Ne]);
     Costs {
         operators: OperatorSet::of(&operators),
-        literals_cost: true,
-        branches_compare_apart: true,
+        literal: 1,
+        branch_comparison: 1,
+        multiplication: 1,
         ..Costs::default()
     }
 }

@@ -109,9 +109,10 @@ impl Term {
 
     /// An SSA value, seen through copies and added constants. The name is that of another value.
     pub fn of_value(func: &Function, ssa: &Ssa, mut value: Value) -> Term {
-        const MOST_STEPS: usize = 8;
+        /// How many definitions are looked through.
+        const DEPTH: usize = 8;
         let mut plus = 0i64;
-        for _ in 0..MOST_STEPS {
+        for _ in 0..DEPTH {
             let Some(quad) = ssa.definition(value).map(|id| func.quad(id)) else { break };
             let step = match (quad.op, quad.operands) {
                 (Op::Copy, &[source]) if let (Some(plus), 0) = (func.integer(source), plus) => {
@@ -281,6 +282,15 @@ impl Footprint {
             Footprint::At(location) => location.base.space.may_overlap(space),
             Footprint::Within(within) => within.may_overlap(space),
             Footprint::Shared(state) => space.is_within(*state),
+        }
+    }
+
+    /// Whether the two may share any state.
+    pub fn may_overlap(&self, other: &Footprint) -> bool {
+        match (self, other) {
+            (Footprint::At(location), other) | (other, Footprint::At(location)) => other.may_touch(location),
+            (Footprint::Within(space), other) | (other, Footprint::Within(space)) => other.may_reach(*space),
+            (Footprint::Shared(a), Footprint::Shared(b)) => a.intersects(*b),
         }
     }
 

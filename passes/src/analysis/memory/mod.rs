@@ -5,5 +5,5 @@ mod memory_facts;
 mod regions;
 
 pub use alias::{Base, Footprint, Location, Space, Term};
-pub use memory_facts::MemoryFacts;
+pub(crate) use memory_facts::{MemoryBudget, MemoryFacts};
 pub use regions::{Reach, Region, Regions};

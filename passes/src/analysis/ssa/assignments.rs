@@ -1,4 +1,4 @@
-//! Which blocks assign each register, and where it can be live: the first step of placing joins.
+//! Which blocks assign each register, and where it can be live: the first step of placing phis.
 //!
 //! Blocks are walked down the dominator tree. An assignment that no earlier one dominates starts a *scope*:
 //! the blocks that it strictly dominates. If every read comes after an assignment in its block or lies in
@@ -30,7 +30,7 @@ pub(super) struct Seen {
     pub(super) may_be_unset: bool,
 }
 
-/// A block that assigns a register, and where in the dominator preorder that may need a join.
+/// A block that assigns a register, and where in the dominator preorder that may need a phi.
 #[derive(Clone, Copy)]
 pub(super) struct Assignment {
     pub(super) block: Block,

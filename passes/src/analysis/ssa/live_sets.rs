@@ -5,6 +5,8 @@
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Reg};
 
+use crate::{Budget, Context};
+
 /// The registers that are live into each reachable block.
 #[derive(Clone, Debug)]
 pub struct LiveSets {
@@ -12,9 +14,18 @@ pub struct LiveSets {
 }
 
 impl LiveSets {
-    /// The live sets of the registers that are `wanted`, unless they would be far larger than the function.
-    pub fn new(func: &Function, cfg: &Cfg, wanted: impl Fn(Reg) -> bool) -> Option<LiveSets> {
-        let budget = 4 * func.quad_count() + 400_000;
+    /// How large the sets may grow in all: a few times the function's size. `consequence` is as in [`Context::budget`].
+    pub fn budget(func: &Function, cx: &Context<'_>, consequence: &'static str) -> Budget {
+        cx.budget(4 * func.quad_count() + 400_000, consequence)
+    }
+
+    /// The live sets of the registers that are `wanted`, unless they would exceed the budget.
+    pub fn new(
+        func: &Function,
+        cfg: &Cfg,
+        budget: &Budget,
+        wanted: impl Fn(Reg) -> bool,
+    ) -> Option<LiveSets> {
         let mentions = mentions(func, cfg, wanted);
         let mut entries = Vec::with_capacity(func.block_bound() * 2);
         let mut assigns = vec![None; func.block_bound()];
@@ -41,7 +52,7 @@ impl LiveSets {
                     }
                 }
             }
-            if entries.len() > budget {
+            if !budget.allows(entries.len()) {
                 return None;
             }
         }

@@ -1,24 +1,24 @@
 //! What registers hold: SSA form as an overlay, and what follows from it.
 
 mod assignments;
-mod contents;
-mod joins;
 mod live_sets;
 mod locals;
 mod needed;
 mod overlay;
+mod phi_placement;
 mod range;
+mod renaming;
 mod safe_quads;
 mod scoped;
 mod users;
 
-pub use contents::Contents;
-pub use joins::Joins;
 pub use live_sets::LiveSets;
-pub use locals::Locals;
-pub use needed::Needed;
+pub(crate) use locals::Locals;
+pub(crate) use needed::Needed;
 pub use overlay::{Source, Ssa, Value};
+pub use phi_placement::PhiPlacement;
 pub use range::Range;
+pub use renaming::Renaming;
 pub use safe_quads::SafeQuads;
-pub use scoped::Scoped;
+pub(crate) use scoped::Scoped;
 pub use users::{MaybeUnset, User, Users};

@@ -23,6 +23,21 @@ impl Needed {
         Needed { members: vec![false; ssa.value_count()], unswept: ssa.value_count(), late: Vec::new() }
     }
 
+    /// The values that some quad reads, directly or through phis. `link` is given each such phi, or unknown value,
+    /// with each of its inputs.
+    #[inline]
+    pub fn read_values(ssa: &Ssa, mut link: impl FnMut(Value, Value)) -> Needed {
+        let mut read = Needed::new(ssa);
+        ssa.all_uses().for_each(|value| read.insert(value));
+        while let Some(value) = read.take() {
+            for &input in ssa.inputs(value) {
+                link(value, input);
+                read.insert(input);
+            }
+        }
+        read
+    }
+
     /// Adds `value`.
     #[inline]
     pub fn insert(&mut self, value: Value) {

@@ -1,6 +1,6 @@
 //! SSA form, as an overlay on quads that stay as they are.
 //!
-//! Every assignment makes a [`Value`], and so does every [join](super::Joins). Each register that a
+//! Every assignment makes a [`Value`], and so does every [phi](super::PhiPlacement). Each register that a
 //! reachable quad reads then has exactly one value there, which makes use-def chains linear in size. There
 //! is nothing to leave: a pass edits the quads and lets the overlay go. Unreachable quads have no values.
 
@@ -10,7 +10,7 @@ use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, PrimaryMap, QuadId, Reg};
 
-use crate::analysis::{Contents, Dominators, Joins};
+use crate::analysis::{Dominators, PhiPlacement, Renaming};
 use crate::{Analysis, Context};
 
 /// One meaning of a register.
@@ -42,9 +42,10 @@ pub struct Ssa {
     blocks: Vec<BlockPhis>,
     phi_inputs: Vec<Value>,
     ways_in: Vec<Option<Block>>,
-    /// For each untracked register, a value whose inputs are all of the register's own, and those.
-    hubs: Vec<Value>,
-    spokes: Groups<Reg, Value>,
+    /// For each register that is over the budget, one value that stands for any of its definitions, and those.
+    /// Its unknown values all have that one input, which keeps the links linear in number.
+    any_definition: Vec<Value>,
+    definitions: Groups<Reg, Value>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -139,9 +140,9 @@ impl Ssa {
                 let BlockPhis { first, first_input, ways, .. } = self.blocks[block.index()];
                 &self.phi_inputs[span(first_input + (value.0 - first) * ways, ways)]
             }
-            Source::Unknown => match &self.hubs[self.reg(value).index()] {
-                &hub if hub == value => &self.spokes[self.reg(value)],
-                hub => std::slice::from_ref(hub),
+            Source::Unknown => match &self.any_definition[self.reg(value).index()] {
+                &any if any == value => &self.definitions[self.reg(value)],
+                any => std::slice::from_ref(any),
             },
             _ => &[],
         }
@@ -154,108 +155,116 @@ fn span(start: u32, length: u32) -> Range<usize> {
 
 impl Analysis for Ssa {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Ssa {
-        let (cfg, joins) = (cx.analysis::<Cfg>(func), cx.analysis::<Joins>(func));
-        let mut ssa = Ssa::with_room(func, &cfg, &joins);
-        let mut contents = Contents::new(func, cx);
+        let (cfg, placement) = (cx.analysis::<Cfg>(func), cx.analysis::<PhiPlacement>(func));
+        let mut ssa = Ssa::with_room(func, &cfg, &placement);
+        let mut renaming = Renaming::new(func, cx);
         for &param in func.params() {
-            ssa.assign(&mut contents, param, Source::Param);
+            ssa.assign(&mut renaming, param, Source::Param);
         }
-        for &reg in joins.entry_regs() {
-            if contents.get(reg).is_none() {
-                ssa.assign(&mut contents, reg, Source::Unset);
+        for &reg in placement.entry_regs() {
+            if renaming.get(reg).is_none() {
+                ssa.assign(&mut renaming, reg, Source::Unset);
             }
         }
-        ssa.flow_into(func.entry(), None, &joins, &contents);
+        ssa.flow_into(func.entry(), None, &placement, &renaming);
 
         for &block in cx.analysis::<Dominators>(func).preorder() {
-            contents.enter(block);
+            renaming.enter(block);
             ssa.blocks[block.index()].first = ssa.values.len() as u32;
-            for &reg in joins.at(block) {
-                ssa.assign(&mut contents, reg, Source::Phi(block));
+            for &reg in placement.at(block) {
+                ssa.assign(&mut renaming, reg, Source::Phi(block));
             }
             for quad in func.quads(block) {
                 let first_operand = ssa.operands.len() as u32;
                 for operand in quad.operands {
                     let value = operand
                         .reg()
-                        .map(|reg| contents.get(reg).unwrap_or_else(|| ssa.unknown(&mut contents, reg)));
+                        .map(|reg| renaming.get(reg).unwrap_or_else(|| ssa.unknown(&mut renaming, reg)));
                     ssa.operands.push(value.into());
                 }
                 ssa.quads[quad.id.index()] = QuadValues { first_operand, first_def: ssa.values.len() as u32 };
-                quad.defs.iter().for_each(|&reg| ssa.assign(&mut contents, reg, Source::Quad(quad.id)));
+                quad.defs.iter().for_each(|&reg| ssa.assign(&mut renaming, reg, Source::Quad(quad.id)));
             }
             for &next in cfg.successors(block) {
-                ssa.flow_into(next, Some(block), &joins, &contents);
+                ssa.flow_into(next, Some(block), &placement, &renaming);
             }
         }
-        ssa.link_untracked(func, &joins);
+        ssa.link_untracked(func, &placement);
         ssa
     }
 }
 
 impl Ssa {
-    fn with_room(func: &Function, cfg: &Cfg, joins: &Joins) -> Ssa {
+    fn with_room(func: &Function, cfg: &Cfg, placement: &PhiPlacement) -> Ssa {
         let mut blocks = vec![BlockPhis::default(); func.block_bound()];
         let (mut first_input, mut first_way) = (0, 0);
-        for &block in cfg.reverse_postorder().iter().filter(|&&block| !joins.at(block).is_empty()) {
+        for &block in cfg.reverse_postorder().iter().filter(|&&block| !placement.at(block).is_empty()) {
             let sources = cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source));
             let ways = sources.count() as u32 + u32::from(block == func.entry());
-            let count = joins.at(block).len() as u32;
+            let count = placement.at(block).len() as u32;
             blocks[block.index()] =
                 BlockPhis { first: 0, count, first_input, first_way, ways, ways_filled: 0 };
             first_input += count * ways;
             first_way += ways;
         }
         Ssa {
-            values: PrimaryMap::with_capacity(func.quad_count() + joins.count() + joins.entry_regs().len()),
+            values: PrimaryMap::with_capacity(
+                func.quad_count() + placement.count() + placement.entry_regs().len(),
+            ),
             quads: vec![QuadValues::default(); func.quad_bound()],
             operands: Vec::with_capacity(func.quad_count() * 2),
             blocks,
             phi_inputs: vec![Value::reserved_value(); first_input as usize],
             ways_in: vec![None; first_way as usize],
-            hubs: Vec::new(),
-            spokes: Groups::default(),
+            any_definition: Vec::new(),
+            definitions: Groups::default(),
         }
     }
 
     #[inline]
-    fn assign(&mut self, contents: &mut Contents<Value>, reg: Reg, source: Source) {
-        contents.set(reg, self.values.push((reg, source)));
+    fn assign(&mut self, renaming: &mut Renaming<Value>, reg: Reg, source: Source) {
+        renaming.set(reg, self.values.push((reg, source)));
     }
 
     #[cold]
-    fn unknown(&mut self, contents: &mut Contents<Value>, reg: Reg) -> Value {
+    fn unknown(&mut self, renaming: &mut Renaming<Value>, reg: Reg) -> Value {
         let value = self.values.push((reg, Source::Unknown));
-        contents.set(reg, value);
+        renaming.set(reg, value);
         value
     }
 
     /// Gives each phi of `block` its input for the way in from `source`.
     #[inline]
-    fn flow_into(&mut self, block: Block, source: Option<Block>, joins: &Joins, contents: &Contents<Value>) {
+    fn flow_into(
+        &mut self,
+        block: Block,
+        source: Option<Block>,
+        placement: &PhiPlacement,
+        renaming: &Renaming<Value>,
+    ) {
         let phis = &mut self.blocks[block.index()];
         if phis.count > 0 {
             self.ways_in[(phis.first_way + phis.ways_filled) as usize] = source;
             let first = (phis.first_input + phis.ways_filled) as usize;
-            for (index, &reg) in joins.at(block).iter().enumerate() {
+            for (index, &reg) in placement.at(block).iter().enumerate() {
                 let slot = &mut self.phi_inputs[first + index * phis.ways as usize];
-                *slot = contents.get(reg).expect("a register with joins is tracked from the entry");
+                *slot = renaming.get(reg).expect("a register with phis is tracked from the entry");
             }
             phis.ways_filled += 1;
         }
     }
 
     /// An unknown value may be any value of its register that lasts to the end of a block.
-    fn link_untracked(&mut self, func: &Function, joins: &Joins) {
-        if joins.over_budget().is_empty() {
+    fn link_untracked(&mut self, func: &Function, placement: &PhiPlacement) {
+        if placement.over_budget().is_empty() {
             return;
         }
         let known = self.values();
-        self.hubs = vec![Value::reserved_value(); func.reg_bound()];
-        for &reg in joins.over_budget() {
-            self.hubs[reg.index()] = self.values.push((reg, Source::Unknown));
+        self.any_definition = vec![Value::reserved_value(); func.reg_bound()];
+        for &reg in placement.over_budget() {
+            self.any_definition[reg.index()] = self.values.push((reg, Source::Unknown));
         }
-        let mut spokes = Vec::new();
+        let mut definitions = Vec::new();
         let mut later_assignment = vec![None; func.reg_bound()];
         for value in known.rev() {
             let lasts = match self.values[value] {
@@ -265,8 +274,10 @@ impl Ssa {
                 (_, source) => source != Source::Unknown,
             };
             let reg = self.reg(value);
-            spokes.extend((lasts && !self.hubs[reg.index()].is_reserved_value()).then_some((reg, value)));
+            definitions.extend(
+                (lasts && !self.any_definition[reg.index()].is_reserved_value()).then_some((reg, value)),
+            );
         }
-        self.spokes = Groups::new(func.reg_bound(), &spokes);
+        self.definitions = Groups::new(func.reg_bound(), &definitions);
     }
 }

@@ -2,7 +2,7 @@
 
 use quad_ir::{Cfg, EntityRef, Function, Groups, Op, QuadId};
 
-use crate::analysis::{Source, Ssa, Value};
+use crate::analysis::{Needed, Source, Ssa, Value};
 use crate::{Analysis, Context};
 
 /// Something that reads a value.
@@ -27,14 +27,7 @@ impl Analysis for Users {
                 ssa.uses(func, quad.id).for_each(|value| pairs.push((value, User::Quad(quad.id))));
             }
         }
-        let mut is_read = vec![false; ssa.value_count()];
-        let mut next = 0;
-        while let Some(&(value, _)) = pairs.get(next) {
-            next += 1;
-            if !std::mem::replace(&mut is_read[value.index()], true) {
-                pairs.extend(ssa.inputs(value).iter().map(|&input| (input, User::Merge(value))));
-            }
-        }
+        Needed::read_values(&ssa, |merge, input| pairs.push((input, User::Merge(merge))));
         Users(Groups::new(ssa.value_count(), &pairs))
     }
 }

@@ -16,7 +16,6 @@ macro_rules! report_on_expressions {
         impl DataflowReport for $problem {
             const NAME: &'static str = $name;
             const SUMMARY: &'static str = $summary;
-            const MAY_WIDEN: bool = false;
 
             fn new(subject: &Subject<'_>) -> Self {
                 $problem(sets(subject))
@@ -57,12 +56,10 @@ report_on_expressions!(
 );
 
 fn sets(subject: &Subject<'_>) -> ExpressionSets {
-    let table = subject.analysis::<Expressions>();
     if subject.request.as_written {
-        ExpressionSets::as_written(subject.func, table)
+        ExpressionSets::as_written(subject.func, subject.analysis::<Expressions>())
     } else {
-        let members = table.iter().collect();
-        ExpressionSets::of(subject.func, table, members)
+        subject.with_context(|cx| ExpressionSets::all(subject.func, cx))
     }
 }
 

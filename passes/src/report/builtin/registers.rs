@@ -9,7 +9,6 @@ use crate::textbook::{Constants, Constness, Definition, Liveness, ReachingDefs};
 impl DataflowReport for ReachingDefs {
     const NAME: &'static str = "reaching-defs";
     const SUMMARY: &'static str = "The definitions that may reach each point without being overwritten";
-    const MAY_WIDEN: bool = false;
 
     fn new(subject: &Subject<'_>) -> Self {
         ReachingDefs::tracking(subject.func, |reg| !subject.is_hidden(reg))
@@ -50,7 +49,6 @@ impl DataflowReport for ReachingDefs {
 impl DataflowReport for Liveness {
     const NAME: &'static str = "liveness";
     const SUMMARY: &'static str = "The registers that may be read later, before they are assigned";
-    const MAY_WIDEN: bool = false;
 
     fn new(_: &Subject<'_>) -> Self {
         Liveness
@@ -77,7 +75,6 @@ impl DataflowReport for Constants {
     const NAME: &'static str = "constants";
     const SUMMARY: &'static str =
         "The registers that hold a known constant, given the branches that can be taken";
-    const MAY_WIDEN: bool = false;
 
     fn new(_: &Subject<'_>) -> Self {
         Constants

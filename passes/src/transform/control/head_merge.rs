@@ -19,9 +19,6 @@ use super::is_straight;
 use crate::analysis::Locals;
 use crate::{Context, FunctionPass};
 
-/// The most quads that move out of one pair of arms, which bounds how often a quad can move.
-const HEAD_LIMIT: usize = 32;
-
 /// The `head-merge` pass.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct HeadMerge;
@@ -49,24 +46,26 @@ impl FunctionPass for HeadMerge {
                 continue;
             }
             let locals = locals.get_or_insert_with(|| Locals::clone(&cx.analysis::<Locals>(func)));
-            let head = common_head(func, branch, arms, locals, cx.costs().is_stack_machine);
+            let head = common_head(func, branch, arms, locals, cx);
             hoist(func, block, no, &head, locals, cx);
         }
     }
 }
 
-/// The pairs of quads that can move. On a stack machine they stop at the end of a statement, since a value
-/// that crosses the branch needs a register.
+/// The pairs of quads that can move. Where keeping a value has a price they stop at the end of a statement, so
+/// that no temporary crosses the branch.
 fn common_head(
     func: &Function,
     branch: Quad<'_>,
     [yes, no]: [Block; 2],
     locals: &Locals,
-    is_stack_machine: bool,
+    cx: &Context<'_>,
 ) -> Vec<(QuadId, QuadId)> {
     let (mut head, mut settled) = (Vec::new(), 0);
     let mut pairing = Pairing::new();
-    for (a, b) in func.quads(yes).zip(func.quads(no)).take(HEAD_LIMIT) {
+    // This also bounds how often a quad can move.
+    let mut budget = cx.budget(32, "only the start of a long common head is merged");
+    for (a, b) in func.quads(yes).zip(func.quads(no)) {
         let is_guarded =
             |quad: Quad<'_>| func.next_quad(quad.id).is_none_or(|next| matches!(func.op(next), Op::Catch(_)));
         let is_paired = |reg: Reg| pairing.iter().any(|&(second, first)| reg == second || reg == first);
@@ -84,12 +83,12 @@ fn common_head(
             && a.defs.len() == b.defs.len()
             && a.defs.iter().zip(b.defs).all(same_def)
             && a.operands.iter().copied().eq(b.operands.iter().map(read));
-        if !are_same || is_guarded(a) || is_guarded(b) {
+        if !are_same || is_guarded(a) || is_guarded(b) || !budget.spend(1) {
             break;
         }
         pairing.extend(b.defs.iter().copied().zip(a.defs.iter().copied()).filter(|(y, x)| x != y));
         head.push((a.id, b.id));
-        if !is_stack_machine || a.defs == b.defs {
+        if cx.costs().is_keeping_free() || a.defs == b.defs {
             settled = head.len();
         }
     }

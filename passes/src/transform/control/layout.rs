@@ -12,7 +12,7 @@
 //! another block. One that is left is replaced by a copy of its target, if that is short. Neither changes
 //! which other quads run. Blocks otherwise keep their order.
 //!
-//! A stack machine's writer makes its own order, much like the present one, so there this only copies.
+//! Where the writer chooses the order of blocks, this only copies.
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Op, QuadId};
 
@@ -51,19 +51,19 @@ impl FunctionPass for Layout {
         }
         let (cfg, loops) = (cx.analysis::<Cfg>(func), cx.analysis::<Loops>(func));
         let frequencies = cx.analysis::<Frequencies>(func);
-        let keeps_order = cx.costs().is_stack_machine;
-        let mut chains = Chains::new(func);
+        let only_copies = !cx.costs().keeps_block_order;
+        let mut traces = Traces::new(func);
         let mut copies = Vec::new();
         let mut room = func.quad_count() / 4 + 32;
         for (from, to) in jumps(func, &cfg, &frequencies) {
             let budget = (self.budget as f32 * (2.0 * frequencies.of(from)).min(HOTTEST)) as usize;
-            let copy = || quads_to_copy(func, &loops, from, to, (budget + 1).min(room), keeps_order);
-            if keeps_order && !saves_structured_jump(func, &cfg, &loops, from, to) {
+            let copy = || quads_to_copy(func, &loops, from, to, (budget + 1).min(room), only_copies);
+            if only_copies && !saves_structured_jump(func, &cfg, &loops, from, to) {
                 continue;
             }
             // Copying a loop's test to its end also leaves the way into the loop free.
             let early = if loops.headed_by(to).is_some() { copy() } else { None };
-            if early.is_none() && !keeps_order && chains.link(func, from, to) {
+            if early.is_none() && !only_copies && traces.link(func, from, to) {
                 continue;
             }
             let jump = func.terminator(from).id;
@@ -85,8 +85,8 @@ impl FunctionPass for Layout {
             // One jump may be among the quads that are copied for another.
             copies.iter().for_each(|&(jump, _)| func.remove(jump));
         }
-        if !keeps_order {
-            reorder(func, &chains.order(func, &frequencies), cx);
+        if !only_copies {
+            reorder(func, &traces.order(func, &frequencies), cx);
         }
     }
 }
@@ -165,17 +165,17 @@ fn quads_to_copy(
     None
 }
 
-/// Runs of blocks that fall into each other.
-struct Chains {
+/// Runs of blocks that fall into each other, joined bottom-up as Pettis and Hansen do.
+struct Traces {
     next: Vec<Option<Block>>,
     is_followed_into: Vec<bool>,
     members: UnionFind<Block>,
 }
 
-impl Chains {
-    fn new(func: &Function) -> Chains {
+impl Traces {
+    fn new(func: &Function) -> Traces {
         let count = func.block_bound();
-        Chains {
+        Traces {
             next: vec![None; count],
             is_followed_into: vec![false; count],
             members: UnionFind::new(count),
@@ -196,8 +196,8 @@ impl Chains {
         true
     }
 
-    /// The chains in the order of their first blocks. Falling off the end of a function is free too, so the
-    /// chain that most often leaves with no result goes last.
+    /// The traces in the order of their first blocks. Falling off the end of a function is free too, so the
+    /// trace that most often leaves with no result goes last.
     fn order(&mut self, func: &Function, frequencies: &Frequencies) -> Vec<Block> {
         let is_bare_exit = |&block: &Block| {
             let last = func.terminator(block);

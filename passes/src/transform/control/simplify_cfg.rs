@@ -18,9 +18,6 @@ use crate::{Context, FunctionPass};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SimplifyCfg;
 
-/// Skipping empty blocks can give a branch equal targets, which empties its block in turn.
-const ROUNDS: usize = 8;
-
 impl FunctionPass for SimplifyCfg {
     const NAME: &'static str = "simplify-cfg";
     const SUMMARY: &'static str =
@@ -32,11 +29,9 @@ impl FunctionPass for SimplifyCfg {
             return;
         }
         let blocks: Vec<Block> = func.blocks().collect();
-        for _ in 0..ROUNDS {
-            if !shorten_edges(func, cx, &blocks) {
-                break;
-            }
-        }
+        // Skipping empty blocks can give a branch equal targets, which empties its block in turn.
+        let mut rounds = cx.budget(8, "some empty blocks may stay");
+        while rounds.spend(1) && shorten_edges(func, cx, &blocks) {}
         remove_unreachable(func, cx, &blocks);
         merge_straight_lines(func, cx);
     }

@@ -14,21 +14,18 @@
 //! within the tail. Every path still runs the same quads, and at most one more jump. Only blocks of one loop
 //! are merged, so no loop gets a second entry.
 //!
-//! A block is read from its end in stretches, each the shortest that needs no local register from above it.
-//! Blocks are split into groups stretch by stretch, so each quad is looked at about once.
+//! A block is read from its end in *statements*: the shortest runs of quads that need no local register from above them.
+//! Blocks are split into groups statement by statement, so each quad is looked at about once.
 
 use indexmap::IndexMap;
-use quad_ir::{Block, Cfg, Function, Op, Quad, QuadId, Reg};
+use quad_ir::{Block, Cfg, Function, Op, QuadId, Reg};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::is_straight;
 use crate::analysis::{Locals, Loops};
 use crate::transform::control::shape::{Shape, Token};
-use crate::{Context, FunctionPass, Options};
-
-/// The most local registers that a stretch may be waiting for at once.
-const OPEN_LIMIT: usize = 32;
+use crate::{Budget, Context, FunctionPass, Options};
 
 type Ordered<K, V> = IndexMap<K, V, FxBuildHasher>;
 
@@ -68,7 +65,8 @@ impl FunctionPass for TailMerge {
         if endings.is_empty() {
             return;
         }
-        let mut reader = Reader { locals: &cx.analysis::<Locals>(func), shape: Shape::default() };
+        let open = cx.budget(32, "a tail with very many temporaries is not merged");
+        let mut reader = Reader { locals: &cx.analysis::<Locals>(func), shape: Shape::default(), open };
         let mut work = Vec::new();
         for lasts in endings {
             work.extend(reader.split(func, &lasts, 0));
@@ -90,7 +88,7 @@ impl TailMerge {
         let top = group.tops[0];
         let ends_in_jump = matches!(func.terminator(func.block_of(top)).op, Op::Jump(_));
         let whole = group.tops.iter().filter(|&&top| func.previous_quad(top).is_none()).count();
-        if !cx.costs().is_stack_machine {
+        let Some(bytes) = cx.costs().bytes else {
             // A terminator that is merged is replaced by a jump, which saves nothing.
             let least = if whole == group.tops.len() {
                 1
@@ -98,26 +96,14 @@ impl TailMerge {
                 self.min.saturating_add(usize::from(!ends_in_jump))
             };
             return group.length >= least.max(1);
-        }
+        };
         let quads =
             std::iter::successors(Some(top), |&id| func.next_quad(id)).take(16).map(|id| func.quad(id));
         // A new place to jump to takes a label, and a way out of the function was shorter than a jump.
         let (label, jump) = (3, if ends_in_jump { 0 } else { 2 });
-        let saved = quads.map(stack_size).sum::<usize>().saturating_sub(jump) * (group.tops.len() - 1);
+        let saved = quads.map(bytes).sum::<usize>().saturating_sub(jump) * (group.tops.len() - 1);
         saved > label && (group.length >= self.min || whole == group.tops.len())
     }
-}
-
-/// About how many bytes a quad takes on a stack machine. A register that it defines is often read once and
-/// left on the stack, so that makes up for one that is read.
-fn stack_size(quad: Quad<'_>) -> usize {
-    let own = match quad.op {
-        Op::Jump(_) => return 0,
-        Op::Copy => return 4,
-        Op::Compute(_) | Op::Return | Op::Trap => 1,
-        _ => 3,
-    };
-    (own + 2 * quad.operands.len()).saturating_sub(2 * quad.defs.len()).max(1)
 }
 
 /// The terminators of blocks that are in the same loop and have the same targets, in sets of two or more.
@@ -141,29 +127,31 @@ fn above(func: &Function, quads: &[QuadId]) -> Vec<QuadId> {
 struct Reader<'a> {
     locals: &'a Locals,
     shape: Shape,
+    /// How many local registers a statement may have read and not yet defined, going up.
+    open: Budget,
 }
 
 impl Reader<'_> {
-    /// Groups blocks by the stretches that end in `ends`. They have `length` quads in common below those.
+    /// Groups blocks by the statements that end in `ends`. They have `length` quads in common below those.
     fn split(&mut self, func: &Function, ends: &[QuadId], length: usize) -> Vec<Group> {
         self.shape.tokens.clear();
-        let stretches: Vec<_> = (ends.iter())
+        let statements: Vec<_> = (ends.iter())
             .filter_map(|&end| {
                 let start = self.shape.tokens.len();
-                let (top, quads) = self.spell_stretch(func, end)?;
+                let (top, quads) = self.spell_statement(func, end)?;
                 Some((start..self.shape.tokens.len(), top, quads))
             })
             .collect();
         let mut groups: Ordered<&[Token], (SmallVec<[QuadId; 2]>, usize)> = Ordered::default();
-        for (range, top, quads) in stretches {
+        for (range, top, quads) in statements {
             groups.entry(&self.shape.tokens[range]).or_insert((SmallVec::new(), length + quads)).0.push(top);
         }
         let groups = groups.into_values().filter(|(tops, _)| tops.len() > 1);
         groups.map(|(tops, length)| Group { tops: tops.into_vec(), length }).collect()
     }
 
-    /// Gives the stretch's first quad, and how many it has that are not jumps.
-    fn spell_stretch(&mut self, func: &Function, mut id: QuadId) -> Option<(QuadId, usize)> {
+    /// Gives the statement's first quad, and how many it has that are not jumps.
+    fn spell_statement(&mut self, func: &Function, mut id: QuadId) -> Option<(QuadId, usize)> {
         let mut open: SmallVec<[Reg; 8]> = SmallVec::new();
         let mut quads = 0;
         self.shape.forget_numbers();
@@ -174,7 +162,7 @@ impl Reader<'_> {
             open.retain(|reg| !quad.defs.contains(reg));
             for reg in quad.uses().filter(|&reg| self.locals.contains(reg)) {
                 open.extend((!open.contains(&reg)).then_some(reg));
-                if open.len() > OPEN_LIMIT {
+                if !self.open.allows(open.len()) {
                     return None;
                 }
             }

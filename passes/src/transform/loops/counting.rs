@@ -5,9 +5,6 @@ use quad_ir::{Block, Function, Op, Operator, QuadId, Type};
 use super::shape::Shapes;
 use crate::analysis::{Loop, Range, Source, Ssa, Term, Value};
 
-/// Each exit that is looked at costs a step for every way into the header.
-const MOST_EXITS: usize = 32;
-
 /// An exit test that every iteration reaches. The loop goes on while `counter + lead  test  bound`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Counter {
@@ -37,9 +34,9 @@ impl Counter {
     ) -> impl Iterator<Item = Counter> + 'a {
         let end = shapes.spine_end(id);
         let on_spine = shapes.exits(id).filter(move |&(from, _)| shapes.dominators.dominates(from, end));
-        on_spine
-            .take(MOST_EXITS)
-            .filter_map(move |exit| (0..2).find_map(|side| Counter::at(func, shapes, ssa, id, exit, side)))
+        (1..).zip(on_spine).take_while(|&(count, _)| shapes.exit_budget.allows(count)).filter_map(
+            move |(_, exit)| (0..2).find_map(|side| Counter::at(func, shapes, ssa, id, exit, side)),
+        )
     }
 
     fn at(

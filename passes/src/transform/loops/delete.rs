@@ -21,9 +21,6 @@ use crate::{Context, FunctionPass};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeleteLoops;
 
-/// A nest goes from the inside out, and each level takes a round.
-const DEEPEST_NEST: usize = 8;
-
 impl FunctionPass for DeleteLoops {
     const NAME: &'static str = "delete-loops";
     const SUMMARY: &'static str = "Delete loops that provably end and have no effect";
@@ -31,9 +28,9 @@ impl FunctionPass for DeleteLoops {
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
         let mut judged = EntitySet::new();
-        if (0..DEEPEST_NEST).all(|_| delete_innermost(func, cx, &mut judged)) {
-            cx.explain_budget(&format!("only the inner {DEEPEST_NEST} loops of a nest are deleted"));
-        }
+        // A nest goes from the inside out, and each level takes a round.
+        let mut rounds = cx.budget(8, "the outer loops of a deep nest stay");
+        while rounds.spend(1) && delete_innermost(func, cx, &mut judged) {}
     }
 }
 
@@ -43,7 +40,7 @@ fn delete_innermost(func: &mut Function, cx: &mut Context<'_>, judged: &mut Enti
     let mut idle = shapes.innermost(func);
     idle.retain(|&id| {
         judged.insert(shapes.loops.header(id))
-            && shapes.quads(func, id).all(|quad| cx.effects(func, quad).is_removable())
+            && shapes.quads(func, id).all(|quad| !cx.effects(func, quad).is_observable())
     });
     if idle.is_empty() {
         return false;
@@ -52,8 +49,8 @@ fn delete_innermost(func: &mut Function, cx: &mut Context<'_>, judged: &mut Enti
     for quad in idle.iter().flat_map(|&id| shapes.quads(func, id)) {
         is_assigned.extend(quad.defs.iter().copied());
     }
-    let Some(live) = LiveSets::new(func, &shapes.cfg, |reg| is_assigned.contains(reg)) else {
-        cx.explain_budget("no more loops are deleted");
+    let budget = LiveSets::budget(func, cx, "no more loops are deleted");
+    let Some(live) = LiveSets::new(func, &shapes.cfg, &budget, |reg| is_assigned.contains(reg)) else {
         return false;
     };
 

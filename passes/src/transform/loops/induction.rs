@@ -32,6 +32,7 @@ use crate::{Context, FunctionPass};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Induction;
 
+/// The longest linear function that is recognised, in quads.
 const LONGEST_CHAIN: usize = 6;
 
 /// The quads from a counter to a linear function of it, each with the operand that comes from the one before.
@@ -163,11 +164,11 @@ impl Finder<'_> {
             let is_product = |&(link, _): &(QuadId, usize)| self.func.op(link) == Op::Compute(Operator::Mul);
             let saved = chain.links.len()
                 + usize::from(test.is_some())
-                + usize::from(!costs.literals_cost && chain.links.iter().any(is_product));
-            // A stack machine must read and write the new register to step it.
-            let needed = if costs.is_stack_machine { 3 } else { 2 };
+                + if chain.links.iter().any(is_product) { costs.multiplication - 1 } else { 0 };
+            // The new register has to be stepped, and kept from one iteration to the next.
+            let added = 1 + costs.keeping;
             let last = chain.links[chain.links.len() - 1].0;
-            (saved >= needed).then(|| {
+            (saved > added).then(|| {
                 cx.explain(self.func, last, |show| {
                     let (counter, also) = (
                         show.operand(self.func.quad(chain.stepper).defs[0]),

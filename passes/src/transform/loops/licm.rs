@@ -16,8 +16,8 @@ use rustc_hash::FxHashMap;
 
 use super::counting::home;
 use super::shape::Shapes;
-use crate::analysis::{Footprint, Joins, Location, Loop, MaybeUnset, Regions, SafeQuads, Ssa, Value};
-use crate::{Context, FunctionPass, Options};
+use crate::analysis::{Footprint, Location, Loop, MaybeUnset, PhiPlacement, Regions, SafeQuads, Ssa, Value};
+use crate::{Budget, Context, FunctionPass, Options};
 
 /// The `licm` pass.
 #[derive(Clone, Copy, Debug)]
@@ -31,10 +31,6 @@ impl Default for Licm {
         Licm { speculate: true }
     }
 }
-
-/// Limits on the loops that one quad leaves in one run, and on the writes that are told apart in one loop.
-const MOST_LEVELS: usize = 16;
-const MOST_WRITES: usize = 24;
 
 impl FunctionPass for Licm {
     const NAME: &'static str = "licm";
@@ -57,6 +53,8 @@ impl FunctionPass for Licm {
             regions: &regions,
             safe: &safe,
             unset: &unset,
+            levels: cx.budget(16, "a quad may stay in the outer loops of a deep nest"),
+            writes: cx.budget(24, "no load leaves a loop that writes to very many places"),
             loops: Vec::new(),
             hoisted: FxHashMap::default(),
             plan: Vec::new(),
@@ -70,8 +68,8 @@ impl FunctionPass for Licm {
         let plan = planner.plan;
         cx.count("hoisted", plan.len());
         if !plan.is_empty() {
-            let joins = cx.analysis::<Joins>(func);
-            hoist(func, &shapes, &ssa, &joins, &plan);
+            let placement = cx.analysis::<PhiPlacement>(func);
+            hoist(func, &shapes, &ssa, &placement, &plan);
         }
     }
 }
@@ -92,6 +90,9 @@ struct Planner<'a> {
     regions: &'a Regions,
     safe: &'a SafeQuads,
     unset: &'a MaybeUnset,
+    /// How many loops one quad may leave, and how many writes are told apart in one loop.
+    levels: Budget,
+    writes: Budget,
     loops: Vec<LoopFacts>,
     /// The outermost loop that each hoisted value leaves.
     hoisted: FxHashMap<Value, Loop>,
@@ -117,13 +118,13 @@ impl Planner<'_> {
                 if writes.is_some() && effects.intersects(Effects::WRITES) {
                     let written =
                         Footprint::written(func, self.regions, quad, effects, self.location(cx, quad));
-                    add_write(&mut writes, (written, quad.id));
+                    add_write(&mut writes, (written, quad.id), &self.writes);
                 }
             }
             if let Some(parent) = loops.parent(id) {
                 let outer = &mut self.loops[parent.index()].writes;
                 match &writes {
-                    Some(inner) => inner.iter().for_each(|&write| add_write(outer, write)),
+                    Some(inner) => inner.iter().for_each(|&write| add_write(outer, write, &self.writes)),
                     None => *outer = None,
                 }
             }
@@ -134,7 +135,7 @@ impl Planner<'_> {
     fn visit(&mut self, cx: &mut Context<'_>, id: Loop, block: Block) {
         let is_on_spine = self.shapes.dominators.dominates(block, self.loops[id.index()].spine_end);
         for quad in self.func.quads(block) {
-            let target = (is_on_spine || self.speculate && !cx.costs().is_stack_machine)
+            let target = (is_on_spine || self.speculate && cx.costs().is_keeping_free())
                 .then(|| self.outermost(cx, quad, id, is_on_spine));
             match target.flatten() {
                 Some(left) => {
@@ -185,7 +186,8 @@ impl Planner<'_> {
         };
 
         let mut left = None;
-        for id in std::iter::successors(Some(innermost), |&id| loops.parent(id)).take(MOST_LEVELS) {
+        let nest = std::iter::successors(Some(innermost), |&id| loops.parent(id));
+        for (_, id) in (1..).zip(nest).take_while(|&(level, _)| self.levels.allows(level)) {
             let facts = &self.loops[id.index()];
             let is_proven = self.safe.witness(quad.id).is_some_and(|witness| !loops.contains(id, witness));
             let risk = (effects | doubt) & (Effects::MAY_LEAVE | Effects::MAY_FAULT);
@@ -197,7 +199,7 @@ impl Planner<'_> {
             let writer = facts
                 .writes
                 .as_ref()
-                .map(|writes| writes.iter().find(|(written, _)| overlap(written, &read)));
+                .map(|writes| writes.iter().find(|(written, _)| written.may_overlap(&read)));
             let obstacle = match writer {
                 _ if !is_invariant(id) => break,
                 Some(Some(&(_, writer))) => Some(Some(writer)),
@@ -226,20 +228,11 @@ impl Planner<'_> {
     }
 }
 
-fn add_write(writes: &mut Option<Vec<(Footprint, QuadId)>>, write: (Footprint, QuadId)) {
+fn add_write(writes: &mut Option<Vec<(Footprint, QuadId)>>, write: (Footprint, QuadId), budget: &Budget) {
     match writes {
         Some(known) if known.iter().any(|it| it.0 == write.0) => {}
-        Some(known) if known.len() < MOST_WRITES => known.push(write),
+        Some(known) if budget.allows(known.len() + 1) => known.push(write),
         _ => *writes = None,
-    }
-}
-
-fn overlap(written: &Footprint, read: &Footprint) -> bool {
-    match (written, read) {
-        (_, Footprint::At(location)) => written.may_touch(location),
-        (_, Footprint::Within(space)) => written.may_reach(*space),
-        (Footprint::Shared(a), Footprint::Shared(b)) => a.intersects(*b),
-        (_, Footprint::Shared(_)) => overlap(read, written),
     }
 }
 
@@ -248,23 +241,18 @@ fn is_worth_hoisting(func: &Function, cx: &Context<'_>, quad: Quad<'_>) -> bool 
     match quad.op {
         // Only the comparison moves.
         Op::Branch { .. } => {
-            costs.branches_compare_apart
-                && !costs.is_stack_machine
-                && func.type_of(quad.operands[0]) != Type::BOOL
+            costs.branch_comparison > costs.keeping && func.type_of(quad.operands[0]) != Type::BOOL
         }
-        // Other passes see through copies, and a stack machine reads a register as it does these.
+        // Other passes see through copies.
         Op::Copy => false,
-        Op::Compute(Operator::ToInt) if func.type_of(quad.operands[0]) == Type::BOOL => {
-            !costs.is_stack_machine
-        }
-        _ => quad.def().is_some() && !(costs.is_stack_machine && quad.operands.is_empty()),
+        _ => quad.def().is_some() && costs.is_worth_keeping(func, quad),
     }
 }
 
-fn hoist(func: &mut Function, shapes: &Shapes, ssa: &Ssa, joins: &Joins, plan: &[(QuadId, Loop)]) {
+fn hoist(func: &mut Function, shapes: &Shapes, ssa: &Ssa, placement: &PhiPlacement, plan: &[(QuadId, Loop)]) {
     let mut assignments = vec![0u32; func.reg_bound()];
     // The entry counts as one. A read that it reaches may see what an earlier run of the loop assigned.
-    (joins.entry_regs().iter().copied())
+    (placement.entry_regs().iter().copied())
         .chain(func.all_quads().flat_map(|quad| quad.defs.iter().copied()))
         .for_each(|reg| assignments[reg.index()] += 1);
 

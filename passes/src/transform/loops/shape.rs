@@ -4,14 +4,16 @@ use std::rc::Rc;
 
 use quad_ir::{Block, Cfg, Function, Op, Quad};
 
-use crate::Context;
 use crate::analysis::{Dominators, Loop, Loops};
+use crate::{Budget, Context};
 
 /// A function's loops as they were when a pass began.
 pub(super) struct Shapes {
     pub(super) cfg: Rc<Cfg>,
     pub(super) dominators: Rc<Dominators>,
     pub(super) loops: Rc<Loops>,
+    /// How many exits of a loop are searched for its counter. Each costs a step for every way into the header.
+    pub(super) exit_budget: Budget,
 }
 
 impl Shapes {
@@ -21,7 +23,8 @@ impl Shapes {
         let goes_back =
             |&block: &Block| cfg.successors(block).iter().any(|&next| cfg.rank(next) <= cfg.rank(block));
         let loops = cfg.reverse_postorder().iter().any(goes_back).then(|| cx.analysis::<Loops>(func))?;
-        (!loops.is_empty()).then(|| Shapes { cfg, dominators: cx.analysis(func), loops })
+        let exit_budget = cx.budget(32, "a counter is looked for only at the first exits of a loop");
+        (!loops.is_empty()).then(|| Shapes { cfg, dominators: cx.analysis(func), loops, exit_budget })
     }
 
     /// The loops that hold no other cycle and no `catch`: each of their blocks runs at most once an iteration.

@@ -22,9 +22,8 @@ use crate::{Context, FunctionPass};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SinkStores;
 
-/// Limits on the loops that are looked at, since each store is held against every other access.
-const MOST_QUADS: usize = 200;
-const MOST_EXITS: usize = 2;
+/// Each exit gets a copy of the store, so more than this would add too much code.
+const EXITS: usize = 2;
 
 impl FunctionPass for SinkStores {
     const NAME: &'static str = "sink-stores";
@@ -57,9 +56,10 @@ impl FunctionPass for SinkStores {
 
 fn sinkable(func: &Function, cx: &mut Context<'_>, shapes: &Shapes, id: Loop) -> Vec<QuadId> {
     let quads = shapes.quads(func, id);
-    if quads.clone().nth(MOST_QUADS).is_some()
-        || !(1..=MOST_EXITS).contains(&shapes.exits(id).count())
+    // Each store is held against every other access, which is quadratic in the size of the loop.
+    if !(1..=EXITS).contains(&shapes.exits(id).count())
         || !quads.clone().any(|it| it.op.is_store())
+        || !cx.budget(200, "the stores of a large loop stay in it").allows(quads.clone().count())
     {
         return Vec::new();
     }

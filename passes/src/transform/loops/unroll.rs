@@ -35,7 +35,8 @@ impl Default for Unroll {
     }
 }
 
-const MOST_PARTIAL_COPIES: u64 = 8;
+/// Past this many copies, a loop that stays saves too few more tests.
+const LARGEST_FACTOR: u64 = 8;
 
 impl FunctionPass for Unroll {
     const NAME: &'static str = "unroll";
@@ -69,14 +70,14 @@ impl FunctionPass for Unroll {
             let copies = if tests.saturating_mul(size) <= self.budget {
                 Some(tests)
             } else {
-                (2..=MOST_PARTIAL_COPIES).rev().find(divides)
+                (2..=LARGEST_FACTOR).rev().find(divides)
             };
             cx.explain(func, counter.branch, |show| {
                 let header = show.block(shapes.loops.header(id));
                 let bound = if shapes.exits(id).count() > 1 { "at most " } else { "" };
                 let times = if tests == 1 { "once".to_owned() } else { format!("{tests} times") };
                 let outcome = match copies {
-                    None => format!(", but no factor from 2 to {MOST_PARTIAL_COPIES} fits the budget; kept"),
+                    None => format!(", but no factor from 2 to {LARGEST_FACTOR} fits the budget; kept"),
                     Some(copies) if copies * size > room => {
                         ", but the function has grown enough; kept".to_owned()
                     }

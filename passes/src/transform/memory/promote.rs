@@ -22,7 +22,8 @@ use crate::{Context, FunctionPass};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Promote;
 
-const MOST_CELLS: usize = 64;
+/// An object with more cells in use is better off in memory than in as many registers.
+const LARGEST_OBJECT: usize = 64;
 
 /// All that is done with one allocation.
 #[derive(Default)]
@@ -77,7 +78,7 @@ impl FunctionPass for Promote {
                         format!("`{object}` is read after a join that may bring another value; kept")
                     }
                     Err(Obstacle::TooManyCells) => {
-                        format!("`{object}` has over {MOST_CELLS} cells in use; kept")
+                        format!("`{object}` has over {LARGEST_OBJECT} cells in use; kept")
                     }
                 }
             });
@@ -117,7 +118,7 @@ fn trace(func: &Function, ssa: &Ssa, users: &Users, alloc: QuadId) -> Result<Obj
             object.accesses.push((id, object.cells.insert_full(cell, None).0));
         }
     }
-    if object.cells.len() <= MOST_CELLS { Ok(object) } else { Err(Obstacle::TooManyCells) }
+    if object.cells.len() <= LARGEST_OBJECT { Ok(object) } else { Err(Obstacle::TooManyCells) }
 }
 
 fn promote(func: &mut Function, mut object: Object) {

@@ -20,7 +20,7 @@ use crate::analysis::{CallGraph, Loops, Summaries};
 use crate::{Context, Costs, ModuleContext, ModulePass};
 
 /// The most parameters that a function gains.
-const LIMIT: usize = 12;
+const ADDED_PARAMETERS: usize = 12;
 
 type Literals = SmallVec<[Const; 4]>;
 
@@ -34,7 +34,7 @@ impl ModulePass for HoistLiterals {
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext<'_>) -> Result<(), String> {
         let costs = &cx.settings.costs;
-        if !costs.literals_cost || costs.is_stack_machine {
+        if costs.literal <= costs.register {
             return Ok(());
         }
         let graph = CallGraph::new(module);
@@ -97,7 +97,7 @@ fn choose(
             let passed =
                 if let Some(Callee::Direct(callee)) = quad.op.callee() { &taken[callee][..] } else { &[] };
             for literal in own.chain(passed.iter().copied()) {
-                if literals.len() < LIMIT && !literals.contains(&literal) {
+                if literals.len() < ADDED_PARAMETERS && !literals.contains(&literal) {
                     literals.push(literal);
                 }
             }

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::{LiveSets, Loops, UnionFind};
-use crate::{Context, FunctionPass};
+use crate::{Budget, Context, FunctionPass};
 
 /// The `coalesce` pass.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,8 +33,9 @@ impl FunctionPass for Coalesce {
         if wishes.is_empty() {
             return;
         }
-        let Some(mut conflicts) = Interference::find(func, &cx.analysis::<Cfg>(func), &wishes) else {
-            return cx.explain_budget("copies are left");
+        let budget = LiveSets::budget(func, cx, "copies are left");
+        let Some(mut conflicts) = Interference::find(func, &cx.analysis::<Cfg>(func), &wishes, budget) else {
+            return;
         };
         let mut is_fixed = vec![false; func.reg_bound()];
         let live_out = if cx.decls().is_fragment { func.live_out() } else { &[] };
@@ -128,17 +129,16 @@ struct Interference {
     places: Vec<Option<u32>>,
     touched: Vec<Reg>,
     conflicts: Conflicts,
-    budget: usize,
+    budget: Budget,
 }
 
 impl Interference {
-    fn find(func: &Function, cfg: &Cfg, wishes: &[Wish]) -> Option<Conflicts> {
+    fn find(func: &Function, cfg: &Cfg, wishes: &[Wish], budget: Budget) -> Option<Conflicts> {
         let mut sets = UnionFind::new(func.reg_bound());
         wishes.iter().for_each(|&(_, [a, b])| sets.union(a, b));
         let mut families = vec![None; func.reg_bound()];
         wishes.iter().flat_map(|wish| wish.1).for_each(|reg| families[reg.index()] = Some(sets.find(reg)));
-        let budget = 4 * func.quad_count() + 400_000;
-        let live_sets = LiveSets::new(func, cfg, |reg| families[reg.index()].is_some())?;
+        let live_sets = LiveSets::new(func, cfg, &budget, |reg| families[reg.index()].is_some())?;
         let lists = || vec![SmallVec::new(); func.reg_bound()];
         let places = vec![None; func.reg_bound()];
         let mut walk =
@@ -190,7 +190,7 @@ impl Interference {
         for &reg in defs {
             let Some(family) = self.families[reg.index()] else { continue };
             self.make_dead(reg);
-            self.budget = self.budget.checked_sub(self.live[family.index()].len())?;
+            self.budget.spend(self.live[family.index()].len()).then_some(())?;
             for &other in self.live[family.index()].iter().filter(|&&other| Some(other) != copied) {
                 self.conflicts[reg.index()].push(other);
                 self.conflicts[other.index()].push(reg);

@@ -35,9 +35,6 @@ impl Default for Pre {
     }
 }
 
-/// Joins of more edges than this are not looked at.
-const MOST_EDGES: usize = 16;
-
 impl FunctionPass for Pre {
     const NAME: &'static str = "pre";
     const SUMMARY: &'static str =
@@ -85,7 +82,7 @@ impl Pre {
     fn lacking_edges(&self, func: &Function, cx: &mut Context<'_>, loops: &Loops) -> Insertions {
         let mut insertions = Insertions::default();
         // Where operands take instructions, keeping the value costs about what it saves, except around a loop.
-        let everywhere = self.joins && !cx.costs().literals_cost;
+        let everywhere = self.joins && cx.costs().literal == 0;
         if loops.is_empty() && !everywhere {
             return insertions;
         }
@@ -100,14 +97,16 @@ impl Pre {
                 _ => Rc::clone(after_switch.entry(source).or_insert_with(replay)),
             }
         };
+        let edges = cx.budget(16, "nothing is computed on the edges into a wide join");
         for in_block in occurrences.all.chunk_by(|a, b| a.block == b.block) {
             let (block, sources) = (in_block[0].block, cfg.predecessors(in_block[0].block));
             let is_header = loops.headed_by(block);
             let mut exposed = in_block.iter().filter(|at| at.in_block == InBlock::UpwardExposed).peekable();
-            if !(2..=MOST_EDGES).contains(&sources.len())
+            if sources.len() < 2
                 || block == func.entry()
                 || exposed.peek().is_none()
                 || is_header.is_none() && !everywhere
+                || !edges.allows(sources.len())
             {
                 continue;
             }

@@ -21,9 +21,6 @@ use crate::{Context, FunctionPass};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sink;
 
-/// Switches with more targets than this are not looked at.
-const MOST_TARGETS: usize = 8;
-
 impl FunctionPass for Sink {
     const NAME: &'static str = "sink";
     const SUMMARY: &'static str = "Move a computation into the one side of a branch that needs it";
@@ -31,7 +28,9 @@ impl FunctionPass for Sink {
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
         let cfg = cx.analysis::<Cfg>(func);
-        let forks = |&&block: &&Block| (2..=MOST_TARGETS).contains(&cfg.successors(block).len());
+        let targets = cx.budget(8, "nothing is sunk into the cases of a wide switch");
+        let forks =
+            |&&block: &&Block| cfg.successors(block).len() > 1 && targets.allows(cfg.successors(block).len());
         let mut is_candidate = vec![false; func.reg_bound()];
         let mut has_candidates = false;
         let mut marks =
@@ -40,7 +39,7 @@ impl FunctionPass for Sink {
             marks.stamp += 1;
             for quad in func.quads(block).rev() {
                 if let Some(result) = quad.def().filter(|reg| marks.mentioned[reg.index()] != marks.stamp)
-                    && cx.effects(func, quad).is_removable()
+                    && !cx.effects(func, quad).is_observable()
                 {
                     is_candidate[result.index()] = true;
                     has_candidates = true;
@@ -52,23 +51,21 @@ impl FunctionPass for Sink {
         if !has_candidates {
             return;
         }
-        let Some(live) = LiveSets::new(func, &cfg, |reg| is_candidate[reg.index()]) else {
-            return cx.explain_budget("nothing is sunk");
-        };
+        let budget = LiveSets::budget(func, cx, "nothing is sunk");
+        let Some(live) = LiveSets::new(func, &cfg, &budget, |reg| is_candidate[reg.index()]) else { return };
 
         // A quad is looked at again in each block that it sinks through.
-        let mut budget = 4 * func.quad_count() + 10_000;
+        let mut budget = cx.budget(4 * func.quad_count() + 10_000, "nothing more is sunk");
         // The operands of sunk quads are live where they went.
         let mut newly_live = FxHashSet::<(Block, Reg)>::default();
         for &block in cfg.reverse_postorder().iter().filter(forks) {
             let mut next = func.last_quad(block).filter(|&last| !matches!(func.op(last), Op::Catch(_)));
             let mut disturbed = Effects::empty();
             marks.stamp += 1;
-            while let Some(id) = next.filter(|_| budget > 0) {
+            while let Some(id) = next.filter(|_| budget.spend(1)) {
                 next = func.previous_quad(id);
-                budget -= 1;
                 let (quad, effects) = (func.quad(id), cx.effects(func, func.quad(id)));
-                let is_movable = effects.is_removable()
+                let is_movable = !effects.is_observable()
                     && !effects.intersects(disturbed | Effects::ALLOCATES)
                     && quad.uses().all(|reg| marks.assigned[reg.index()] != marks.stamp);
                 let result = quad
@@ -119,11 +116,11 @@ impl Marks {
     }
 }
 
-/// On a stack machine, an operand that was on the stack would have to be kept in a register instead.
+/// An operand that was used at once, and cannot follow the quad, would have to be kept instead.
 fn pays(func: &Function, cx: &Context<'_>, quad: quad_ir::Quad<'_>) -> bool {
     let feeds = |previous| {
         let previous = func.quad(previous);
-        quad.uses().any(|reg| previous.defs.contains(&reg)) && !cx.effects(func, previous).is_removable()
+        quad.uses().any(|reg| previous.defs.contains(&reg)) && cx.effects(func, previous).is_observable()
     };
-    !cx.costs().is_stack_machine || !func.previous_quad(quad.id).is_some_and(feeds)
+    cx.costs().is_keeping_free() || !func.previous_quad(quad.id).is_some_and(feeds)
 }

@@ -75,14 +75,7 @@ impl Webs {
     fn new(func: &Function, cfg: &Cfg, ssa: &Ssa) -> Webs {
         let mut webs =
             Webs { partition: UnionFind::new(ssa.value_count()), keepers: vec![None; func.reg_bound()] };
-        let mut read = Needed::new(ssa);
-        ssa.all_uses().for_each(|value| read.insert(value));
-        while let Some(value) = read.take() {
-            for &input in ssa.inputs(value) {
-                webs.partition.union(input, value);
-                read.insert(input);
-            }
-        }
+        let read = Needed::read_values(ssa, |phi, input| webs.partition.union(input, phi));
 
         let last_quads = cfg.reverse_postorder().iter().filter_map(|&block| func.last_quad(block));
         for end in last_quads.filter(|&id| matches!(func.op(id), Op::End)) {

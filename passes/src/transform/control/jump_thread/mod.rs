@@ -30,8 +30,6 @@ const HISTORY: usize = 24;
 /// How many blocks a thread may cross, and how many quads each may have.
 const PATH_BLOCKS: usize = 8;
 const BLOCK_QUADS: usize = 16;
-/// Joins of more edges than this, far more than an interpreter's dispatch has, are not looked at.
-const MOST_EDGES: usize = 16_000;
 
 /// The `jump-thread` pass.
 #[derive(Clone, Copy, Debug)]
@@ -113,12 +111,13 @@ struct Stop {
 fn find(func: &Function, cfg: &Cfg, cx: &mut Context<'_>) -> Vec<Thread> {
     let mut knowledge = Knowledge::new(func);
     let mut threads = Vec::new();
+    // This is far more than the dispatch of an interpreter has.
+    let edges = cx.budget(16_000, "a join of very many edges is not threaded");
     for &join in cfg.reverse_postorder() {
         if cfg.sole_predecessor(join).is_some() || !leads_to_branch(func, join) {
             continue;
         }
-        if cfg.predecessors(join).len() > MOST_EDGES {
-            cx.explain_budget(&format!("a join of over {MOST_EDGES} edges is not threaded"));
+        if !edges.allows(cfg.predecessors(join).len()) {
             continue;
         }
         for &source in cfg.predecessors(join).iter().filter(|&&source| cfg.is_reachable(source)) {
@@ -263,7 +262,7 @@ fn needed_quads(func: &Function, path: &[Block], locals: &Locals, cx: &Context<'
     let mut read: SmallVec<[Reg; 16]> = SmallVec::new();
     for quad in path.iter().rev().flat_map(|&block| func.quads(block).rev().skip(1)) {
         let is_dead = |def: &Reg| locals.contains(*def) && !read.contains(def);
-        if !quad.defs.iter().all(is_dead) || !cx.effects(func, quad).is_removable() {
+        if !quad.defs.iter().all(is_dead) || cx.effects(func, quad).is_observable() {
             read.extend(quad.uses());
             needed.push(quad.id);
         }

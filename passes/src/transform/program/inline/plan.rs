@@ -255,8 +255,8 @@ fn allowance(budget: f32, runs: f32, literals: u8) -> u64 {
     (budget * runs.min(HOTTEST) * (1.0 + f32::from(literals) / 2.0)) as u64
 }
 
-/// The quads that are likely to be left of a body once it is inlined. On a stack machine most of the size
-/// is in the operands, so they count too.
+/// The quads that are likely to be left of a body once it is inlined. Where operands have a price, the
+/// arguments of calls count too.
 fn size(func: &Function, costs: &Costs) -> u64 {
     let weight = |quad: Quad<'_>| match quad.op {
         Op::Jump(_) if func.is_implicit(quad.id) => 0,
@@ -268,7 +268,7 @@ fn size(func: &Function, costs: &Costs) -> u64 {
 }
 
 fn overhead(call: Quad<'_>, costs: &Costs) -> u32 {
-    1 + if costs.is_stack_machine { call.operands.len() as u32 / 3 } else { 0 }
+    (1 + call.operands.len() * costs.register / 3) as u32
 }
 
 fn calls(

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use quad_ir::{Cfg, Function, Op, Quad, QuadId};
 use rustc_hash::FxHashSet;
 
-use super::occurrences::{Occurrences, is_worth_reusing};
+use super::occurrences::Occurrences;
 use crate::analysis::Expressions;
 use crate::{Context, Show};
 
@@ -25,7 +25,7 @@ pub(super) fn explain(
     let redundant: FxHashSet<QuadId> = redundant.map(|at| at.quad).collect();
     let explained = FxHashSet::from_iter(explained);
     for quad in func.all_quads().filter(|it| !it.defs.is_empty() && !explained.contains(&it.id)) {
-        let (is_reused, is_cheap) = (redundant.contains(&quad.id), !is_worth_reusing(cx.costs(), quad));
+        let (is_reused, is_cheap) = (redundant.contains(&quad.id), !cx.costs().is_worth_keeping(func, quad));
         if (is_reused || with_kept && cfg.is_reachable(func.block_of(quad.id)))
             && let Some(paths) = search(func, &cfg, table, &redundant, quad.id)
             && (is_reused || paths.is_conclusive())

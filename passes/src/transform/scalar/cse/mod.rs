@@ -25,9 +25,6 @@ use reuse::Plan;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cse;
 
-/// Removing `t = a + b` where `t` holds that already can make `t * c` available: one level of nesting a round.
-const ROUNDS: usize = 8;
-
 impl FunctionPass for Cse {
     const NAME: &'static str = "cse";
     const SUMMARY: &'static str = "Reuse expressions and loads that are available on every path";
@@ -40,7 +37,9 @@ impl FunctionPass for Cse {
 
 /// Runs the pass. It says nothing of the quads that the caller has `explained`.
 pub(super) fn eliminate(func: &mut Function, cx: &mut Context<'_>, explained: &[QuadId]) {
-    for _ in 0..ROUNDS {
+    // Removing `t = a + b` where `t` holds that already can make `t * c` available: one level of nesting a round.
+    let mut rounds = cx.budget(8, "deeply nested expressions may be computed again");
+    while rounds.spend(1) {
         // Find the redundant computations, choose a register for each one's value, and rewrite them.
         let occurrences = cx.analysis::<Occurrences>(func);
         let plan = Plan::new(func, cx, &occurrences);
@@ -53,5 +52,4 @@ pub(super) fn eliminate(func: &mut Function, cx: &mut Context<'_>, explained: &[
             return;
         }
     }
-    cx.explain_budget(&format!("nested expressions are reused only {ROUNDS} levels deep"));
 }

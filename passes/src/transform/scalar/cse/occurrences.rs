@@ -2,22 +2,13 @@
 
 use std::rc::Rc;
 
-use quad_ir::{Block, Cfg, EntityRef, Function, Op, Operand, Quad, QuadId};
+use quad_ir::{Block, Cfg, EntityRef, Function, Operand, Quad, QuadId};
 use rustc_hash::FxHashSet;
 
-use crate::analysis::{ExprId, ExpressionSets, Expressions, Footprint, MemoryFacts};
+use crate::analysis::{ExprId, ExpressionSets, Expressions, Footprint, MemoryBudget, MemoryFacts};
 use crate::dataflow::{Solution, solve_within};
 use crate::textbook::AvailableExprs;
-use crate::{Analysis, Context, Costs};
-
-/// Limits on the dataflow problem: bits in a set, bits in all sets, and visits to each block.
-const MOST_TRACKED: usize = 1 << 14;
-const MOST_BITS: usize = 1 << 28;
-const MOST_VISITS: usize = 24;
-/// A write may visit a set of loads for each space, so bits times spaces has a limit too.
-const MOST_SPACE_BITS: usize = 1 << 18;
-/// After this many writes in a block, no later load in it is looked for in other blocks.
-const MOST_WRITES: usize = 32;
+use crate::{Analysis, Context};
 
 /// What a computation's own block says about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +65,9 @@ impl Occurrences {
         let mut assigned_at = vec![0; func.reg_bound()];
         let mut computed_at: Vec<(u32, Option<QuadId>)> = vec![(0, None); table.count()];
         let mut unwritten_since = MemoryFacts::default();
+        let memory_budget = MemoryBudget::new(cx);
+        let write_budget =
+            cx.budget(32, "a load after very many writes in its block is not looked for in others");
         let mut writes: Vec<&Footprint> = Vec::new();
         for &block in cx.analysis::<Cfg>(func).reverse_postorder() {
             let block_start = now;
@@ -86,7 +80,7 @@ impl Occurrences {
                     writes.push(written);
                 }
                 if let Some(expression) = table.computed_by(quad.id).filter(|&it| table.is_repeated(it))
-                    && is_worth_reusing(costs, quad)
+                    && costs.is_worth_keeping(func, quad)
                 {
                     let location = table.location(expression);
                     let since = location.map_or(Some(0), |location| unwritten_since.get(location));
@@ -94,7 +88,7 @@ impl Occurrences {
                     let is_unkilled_since =
                         |then| assigned < Some(then) && since.is_some_and(|it| it <= then);
                     let is_unwritten =
-                        |at| writes.len() <= MOST_WRITES && !writes.iter().any(|it| it.may_touch(at));
+                        |at| write_budget.allows(writes.len()) && !writes.iter().any(|it| it.may_touch(at));
                     let in_block = match computed_at[expression.index()] {
                         _ if quad.defs.is_empty() => InBlock::Killed,
                         (then, Some(earlier)) if then > block_start && is_unkilled_since(then) => {
@@ -111,7 +105,7 @@ impl Occurrences {
                         computed_at[expression.index()] = (now, Some(quad.id));
                     }
                     if let (Some(location), None) = (location, since) {
-                        unwritten_since.insert(location, now);
+                        unwritten_since.insert(location, now, &memory_budget);
                     }
                     all.push(Occurrence { quad: quad.id, block, expression, in_block });
                 }
@@ -131,33 +125,29 @@ impl Occurrences {
         }
         let mut members =
             Vec::from_iter(self.table.iter().filter(|id| matches!(uses[id.index()], (_, true, true))));
-        let (wanted, room) = (members.len(), MOST_TRACKED.min(MOST_BITS / func.block_bound()));
-        members.truncate(room);
-        let (mut spaces, most_spaces) = (FxHashSet::default(), MOST_SPACE_BITS / members.len().max(1));
+
+        // The problem is bounded in the bits of one set and of all. A write may visit a set of loads for each space
+        // of memory, so bits times spaces is bounded too.
+        let budget = |amount| cx.budget(amount, "some expressions are reused only within blocks");
+        let bits = budget((1 << 14).min((1 << 28) / func.block_bound()));
+        if !bits.allows(members.len()) {
+            members.truncate(bits.left());
+        }
+        let (mut spaces, room) = (FxHashSet::default(), budget((1 << 18) / members.len().max(1)));
         members.retain(|&member| {
             let space = self.table.location(member).map(|location| location.base.space);
-            space.is_none_or(|it| spaces.contains(&it) || spaces.len() < most_spaces && spaces.insert(it))
+            space.is_none_or(|it| spaces.contains(&it) || room.allows(spaces.len() + 1) && spaces.insert(it))
         });
-        if members.len() < wanted {
-            let left_out = wanted - members.len();
-            cx.explain_budget(&format!("{left_out} expressions are reused only within blocks"));
-        }
         if members.is_empty() {
             return None;
         }
+        let visits = budget(24 * func.block_bound() + 1000);
         let analysis = AvailableExprs(ExpressionSets::of(func, Rc::clone(&self.table), members));
-        let visits = MOST_VISITS * func.block_bound() + 1000;
-        let solution = solve_within(analysis, func, &cx.analysis::<Cfg>(func), visits);
-        solution.inspect_err(|_| cx.explain_budget("expressions are reused only within blocks")).ok()
+        solve_within(analysis, func, &cx.analysis::<Cfg>(func), visits).ok()
     }
 }
 
 /// What a computation leaves its value in: the register that it defines, or what it stores.
 pub(super) fn result(quad: Quad<'_>) -> Operand {
     quad.def().map_or_else(|| quad.operands[quad.operands.len() - 1], Operand::from)
-}
-
-/// On a stack machine, keeping a global in a register takes as many instructions as reading it again.
-pub(super) fn is_worth_reusing(costs: &Costs, quad: Quad<'_>) -> bool {
-    !(costs.is_stack_machine && matches!(quad.op, Op::GetGlobal(_) | Op::SetGlobal(_)))
 }

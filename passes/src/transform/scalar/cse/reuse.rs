@@ -8,8 +8,8 @@ use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Op, Operand, Place, QuadI
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::occurrences::{InBlock, Occurrence, Occurrences, result};
-use crate::Context;
 use crate::analysis::{ExprId, Expressions};
+use crate::{Budget, Context};
 
 /// The edits to make, which wait until all are known.
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Plan {
         }
 
         let (cfg, originals) = (cx.analysis::<Cfg>(func), Groups::new(occurrences.table.count(), &originals));
-        let (mut search, assignments) = (Search::new(func), Assignments::new(func, &occurrences.table));
+        let (mut search, assignments) = (Search::new(func, cx), Assignments::new(func, &occurrences.table));
         across_blocks.sort_by_key(|at| at.expression);
         for group in across_blocks.chunk_by(|a, b| a.expression == b.expression) {
             let expression = group[0].expression;
@@ -97,25 +97,26 @@ struct Search {
     /// For each block, the last expression whose search passed it, and its last computation of one.
     visited: Vec<Option<ExprId>>,
     computed: Vec<Option<(ExprId, QuadId)>>,
-    budget: usize,
+    budget: Budget,
 }
 
 impl Search {
-    fn new(func: &Function) -> Search {
+    fn new(func: &Function, cx: &Context<'_>) -> Search {
+        let budget = cx.budget(64 * func.quad_count(), "some values are saved where no reuse needs them");
         let blocks = func.block_bound();
-        Search { visited: vec![None; blocks], computed: vec![None; blocks], budget: 64 * func.quad_count() }
+        Search { visited: vec![None; blocks], computed: vec![None; blocks], budget }
     }
 
     /// The `originals` that reach any of `redundant`. Past the budget, it gives them all.
     fn sources(&mut self, cfg: &Cfg, originals: &[(Block, QuadId)], redundant: &[Occurrence]) -> Vec<QuadId> {
-        if originals.len() == 1 || self.budget == 0 {
+        if originals.len() == 1 || !self.budget.allows(1) {
             return originals.iter().map(|&(_, quad)| quad).collect();
         }
         let expression = redundant[0].expression;
         originals.iter().for_each(|&(block, quad)| self.computed[block.index()] = Some((expression, quad)));
         let (mut found, mut work) = (Vec::new(), Vec::from_iter(redundant.iter().map(|at| at.block)));
         while let Some(block) = work.pop() {
-            self.budget = self.budget.saturating_sub(cfg.predecessors(block).len());
+            _ = self.budget.spend(cfg.predecessors(block).len());
             for &source in cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source)) {
                 match self.computed[source.index()] {
                     _ if self.visited[source.index()].replace(expression) == Some(expression) => {}

@@ -33,7 +33,7 @@ impl Marks {
         };
         for &block in cfg.reverse_postorder() {
             for quad in func.quads(block).filter(|quad| !quad.op.is_terminator()) {
-                if safe.effects(func, quad, cx).is_removable() || stores.set_aside(func, quad) {
+                if !safe.effects(func, quad, cx).is_observable() || stores.set_aside(func, quad) {
                     marks.candidates.push(quad.id);
                 } else {
                     marks.mark(func, quad.id);

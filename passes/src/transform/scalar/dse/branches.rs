@@ -9,9 +9,6 @@ use quad_ir::{Block, Cfg, EntityRef, EntitySet, Function, Groups, Op, QuadId, Se
 use super::assignments::Marks;
 use crate::Context;
 
-/// How many blocks the search for postdominators may pass, for each block of the function.
-const STEPS_PER_BLOCK: usize = 16;
-
 /// The optional branches of a function, each known by its block.
 #[derive(Default)]
 pub(super) struct Branches {
@@ -28,8 +25,8 @@ impl Branches {
         // The postdominator tree, cut at each block that has an effect or closes a cycle.
         let mut parent: Vec<PackedOption<Block>> = vec![None.into(); func.block_bound()];
         let (mut postdominators, mut controllers) = (SecondaryMap::new(), Vec::new());
-        let steps = STEPS_PER_BLOCK * func.block_bound() + 1000;
-        let mut budget = cx.budget(steps, "some branches stay that may decide nothing");
+        let mut budget =
+            cx.budget(16 * func.block_bound() + 1000, "some branches stay that may decide nothing");
         for &block in cfg.reverse_postorder().iter().rev() {
             let (op, targets, known) = (func.terminator(block).op, cfg.successors(block), controllers.len());
             // Each block that is passed on the way to the common ancestor depends on this branch.

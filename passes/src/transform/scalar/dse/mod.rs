@@ -1,9 +1,9 @@
 //! Dead-store elimination: removes the assignments, stores and branches that nothing observable needs.
 //!
 //! ```text
-//! t = a * b        =>
-//! p[0] = t
-//! p[0] = a             p[0] = a
+//! t = a * b
+//! p[0] = t     =>
+//! p[0] = a           p[0] = a
 //! ```
 //!
 //! This is mark and sweep on SSA form (Cytron and others, 1991, section 7.1). It marks the quads that have an

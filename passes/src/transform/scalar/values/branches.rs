@@ -38,12 +38,12 @@ impl Walk<'_, '_> {
         targets: [Block; 2],
     ) -> Option<(Number, bool)> {
         /// How many conversions and negations of a condition are seen through.
-        const MOST_LAYERS: usize = 8;
+        const DEPTH: usize = 8;
         let either = Range::full(Type::BOOL);
         // The branch goes to its first target when `tested` is `wanted`.
         let (mut tested, mut wanted) = (Form::Computed(written, either), true);
         let mut own_reads = 0;
-        for _ in 0..MOST_LAYERS {
+        for _ in 0..DEPTH {
             if let Form::Computed(operation, _) = tested {
                 (tested, wanted) = match self.as_test_of_bool(operation) {
                     Some((condition, holds)) => (Form::Known(condition), wanted == holds),
@@ -82,7 +82,7 @@ impl Walk<'_, '_> {
                     .unwrap_or_else(|| self.numbers.result(operation, Type::BOOL, self.block));
                 let is_kept_anyway =
                     self.numbers.nodes[condition].readers > own_reads && self.holder(condition).is_some();
-                if !(self.jobs.gvn && self.cx.costs().branches_compare_apart && is_kept_anyway) {
+                if !(self.jobs.gvn && self.cx.costs().branch_comparison > 0 && is_kept_anyway) {
                     return self
                         .branch_on_test(id, operation, wanted, targets)
                         .map(|first| (condition, first));
@@ -113,8 +113,8 @@ impl Walk<'_, '_> {
     fn worth_looking_into(&self, condition: Number) -> Option<Operation> {
         let (operator, args) = self.numbers.computation(condition).filter(|_| self.jobs.algebra)?;
         let is_free = match operator {
-            Operator::Not => !self.cx.costs().is_stack_machine,
-            _ if operator.is_comparison() => !self.cx.costs().branches_compare_apart,
+            Operator::Not => self.cx.costs().is_keeping_free(),
+            _ if operator.is_comparison() => self.cx.costs().branch_comparison == 0,
             _ => return None,
         };
         let is_possible = args.iter().all(|&arg| self.is_at_hand(arg));

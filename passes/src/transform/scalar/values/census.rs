@@ -5,7 +5,7 @@ use quad_ir::{EntityRef, Function, Op, Operand, Operator, Quad, Reg, Type};
 use crate::analysis::Range;
 
 /// How many copies in a row a width is followed through.
-const MOST_SWEEPS: usize = 4;
+const COPY_DEPTH: usize = 4;
 const ANY_WIDTH: u8 = 64;
 
 /// The counts for one register.
@@ -43,10 +43,10 @@ impl Census {
                 }
             }
         }
-        for sweep in 0..=MOST_SWEEPS {
+        for sweep in 0..=COPY_DEPTH {
             let mut is_stable = true;
             for &(target, source) in &copies {
-                let width = if sweep == MOST_SWEEPS { ANY_WIDTH } else { entries[source.index()].width };
+                let width = if sweep == COPY_DEPTH { ANY_WIDTH } else { entries[source.index()].width };
                 if width > entries[target.index()].width {
                     (entries[target.index()].width, is_stable) = (width, false);
                 }

@@ -1,4 +1,4 @@
-//! What the walk carries along edges: the numbers that reach each join, memory, and branch conditions.
+//! What the walk carries along edges: the numbers that reach each phi, memory, and branch conditions.
 
 use std::rc::Rc;
 
@@ -7,16 +7,14 @@ use quad_ir::{Block, Cfg, EntityRef, Function, Op};
 use super::numbers::Number;
 use super::walk::Walk;
 use crate::Context;
-use crate::analysis::{Dominators, Joins, MemoryFacts, Range};
+use crate::analysis::{Dominators, MemoryFacts, PhiPlacement, Range};
 
 pub(super) struct Edges {
     cfg: Rc<Cfg>,
     dominators: Rc<Dominators>,
-    joins: Rc<Joins>,
+    placement: Rc<PhiPlacement>,
     blocks: Vec<Incoming>,
-    /// How many of those have memory.
-    waiting: usize,
-    /// For each join: the number that every edge so far has brought, if one, and bounds on all that came.
+    /// For each phi: the number that every edge so far has brought, if one, and bounds on all that came.
     arrived: Vec<(Option<Number>, Range)>,
 }
 
@@ -34,15 +32,14 @@ struct Incoming {
 
 impl Edges {
     pub(super) fn new(func: &Function, cx: &mut Context<'_>) -> Edges {
-        let (cfg, joins) = (cx.analysis::<Cfg>(func), cx.analysis::<Joins>(func));
-        let arrived = vec![(None, Range::only(0)); joins.count()];
+        let (cfg, placement) = (cx.analysis::<Cfg>(func), cx.analysis::<PhiPlacement>(func));
+        let arrived = vec![(None, Range::only(0)); placement.count()];
         let mut edges = Edges {
             blocks: vec![Incoming::default(); func.block_bound()],
-            waiting: 0,
             arrived,
             cfg,
             dominators: cx.analysis(func),
-            joins,
+            placement,
         };
         for block in func.blocks() {
             if !edges.cfg.is_reachable(block) {
@@ -60,7 +57,7 @@ impl Edges {
     pub(super) fn arrive(&mut self, walk: &mut Walk<'_, '_>) -> bool {
         let block = walk.block;
         let incoming = std::mem::take(&mut self.blocks[block.index()]);
-        self.waiting -= usize::from(incoming.memory.is_some());
+        incoming.memory.iter().for_each(|_| walk.memory_budget.release());
         let is_complete =
             incoming.seen as usize == self.cfg.predecessors(block).len() && block != walk.func.entry();
         let is_below_dead =
@@ -71,15 +68,15 @@ impl Edges {
             self.pass_over(block);
             return false;
         }
-        for (&reg, join) in self.joins.at(block).iter().zip(self.joins.numbers(block)) {
-            let number = match self.arrived[join] {
+        for (&reg, phi) in self.placement.at(block).iter().zip(self.placement.numbers(block)) {
+            let number = match self.arrived[phi] {
                 (Some(number), _) if is_complete => {
                     walk.assign(reg, number);
                     number
                 }
                 _ => walk.assign_unknown(reg),
             };
-            let bounds = if is_complete { Some(self.arrived[join].1) } else { walk.census.of(reg).range() };
+            let bounds = if is_complete { Some(self.arrived[phi].1) } else { walk.census.of(reg).range() };
             if let Some(bounds) = bounds.filter(|_| walk.jobs.ranges) {
                 walk.knowledge.narrow(&walk.numbers, number, bounds);
             }
@@ -116,17 +113,13 @@ impl Edges {
             };
             if let Some(memory) = &mut incoming.memory {
                 memory.retain(|location, number| walk.memory.get(location) == Some(*number));
-            } else if is_first
-                && !walk.memory.is_empty()
-                && self.waiting < MemoryFacts::<Number>::MOST_WAITING
-            {
-                self.waiting += 1;
-                incoming.memory = Some(Box::new(walk.memory.carried()));
+            } else if is_first && !walk.memory.is_empty() {
+                incoming.memory = walk.memory_budget.carry(&walk.memory).map(Box::new);
             }
-            for (&reg, join) in self.joins.at(target).iter().zip(self.joins.numbers(target)) {
-                let number = walk.contents.get(reg).expect("a register with joins is tracked from the entry");
+            for (&reg, phi) in self.placement.at(target).iter().zip(self.placement.numbers(target)) {
+                let number = walk.renaming.get(reg).expect("a register with phis is tracked from the entry");
                 let range = walk.knowledge.range(&walk.numbers, number);
-                self.arrived[join] = match self.arrived[join] {
+                self.arrived[phi] = match self.arrived[phi] {
                     _ if is_first => (Some(number), range),
                     (same, bounds) => (same.filter(|&same| same == number), bounds.hull(range)),
                 };

@@ -109,9 +109,9 @@ impl Knowledge {
     /// Records that the `bool` `condition` is `holds`, and what follows for the values that it tests.
     pub(super) fn assume(&mut self, numbers: &Numbers, condition: Number, holds: bool) {
         /// How many parts of a compound condition are looked at.
-        const MOST_PARTS: usize = 8;
+        const PARTS: usize = 8;
         let mut parts = smallvec::SmallVec::<[_; 4]>::from_slice(&[(condition, holds)]);
-        for _ in 0..MOST_PARTS {
+        for _ in 0..PARTS {
             let Some((condition, holds)) = parts.pop() else { return };
             self.narrow(numbers, condition, Range::only(holds.into()));
             match (numbers.computation(condition), holds) {

@@ -79,7 +79,7 @@ impl Walk<'_, '_> {
             None => {
                 let number = self.assign_unknown(target);
                 self.knowledge.narrow(&self.numbers, number, range);
-                self.memory.insert(&location, number);
+                self.memory.insert(&location, number, &self.memory_budget);
                 self.note_origin(number, id);
             }
         }
@@ -106,7 +106,7 @@ impl Walk<'_, '_> {
                 at,
             ));
             if let Some((location, value)) = stored {
-                self.memory.insert(&location, value);
+                self.memory.insert(&location, value, &self.memory_budget);
             }
         }
         for index in 0..self.func.quad(id).defs.len() {

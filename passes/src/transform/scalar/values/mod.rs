@@ -8,7 +8,7 @@
 //!
 //! The walk goes down the dominator tree and gives every value a [number](numbers). Two quads get the same
 //! number only if they apply the same operation to the same numbers, so equal numbers are equal values. A
-//! register is read for a number only while it [still holds it](crate::analysis::Contents), so the walk never
+//! register is read for a number only while it [still holds it](crate::analysis::Renaming), so the walk never
 //! reads a register that the program had not set. Around a loop nothing is assumed: its joins get new numbers.
 //!
 //! - `algebra` folds literals and applies the [rule table](rules), each row of which is an identity.

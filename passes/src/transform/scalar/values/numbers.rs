@@ -5,9 +5,7 @@ use quad_ir::{Block, Const, Function, Op, Operand, Operator, PrimaryMap, Type};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::analysis::OperationIndex;
-
-/// This many literals fill a table that still fits in the cache.
-const RECENT_LITERALS: usize = 28_000;
+use crate::{Budget, Context};
 
 /// A value, whichever registers hold it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -111,17 +109,19 @@ pub(super) struct Numbers {
     /// which only hides that two operations are the same.
     literals: FxHashMap<Operand, Number>,
     older_literals: FxHashMap<Operand, Number>,
-    pub(super) has_forgotten: bool,
+    /// For both tables together. Each then still fits in the cache.
+    budget: Budget,
     operations: OperationIndex<Number>,
 }
 
 impl Numbers {
-    pub(super) fn new(func: &Function, expected: usize) -> Numbers {
+    pub(super) fn new(func: &Function, cx: &Context<'_>, expected: usize) -> Numbers {
         Numbers {
             nodes: PrimaryMap::with_capacity(expected + expected / 4),
             literals: FxHashMap::with_capacity_and_hasher((func.quad_count() / 8).min(256), FxBuildHasher),
             older_literals: FxHashMap::default(),
-            has_forgotten: false,
+            budget: cx
+                .budget(56_000, "an operation on a literal is reused only if that literal was seen lately"),
             operations: OperationIndex::new(expected),
         }
     }
@@ -143,8 +143,8 @@ impl Numbers {
         };
         let known = self.older_literals.get(&operand).copied();
         let number = known.unwrap_or_else(|| self.nodes.push(Node::new(Origin::Literal(value), value.ty())));
-        if self.literals.len() == RECENT_LITERALS {
-            self.has_forgotten |= !self.older_literals.is_empty();
+        if self.literals.len() >= self.budget.left() / 2 {
+            _ = self.budget.allows(self.literals.len() + self.older_literals.len() + 1);
             std::mem::swap(&mut self.literals, &mut self.older_literals);
             self.literals.clear();
         }

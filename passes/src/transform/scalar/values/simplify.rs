@@ -9,7 +9,7 @@ use super::walk::Walk;
 use crate::analysis::Range;
 
 /// How many rules may apply to one quad, one after another.
-const MOST_STEPS: usize = 6;
+const REWRITE_DEPTH: usize = 6;
 
 /// The simplest form that was found. All numbers in it are at hand.
 #[derive(Clone, Copy)]
@@ -68,7 +68,9 @@ impl Walk<'_, '_> {
                 }
                 return Form::Known(self.literal(value));
             }
-            match (step < MOST_STEPS).then(|| self.apply_a_rule(id, operation, traits, ty, is_test)).flatten()
+            match (step < REWRITE_DEPTH)
+                .then(|| self.apply_a_rule(id, operation, traits, ty, is_test))
+                .flatten()
             {
                 Some(Form::Computed(next, _)) => operation = self.as_sum(next),
                 Some(known) => return known,
@@ -167,12 +169,12 @@ impl Walk<'_, '_> {
             _ => true,
         };
         let leaves = || rule.leaves.iter().filter_map(|variable| found.bindings[variable.slot()]);
-        // Reaching past a value that stays would keep its operand alive beside it. That costs a stack machine
-        // an instruction, and anywhere costs a copy if the operand is about to be assigned again.
+        // Reaching past a value that stays would keep its operand alive beside it. That is not free on every
+        // target, and anywhere costs a copy if the operand is about to be assigned again.
         let pays = match rule.new_operations {
             0 => true,
             1 => {
-                !found.is_shared || !costs.is_stack_machine && !leaves().any(|leaf| self.is_reassigned(leaf))
+                !found.is_shared || costs.is_keeping_free() && !leaves().any(|leaf| self.is_reassigned(leaf))
             }
             _ => !found.is_distant,
         };

@@ -14,7 +14,9 @@ use super::knowledge::Knowledge;
 use super::numbers::{Number, Numbers, Operation};
 use super::simplify::Form;
 use crate::Context;
-use crate::analysis::{Contents, Dominators, Joins, MemoryFacts, Range, Regions, Scoped};
+use crate::analysis::{
+    Dominators, MemoryBudget, MemoryFacts, PhiPlacement, Range, Regions, Renaming, Scoped,
+};
 
 pub(super) struct Walk<'a, 'm> {
     pub(super) jobs: Values,
@@ -23,10 +25,11 @@ pub(super) struct Walk<'a, 'm> {
     pub(super) numbers: Numbers,
     pub(super) knowledge: Knowledge,
     pub(super) memory: MemoryFacts<Number>,
+    pub(super) memory_budget: MemoryBudget,
     /// For each linear address, how many bytes from it an access has shown to exist.
     pub(super) reached: Scoped<Number, u32>,
     pub(super) regions: Rc<Regions>,
-    pub(super) contents: Contents<Number>,
+    pub(super) renaming: Renaming<Number>,
     /// For each number, the register to read it from, if that still holds it.
     holders: Scoped<Number, PackedOption<Reg>>,
     pub(super) census: Census,
@@ -36,17 +39,18 @@ pub(super) struct Walk<'a, 'm> {
 }
 
 pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
-    let (dominators, joins) = (cx.analysis::<Dominators>(func), cx.analysis::<Joins>(func));
+    let (dominators, placement) = (cx.analysis::<Dominators>(func), cx.analysis::<PhiPlacement>(func));
     let mut edges = Edges::new(func, cx);
-    let expected = func.quad_count() + joins.count() + joins.entry_regs().len();
+    let expected = func.quad_count() + placement.count() + placement.entry_regs().len();
     let mut walk = Walk {
         jobs,
-        numbers: Numbers::new(func, expected),
+        numbers: Numbers::new(func, cx, expected),
         knowledge: Knowledge::new(expected),
         memory: MemoryFacts::default(),
+        memory_budget: MemoryBudget::new(cx),
         reached: Scoped::new(0, 0),
         regions: cx.analysis(func),
-        contents: Contents::new(func, cx),
+        renaming: Renaming::new(func, cx),
         holders: Scoped::new(expected, None.into()),
         census: Census::new(func),
         origins: Scoped::new(0, None),
@@ -54,11 +58,11 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
         func,
         cx,
     };
-    joins.entry_regs().iter().for_each(|&reg| _ = walk.assign_unknown(reg));
+    placement.entry_regs().iter().for_each(|&reg| _ = walk.assign_unknown(reg));
 
     for &block in dominators.preorder() {
         walk.block = block;
-        walk.contents.enter(block);
+        walk.renaming.enter(block);
         walk.holders.enter(dominators.span(block));
         walk.reached.enter(dominators.span(block));
         walk.origins.enter(dominators.span(block));
@@ -77,16 +81,13 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
             }
         }
     }
-    if walk.numbers.has_forgotten {
-        walk.cx.explain_budget("an operation on a literal is reused only if that literal was seen lately");
-    }
 }
 
 impl Walk<'_, '_> {
     /// The register that holds `number` here.
     #[inline]
     pub(super) fn holder(&self, number: Number) -> Option<Reg> {
-        self.holders.get(number).expand().filter(|&reg| self.contents.get(reg) == Some(number))
+        self.holders.get(number).expand().filter(|&reg| self.renaming.get(reg) == Some(number))
     }
 
     /// Whether a quad here can have `number` as an operand.
@@ -116,7 +117,7 @@ impl Walk<'_, '_> {
 
     #[inline]
     pub(super) fn assign(&mut self, reg: Reg, number: Number) {
-        self.contents.set(reg, number);
+        self.renaming.set(reg, number);
         let readers = &mut self.numbers.nodes[number].readers;
         *readers = readers.saturating_add(self.census.of(reg).reads);
         if self.holder(number).is_none() {
@@ -127,7 +128,7 @@ impl Walk<'_, '_> {
     #[inline]
     pub(super) fn assign_unknown(&mut self, reg: Reg) -> Number {
         let number = self.numbers.unknown(self.func.type_of(reg));
-        self.contents.set(reg, number);
+        self.renaming.set(reg, number);
         self.holders.set(number, reg.into());
         self.numbers.nodes[number].readers = self.census.of(reg).reads;
         number
@@ -143,12 +144,12 @@ impl Walk<'_, '_> {
                 args.push(self.numbers.literal(self.func, old));
                 continue;
             };
-            let number = self.contents.get(reg).unwrap_or_else(|| self.assign_unknown(reg));
+            let number = self.renaming.get(reg).unwrap_or_else(|| self.assign_unknown(reg));
             args.push(number);
             let better = match (self.numbers.constant(number), self.holders.get(number).expand()) {
                 (Some(value), _) => Some(self.func.literal(value)),
                 (None, Some(holder)) if holder == reg => None,
-                (None, Some(holder)) if self.contents.get(holder) == Some(number) => Some(holder.into()),
+                (None, Some(holder)) if self.renaming.get(holder) == Some(number) => Some(holder.into()),
                 (None, _) => {
                     self.holders.set(number, reg.into());
                     None
@@ -201,7 +202,7 @@ impl Walk<'_, '_> {
     /// Handles a quad that is, or has become, a copy of `number`.
     #[inline]
     fn copy(&mut self, id: QuadId, target: Reg, number: Number) {
-        if self.contents.get(target) == Some(number) {
+        if self.renaming.get(target) == Some(number) {
             self.cx.explain(self.func, id, |show| {
                 format!("`{}` holds that value already; removed", show.operand(target))
             });
@@ -229,12 +230,13 @@ impl Walk<'_, '_> {
     /// Makes a quad a copy of `number`, if that is held and reading it is no dearer than the quad.
     #[inline]
     pub(super) fn reuse(&mut self, id: QuadId, target: Reg, number: Number) {
-        let is_one_instruction = self.cx.costs().is_stack_machine && self.func.quad(id).operands.is_empty();
         if !self.jobs.gvn || !self.is_at_hand(number) {
             self.note_origin(number, id);
             return self.assign(target, number);
         }
-        if is_one_instruction && self.numbers.constant(number).is_none() {
+        if self.numbers.constant(number).is_none()
+            && !self.cx.costs().is_worth_keeping(self.func, self.func.quad(id))
+        {
             self.holders.set(number, target.into());
             return self.assign(target, number);
         }
@@ -290,13 +292,6 @@ impl Walk<'_, '_> {
         let number = self.numbers.result(operation, self.func.type_of(target), self.block);
         if self.jobs.ranges {
             self.knowledge.narrow(&self.numbers, number, range);
-        }
-        // A stack machine's `bool` is an `int` already, so keeping the conversion would only cost a register.
-        let is_free = operation.op == Op::Compute(Operator::ToInt)
-            && self.numbers.ty(operation.args()[0]) == quad_ir::Type::BOOL;
-        if is_free && self.cx.costs().is_stack_machine {
-            self.holders.set(number, target.into());
-            return self.assign(target, number);
         }
         self.reuse(id, target, number);
     }

@@ -107,7 +107,7 @@ impl Stackifier<'_> {
         let node = self.node(index);
         let results = node.results..node.results + node.quad.defs.len() as u32;
         let is_needed = node.quad.op.is_terminator()
-            || !self.effects[index as usize].is_removable()
+            || self.effects[index as usize].is_observable()
             || results.clone().any(|result| self.value(result).is_stored);
         if !is_needed {
             for position in node.operands..node.operands + node.quad.operands.len() as u32 {

@@ -9,7 +9,9 @@ use quad_ir::{Block, Cfg, Effects, Function, Op, QuadId};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
-use crate::analysis::{Base, Footprint, Location, MemoryFacts, Regions, SafeQuads, Space, Ssa, Term};
+use crate::analysis::{
+    Base, Footprint, Location, MemoryBudget, MemoryFacts, Regions, SafeQuads, Space, Ssa, Term,
+};
 
 /// The store or `free` that makes a location dead.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,11 +35,13 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> FxHashMap<QuadId, O
     let (mut overwritten, mut dead) = (FxHashMap::default(), Dead::default());
     // What is dead on entry to each block, and how many of its predecessors have yet to be walked.
     let mut dead_in = FxHashMap::<Block, (Dead, usize)>::default();
+    let mut budget = MemoryBudget::new(cx);
     for &block in cfg.reverse_postorder().iter().rev() {
         dead.intersect(cfg.successors(block).iter().map(|next| Some(&dead_in.get(next)?.0)));
         for next in cfg.successors(block) {
             if dead_in.get_mut(next).is_some_and(|(_, left)| std::mem::replace(left, *left - 1) == 1) {
                 dead_in.remove(next);
+                budget.release();
             }
         }
         for quad in func.quads(block).rev() {
@@ -60,25 +64,26 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> FxHashMap<QuadId, O
             if effects.intersects(Effects::MAY_LEAVE) {
                 dead.locations.forget(&Footprint::Shared(Effects::READS));
             }
-            if !effects.is_removable() {
+            if effects.is_observable() {
                 dead.next_store = stored;
             }
             let overwriter = Overwriter { quad: quad.id, is_on_every_path: true };
             if let Some(stored) = stored {
                 // If this store traps it writes nothing, so it hides only a store that would have trapped too.
-                dead.locations.insert(&if may_trap { exactly(&stored) } else { stored }, overwriter);
+                dead.locations.insert(&if may_trap { exactly(&stored) } else { stored }, overwriter, &budget);
             } else if quad.op == Op::Free
                 && let Some(region) = regions.of(func, quad.operands[0])
             {
                 let pointer = Term::of_operand(func, &ssa, quad.id, 0).name;
-                dead.locations.insert(&whole_object(Space::Objects(region), pointer), overwriter);
+                dead.locations.insert(&whole_object(Space::Objects(region), pointer), overwriter, &budget);
             }
         }
-        if !dead.locations.is_empty() && dead_in.len() < MemoryFacts::<QuadId>::MOST_WAITING {
-            let is_unwalked = |&&it: &&Block| cfg.is_reachable(it) && cfg.rank(it) < cfg.rank(block);
-            if let left @ 1.. = cfg.predecessors(block).iter().filter(is_unwalked).count() {
-                dead_in.insert(block, (Dead { locations: dead.locations.carried(), ..dead }, left));
-            }
+        let is_unwalked = |&&it: &&Block| cfg.is_reachable(it) && cfg.rank(it) < cfg.rank(block);
+        if !dead.locations.is_empty()
+            && let left @ 1.. = cfg.predecessors(block).iter().filter(is_unwalked).count()
+            && let Some(locations) = budget.carry(&dead.locations)
+        {
+            dead_in.insert(block, (Dead { locations, ..dead }, left));
         }
     }
     overwritten
