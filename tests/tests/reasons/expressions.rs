@@ -13,11 +13,11 @@ pub const KINDS: &[Kind] = &[
     ("`{}` is available from {}; reused", |c| Some(is_available_from(c) && is_replaced(c))),
     ("`{}` is available on every path to here; reused", |c| Some(is_available(c) && is_replaced(c))),
     ("`{}` is available from {}, but past the work budget; kept", |c| {
-        // The smallest cap is 32 writes in a block.
-        Some(is_available_from(c) && !is_replaced(c) && c.func().quad_count() > 32)
+        Some(is_available_from(c) && !is_replaced(c) && crate::can_meet_a_budget(c))
     }),
     ("`{}` is available from {}, but is as cheap to read again; kept", |c| {
-        let is_cheap = c.settings.costs.is_stack_machine && matches!(c.quad().op, Op::GetGlobal(_));
+        let is_cheap = c.settings.costs.register > 0
+            && matches!(c.quad().op, Op::GetGlobal(_) | Op::Compute(quad_ir::Operator::ToInt));
         Some(is_available_from(c) && !is_replaced(c) && is_cheap)
     }),
     ("`{}` is computed on {}, but not on every path to here; kept", |c| {

@@ -28,8 +28,12 @@ type Kind = (&'static str, fn(&Claim<'_>) -> Verdict);
 /// Whether a claim is true; `None` if it is about values and no run put it to the test.
 type Verdict = Option<bool>;
 
-/// No sample is large enough to run out of an ordinary budget.
-const OVER_BUDGET: Kind = ("over the work budget, so {}", |c| Some(c.settings.budget_ceiling.is_some()));
+const OVER_BUDGET: Kind = ("over the work budget, so {}", |c| Some(can_meet_a_budget(c)));
+
+/// Unless they are shrunk, the budgets that these samples meet take more than 32 quads.
+fn can_meet_a_budget(claim: &Claim<'_>) -> bool {
+    claim.settings.budget_ceiling.is_some() || claim.func().quad_count() > 32
+}
 
 fn kinds() -> impl Iterator<Item = &'static Kind> {
     [expressions::KINDS, registers::KINDS, memory::KINDS, flow::KINDS, loops::KINDS, program::KINDS]

@@ -28,7 +28,7 @@ pub const KINDS: &[Kind] = &[
     }),
     ("`{}` is not live after `{}`; removed", |c| Some(c.quad().def() == c.reg(0) && is_unused(c))),
     ("`{}` has no effect and no live result; removed", |c| {
-        Some(c.effects(c.quad()).is_removable() && is_unused(c))
+        Some(!c.effects(c.quad()).is_observable() && is_unused(c))
     }),
     // copy-prop
     ("`{}` is a copy of `{}` from {}; replaced", |c| {
@@ -62,17 +62,17 @@ pub const KINDS: &[Kind] = &[
     // dse
     ("`{}` gives a value that nothing observable depends on; removed", |c| {
         // It may have been proved not to trap.
-        let is_harmless = (c.effects(c.quad()) - Effects::MAY_TRAP).is_removable();
+        let is_harmless = !(c.effects(c.quad()) - Effects::MAY_TRAP).is_observable();
         Some(is_harmless && c.quad().def().is_some() && is_unused(c) && c.is_removed(c.quad().id))
     }),
     ("`{}` has no effect and no result that is needed; removed", |c| {
-        Some(c.effects(c.quad()).is_removable() && is_unused(c) && c.is_removed(c.quad().id))
+        Some(!c.effects(c.quad()).is_observable() && is_unused(c) && c.is_removed(c.quad().id))
     }),
     ("`{}` gives an unused value, but may trap or throw; kept", |c| {
         Some(c.effects(c.quad()).intersects(Effects::MAY_TRAP | Effects::MAY_THROW) && is_unused(c))
     }),
     ("`{}` gives an unused value, but may have an effect or never return; kept", |c| {
-        Some(!c.effects(c.quad()).is_removable() && is_unused(c))
+        Some(c.effects(c.quad()).is_observable() && is_unused(c))
     }),
     // sink
     ("`{}` is needed only by way of `{}`; moved there", |c| {

@@ -79,22 +79,18 @@ fn cse_reuses_every_available_expression() {
 }
 
 #[test]
-fn copy_prop_leaves_no_use_of_an_available_copy() {
-    // Where `x = y` meets `y = x` the two passes keep different registers, so their edits cannot be matched.
-    let mut changes = 0;
-    for_each_function(|seed, original, cx| {
-        let finds_work = |func: &Function, cx: &mut Context<'_>| {
-            let mut func = func.clone();
-            let before = func.version();
-            copy_prop::TextbookCopyProp.run(&mut func, cx);
-            func.version() != before
+fn copy_prop_replaces_every_use_of_an_available_copy() {
+    compare(copy_prop::TextbookCopyProp, 1, CopyProp, |quad, book, fast| {
+        let is_kept =
+            |func: &Function, index: usize| func.quad(quad.id).operands[index] == quad.operands[index];
+        // After `y = x`, the fast pass goes one better: it removes `x = y`, and then `x` is no copy.
+        let lost_its_copy = |index: usize| {
+            let mut removed = book.all_quads().filter(|it| !fast.has_quad(it.id));
+            removed.any(|it| it.def() == quad.operands[index].reg())
         };
-        let mut by_fast = original.clone();
-        CopyProp.run(&mut by_fast, cx);
-        changes += u64::from(finds_work(original, cx));
-        assert!(!finds_work(&by_fast, cx), "seed {seed}");
+        let keeps_up = |index| is_kept(book, index) || !is_kept(fast, index) || lost_its_copy(index);
+        !fast.has_quad(quad.id) || (0..quad.operands.len()).all(keeps_up)
     });
-    assert!(changes > cases() / 2, "the textbook's pass changed only {changes} functions");
 }
 
 #[test]

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use cranelift_entity::packed_option::ReservedValue;
-use quad_ir::{Block, EntityRef, Function, Groups, Reg};
+use quad_ir::{Block, EntityRef, Function, Groups, Op, Reg};
 
 use crate::analysis::Dominators;
 
@@ -47,7 +47,12 @@ impl Seen {
 }
 
 impl Assignments {
-    pub(super) fn new(func: &Function, dominators: &Dominators) -> Assignments {
+    /// What a quad reads counts as crossing blocks if the quad `extends_reads`.
+    pub(super) fn new(
+        func: &Function,
+        dominators: &Dominators,
+        extends_reads: impl Fn(Op) -> bool,
+    ) -> Assignments {
         let last = Assignment { block: Block::reserved_value(), scope: [0, 0] };
         let unseen = Seen { last, has_earlier: false, crosses_blocks: false, may_be_unset: false };
         let mut regs = vec![unseen; func.reg_bound()];
@@ -58,7 +63,7 @@ impl Assignments {
             for quad in func.quads(block) {
                 for reg in quad.uses() {
                     let seen = &mut regs[reg.index()];
-                    seen.crosses_blocks |= seen.last.block != block;
+                    seen.crosses_blocks |= seen.last.block != block || extends_reads(quad.op);
                     seen.may_be_unset |= position >= seen.last.scope[1];
                 }
                 for &reg in quad.defs {

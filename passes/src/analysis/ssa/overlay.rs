@@ -157,7 +157,7 @@ impl Analysis for Ssa {
     fn compute(func: &Function, cx: &mut Context<'_>) -> Ssa {
         let (cfg, placement) = (cx.analysis::<Cfg>(func), cx.analysis::<PhiPlacement>(func));
         let mut ssa = Ssa::with_room(func, &cfg, &placement);
-        let mut renaming = Renaming::new(func, cx);
+        let mut renaming = Renaming::new(func, cx, &placement);
         for &param in func.params() {
             ssa.assign(&mut renaming, param, Source::Param);
         }

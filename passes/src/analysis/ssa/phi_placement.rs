@@ -11,7 +11,7 @@
 //! wherever paths meet, which is always safe.
 
 use cranelift_entity::packed_option::PackedOption;
-use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Reg};
+use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Op, Reg};
 
 use super::assignments::{Assignment, Assignments};
 use crate::analysis::Dominators;
@@ -30,7 +30,14 @@ pub struct PhiPlacement {
 
 impl Analysis for PhiPlacement {
     fn compute(func: &Function, cx: &mut Context<'_>) -> PhiPlacement {
-        let assignments = Assignments::new(func, &cx.analysis::<Dominators>(func));
+        PhiPlacement::new(func, cx, |_| false)
+    }
+}
+
+impl PhiPlacement {
+    /// Also tracks the operands of each quad that `extends_reads`, for a pass that may read them further on.
+    pub fn new(func: &Function, cx: &mut Context<'_>, extends_reads: impl Fn(Op) -> bool) -> PhiPlacement {
+        let assignments = Assignments::new(func, &cx.analysis::<Dominators>(func), extends_reads);
         let mut tracked: Vec<bool> = assignments.regs().map(|(_, seen)| seen.has_one_source()).collect();
         let (mut entry_regs, mut need_phis) = (func.params().to_vec(), Vec::new());
         for (reg, seen) in assignments.regs().filter(|(_, seen)| seen.crosses_blocks) {
@@ -72,9 +79,7 @@ impl Analysis for PhiPlacement {
         }
         PhiPlacement { phis: Groups::new(func.block_bound(), &phis), tracked, entry_regs, over_budget }
     }
-}
 
-impl PhiPlacement {
     /// The registers whose assignments meet at the top of `block`.
     #[inline]
     pub fn at(&self, block: Block) -> &[Reg] {

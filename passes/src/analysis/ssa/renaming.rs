@@ -25,9 +25,9 @@ pub struct Renaming<T> {
 
 impl<T: Copy> Renaming<T> {
     /// A walk of `func` that has not yet entered a block.
-    pub fn new(func: &Function, cx: &mut Context<'_>) -> Renaming<T> {
+    pub fn new(func: &Function, cx: &mut Context<'_>, placement: &Rc<PhiPlacement>) -> Renaming<T> {
         Renaming {
-            placement: cx.analysis(func),
+            placement: Rc::clone(placement),
             cfg: cx.analysis(func),
             dominators: cx.analysis(func),
             held: Scoped::new(func.reg_bound(), None),

@@ -10,7 +10,9 @@
 //! remembers the stamp of its source: the source is unchanged exactly while it still has that stamp. A phi
 //! is a copy too if the same copy arrives along every edge. The copies are left for `dse`.
 
-use quad_ir::{Block, Cfg, Function, Operand, QuadId, Reg};
+use std::rc::Rc;
+
+use quad_ir::{Block, Cfg, Function, Op, Operand, QuadId, Reg};
 
 use crate::analysis::{Dominators, PhiPlacement, Renaming};
 use crate::{Context, FunctionPass};
@@ -47,8 +49,10 @@ impl FunctionPass for CopyProp {
     const MAY_ADD_EFFECTS: bool = false;
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
-        let (cfg, placement) = (cx.analysis::<Cfg>(func), cx.analysis::<PhiPlacement>(func));
-        let mut walk = Walk { renaming: Renaming::new(func, cx), stamps: 0 };
+        // The source of a copy may come to be read wherever its target is.
+        let (cfg, placement) =
+            (cx.analysis::<Cfg>(func), Rc::new(PhiPlacement::new(func, cx, |op| op == Op::Copy)));
+        let mut walk = Walk { renaming: Renaming::new(func, cx, &placement), stamps: 0 };
         // For each phi, the copy that all edges so far have brought; for each block, how many those are.
         let mut arrived: Vec<Option<Copied>> = vec![None; placement.count()];
         let mut edges_seen = quad_ir::SecondaryMap::<Block, usize>::new();
@@ -109,7 +113,7 @@ impl Walk {
     }
 
     fn visit(&mut self, func: &mut Function, cx: &mut Context<'_>, id: QuadId) {
-        if func.op(id) == quad_ir::Op::End {
+        if func.op(id) == Op::End {
             return;
         }
         let written = func.quad(id).as_copy().map(|(_, source)| source);

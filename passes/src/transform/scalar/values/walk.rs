@@ -50,7 +50,7 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
         memory_budget: MemoryBudget::new(cx),
         reached: Scoped::new(0, 0),
         regions: cx.analysis(func),
-        renaming: Renaming::new(func, cx),
+        renaming: Renaming::new(func, cx, &placement),
         holders: Scoped::new(expected, None.into()),
         census: Census::new(func),
         origins: Scoped::new(0, None),
