@@ -18,7 +18,7 @@ entities! {
     Block "block",
     /// A quad of one function. It stays the same when other quads are inserted, moved or removed.
     QuadId "quad",
-    /// The list of targets of one `switch` or `catch`.
+    /// The list of targets of one `switch`, `catch` or `throw`.
     JumpTable "targets",
     /// A function of the module, with or without a body.
     FuncId "func",
@@ -28,6 +28,10 @@ entities! {
     GlobalId "global",
     /// A run of constant cells.
     DataId "data",
+    /// A declared record, array or function type.
+    TypeId "type",
+    /// A kind of exception.
+    TagId "tag",
     /// An operation that is known only by its declared effects.
     IntrinsicId "intrinsic",
 }
@@ -56,4 +60,10 @@ narrow_entities! {
     MemoryId(u8),
     /// A table of references.
     TableId(u16),
+}
+
+impl TypeId {
+    pub(crate) const fn from_index(index: u32) -> TypeId {
+        TypeId(index)
+    }
 }

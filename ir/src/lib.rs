@@ -45,6 +45,6 @@ pub use function::*;
 pub use groups::Groups;
 pub use module::*;
 pub use quad::*;
-pub use types::{Type, TypeSet};
+pub use types::{Family, Heap, Managed, Type, TypeSet};
 pub use verify::{verify, verify_function};
 pub use visit::{Visitor, walk};

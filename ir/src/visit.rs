@@ -27,12 +27,12 @@ pub trait Visitor {
         self.visit_quad(quad);
     }
 
-    /// A read of a cell, of linear memory or of a global.
+    /// A read of a cell, a field, an element, linear memory or a global.
     fn visit_load(&mut self, quad: Quad<'_>) {
         self.visit_memory(quad);
     }
 
-    /// A write to a cell, to linear memory or to a global.
+    /// A write to a cell, a field, an element, linear memory or a global.
     fn visit_store(&mut self, quad: Quad<'_>) {
         self.visit_memory(quad);
     }
@@ -61,13 +61,20 @@ pub fn walk(func: &Function, visitor: &mut impl Visitor) {
             match quad.op {
                 Op::Copy => visitor.visit_copy(quad),
                 Op::Compute(_) => visitor.visit_compute(quad),
-                Op::Alloc | Op::Free => visitor.visit_memory(quad),
-                Op::Load | Op::LinearLoad(_) | Op::GetGlobal(_) => visitor.visit_load(quad),
-                Op::Store | Op::LinearStore(_) | Op::SetGlobal(_) => visitor.visit_store(quad),
+                Op::Alloc | Op::Free | Op::New(_) | Op::NewArray(..) => visitor.visit_memory(quad),
+                Op::Load | Op::LinearLoad(_) | Op::GetGlobal(_) | Op::GetField(_) | Op::GetElement(_) => {
+                    visitor.visit_load(quad)
+                }
+                Op::Store | Op::LinearStore(_) | Op::SetGlobal(_) | Op::SetField(_) | Op::SetElement(_) => {
+                    visitor.visit_store(quad)
+                }
                 Op::Call(_) | Op::TailCall(_) => visitor.visit_call(quad),
                 Op::Branch { .. } | Op::Switch(_) | Op::Catch(_) => visitor.visit_branch(quad),
-                Op::Jump(_) | Op::Return | Op::Trap | Op::End => visitor.visit_terminator(quad),
+                Op::Jump(_) | Op::Return | Op::Trap | Op::Throw(..) | Op::End => {
+                    visitor.visit_terminator(quad)
+                }
                 Op::DataRef(_) | Op::FuncRef(_) | Op::Print | Op::Intrinsic(_) => visitor.visit_quad(quad),
+                Op::Length(_) | Op::Test(_) | Op::Cast(..) | Op::Caught(_) => visitor.visit_quad(quad),
             }
         }
     }

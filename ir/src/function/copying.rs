@@ -5,7 +5,7 @@ use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
 use super::{Function, Place};
-use crate::{Block, Op, Operand, QuadId, Reg};
+use crate::{Block, Operand, QuadId, Reg};
 
 /// Copies quads from one function into another, giving each register a counterpart there on first sight.
 #[derive(Debug)]
@@ -60,7 +60,7 @@ impl<'f> Copier<'f> {
             quad.operands.iter().map(|&it| self.operand(target, it)).collect();
         let defs: SmallVec<[Reg; 2]> = quad.defs.iter().map(|&it| self.reg(target, it)).collect();
         let mut op = quad.op;
-        if let Op::Switch(table) | Op::Catch(table) = &mut op {
+        if let Some(table) = op.table_mut() {
             *table = target.add_jump_table(self.source.targets(*table).to_vec());
         }
         let copy = target.push(block, op, &defs, &operands);

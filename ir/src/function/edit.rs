@@ -10,7 +10,7 @@ pub enum Place {
     Before(QuadId),
     /// Just after a quad.
     After(QuadId),
-    /// First in a block.
+    /// As early as can be in a block: first, or after the `caught` that a handler starts with.
     Start(Block),
     /// As late as can be in a block: before its terminator, if it has one yet. A `catch` stays with the
     /// quad that it guards, so there this is before both.
@@ -29,6 +29,13 @@ impl Function {
         let reg = self.add_reg(self.regs[model]);
         self.share_name(model, reg);
         reg
+    }
+
+    /// Changes the type of a register. All that it is given must fit the new type, and that must fit all its uses.
+    pub fn set_type(&mut self, reg: Reg, ty: Type) {
+        if std::mem::replace(&mut self.regs[reg], ty) != ty {
+            self.edits.record(false);
+        }
     }
 
     /// Adds a register as the last parameter.
@@ -182,7 +189,9 @@ impl Function {
         match place {
             Place::Before(id) => (self.block_of(id), Some(id)),
             Place::After(id) => (self.block_of(id), self.next_quad(id)),
-            Place::Start(block) => (block, self.first_quad(block)),
+            Place::Start(block) => {
+                (block, self.landing(block).map_or(self.first_quad(block), |it| self.next_quad(it.id)))
+            }
             Place::End(block) => match self.last_quad(block).map(|last| (last, self.op(last))) {
                 Some((last, Op::Catch(_))) => (block, self.previous_quad(last).or(Some(last))),
                 Some((last, op)) if op.is_terminator() => (block, Some(last)),

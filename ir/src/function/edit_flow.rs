@@ -56,7 +56,7 @@ impl Function {
         self.edits.record(true);
     }
 
-    /// Makes the list of targets for a [`Op::Switch`] or a [`Op::Catch`].
+    /// Makes the list of targets for a [`Op::Switch`], a [`Op::Catch`] or a [`Op::Throw`].
     pub fn add_jump_table(&mut self, blocks: Vec<Block>) -> JumpTable {
         self.tables.push(Targets { blocks, taken: false })
     }
@@ -67,7 +67,7 @@ impl Function {
         let targets: &mut [Block] = match &mut self.quads[last].op {
             Op::Jump(target) => std::slice::from_mut(target),
             Op::Branch { targets, .. } => targets,
-            Op::Switch(table) | Op::Catch(table) => &mut self.tables[*table].blocks,
+            Op::Switch(table) | Op::Catch(table) | Op::Throw(_, table) => &mut self.tables[*table].blocks,
             _ => &mut [],
         };
         for target in targets {
@@ -83,7 +83,7 @@ impl Function {
         self.replace(self.terminator(block).id, Op::Jump(target), &[], &[]);
     }
 
-    /// Puts a new block on the edge from `from` to `to`, and returns it. This looks at every target of
+    /// Puts a new block on the edge from `from` to `to`, and returns it. A handler's edge cannot be split. This looks at every target of
     /// `from`, so split many edges of one `switch` with a single [`Function::rewrite_successors`].
     pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
         let middle = if to == self.entry() { self.add_block_after(from) } else { self.add_block_before(to) };
@@ -119,7 +119,7 @@ impl Function {
 
     #[inline]
     pub(super) fn with_own_table(&mut self, mut op: Op) -> Op {
-        if let Op::Switch(table) | Op::Catch(table) = &mut op
+        if let Some(table) = op.table_mut()
             && std::mem::replace(&mut self.tables[*table].taken, true)
         {
             *table = self.tables.push(self.tables[*table].clone());

@@ -1,7 +1,9 @@
 //! The effects of a quad, given its operands and the module's declarations.
 
 use super::Function;
-use crate::{Access, Callee, Declarations, Effects, Hazard, Op, Operand, Operator, Quad, eval};
+use crate::{
+    Access, Callee, Declarations, Effects, Hazard, Heap, OnFailure, Op, Operand, Operator, Quad, Type, eval,
+};
 
 impl Function {
     /// What `quad` may do. A call to a function with a body may do anything, as far as this knows.
@@ -15,6 +17,13 @@ impl Function {
             Op::GetGlobal(_) => Effects::empty(),
             Op::Intrinsic(intrinsic) => decls.intrinsics[intrinsic].effects,
             Op::Call(Callee::Direct(callee)) => decls.functions[callee].origin.effects(),
+            Op::NewArray(..) | Op::Length(_) | Op::Cast(..) => self.failure(quad, decls),
+            Op::GetField(member) | Op::GetElement(member) => {
+                let reads =
+                    if decls.field(member).is_mutable { Effects::READS_OBJECTS } else { Effects::empty() };
+                reads | self.failure(quad, decls)
+            }
+            Op::SetField(_) | Op::SetElement(_) => Effects::WRITES_OBJECTS | self.failure(quad, decls),
             op => op.fixed_effects().unwrap_or(Effects::all()),
         }
     }
@@ -36,6 +45,24 @@ impl Function {
             Hazard::CharRange => !always_converts(),
         };
         if may_trap { Effects::MAY_TRAP } else { Effects::empty() }
+    }
+
+    /// What a quad on objects may do by failing, unless its operands show that it cannot.
+    fn failure(&self, quad: Quad<'_>, decls: &Declarations) -> Effects {
+        let given = self.type_of(quad.operands[0]);
+        let is_a = |heap| decls.is_subtype(given, Type::object(heap, true));
+        // An object of the wrong type is a fault, whatever the quad does on other failures.
+        let (is_right_type, may_fail) = match quad.op {
+            Op::NewArray(..) => (true, self.integer(quad.operands[1]).is_none_or(|length| length < 0)),
+            Op::Cast(wanted, _) => (true, !decls.is_subtype(given, wanted)),
+            Op::GetField(member) | Op::SetField(member) => {
+                (is_a(Heap::Declared(member.owner)), given.is_nullable())
+            }
+            Op::GetElement(member) | Op::SetElement(member) => (is_a(Heap::Declared(member.owner)), true),
+            _ => (is_a(Heap::AnyArray), given.is_nullable()),
+        };
+        let failure = quad.op.on_failure().filter(|_| may_fail).map_or(Effects::empty(), OnFailure::effects);
+        if is_right_type { failure } else { failure | Effects::MAY_FAULT }
     }
 
     /// A memory never shrinks, so a fixed address inside its least size is always in bounds.

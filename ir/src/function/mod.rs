@@ -267,9 +267,25 @@ impl Function {
         match self.last_quad(block).map(|last| &self.quads[last].op) {
             Some(Op::Jump(target)) => std::slice::from_ref(target),
             Some(Op::Branch { targets, .. }) => targets,
-            Some(&(Op::Switch(table) | Op::Catch(table))) => self.targets(table),
+            Some(&(Op::Switch(table) | Op::Catch(table) | Op::Throw(_, table))) => self.targets(table),
             _ => &[],
         }
+    }
+
+    /// Those of a block's successors that only an exception goes to, in the order in which they are tried.
+    #[inline]
+    pub fn handlers(&self, block: Block) -> &[Block] {
+        match self.last_quad(block).map(|last| self.op(last)) {
+            Some(Op::Catch(table)) => self.targets(table).get(1..).unwrap_or_default(),
+            Some(Op::Throw(_, table)) => self.targets(table),
+            _ => &[],
+        }
+    }
+
+    /// The [`Op::Caught`] that a handler starts with, if it has one.
+    #[inline]
+    pub fn landing(&self, block: Block) -> Option<Quad<'_>> {
+        self.first_quad(block).filter(|&id| matches!(self.op(id), Op::Caught(_))).map(|id| self.quad(id))
     }
 
     /// The blocks of a jump table.

@@ -107,6 +107,7 @@ impl<'m> Store<'m> {
             Init::Global(id) => self.global(id),
             Init::Func(id) => Ok(Slot::function(id)),
             Init::Untranslated(_) => Err(Stop::External("an untranslated initialiser".into())),
+            Init::Expression(_) => todo!(),
         }
     }
 

@@ -4,8 +4,11 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{CustomSection, Export, Import, Init, Memory, Segments, Table};
-use crate::{Callee, Const, DataId, Effects, FuncId, GlobalId, IntrinsicId, MemoryId, SigId, TableId, Type};
+use super::{CustomSection, Export, Import, Init, Memory, Segments, Table, Tag, TypeDecl};
+use crate::{
+    Callee, Const, DataId, Effects, FuncId, GlobalId, IntrinsicId, MemoryId, SigId, TableId, TagId, Type,
+    TypeId,
+};
 
 /// Everything in a module but the functions' bodies. Functions have distinct names, and so have globals
 /// and data together.
@@ -17,6 +20,10 @@ pub struct Declarations {
     pub globals: PrimaryMap<GlobalId, Global>,
     /// The runs of constant cells.
     pub data: PrimaryMap<DataId, Data>,
+    /// The record, array and function types. Each comes after its supertype.
+    pub types: PrimaryMap<TypeId, TypeDecl>,
+    /// The kinds of exception.
+    pub tags: PrimaryMap<TagId, Tag>,
     /// The intrinsics that quads may use.
     pub intrinsics: Interner<IntrinsicId, Intrinsic>,
     /// The signatures of functions and of indirect calls.
@@ -125,6 +132,16 @@ pub struct Signature {
     pub params: Vec<Type>,
     /// The types of its results.
     pub results: Vec<Type>,
+    /// The declared function type that this is, if any. That sets it apart from others with the same parameters
+    /// and results, and may give it a supertype.
+    pub declared: Option<TypeId>,
+}
+
+impl Signature {
+    /// One that is no declared type.
+    pub fn new(params: Vec<Type>, results: Vec<Type>) -> Signature {
+        Signature { params, results, declared: None }
+    }
 }
 
 /// A function as its callers see it.
@@ -224,7 +241,7 @@ pub struct Intrinsic {
 impl Intrinsic {
     /// One that gives the `long` `value`, which no pass may rely on.
     pub fn opaque(value: i64) -> Intrinsic {
-        let signature = Signature { params: Vec::new(), results: vec![Type::LONG] };
+        let signature = Signature { params: Vec::new(), results: vec![Type::LONG], declared: None };
         Intrinsic {
             name: "opaque".into(),
             immediates: value.to_string(),
@@ -235,7 +252,7 @@ impl Intrinsic {
 
     /// What it gives, if it is [opaque](Intrinsic::opaque).
     pub fn as_opaque(&self) -> Option<Const> {
-        let Signature { params, results } = &self.signature;
+        let Signature { params, results, .. } = &self.signature;
         let is_opaque = self.name == "opaque" && params.is_empty() && *results == [Type::LONG];
         is_opaque.then(|| self.immediates.parse().ok().map(Const::long)).flatten()
     }

@@ -1,6 +1,6 @@
 //! The parts of a module that a host instantiates: memories, tables, segments, imports and exports.
 
-use crate::{Const, FuncId, GlobalId, MemoryId, TableId, Type};
+use crate::{Const, FuncId, GlobalId, IntrinsicId, MemoryId, Operator, TableId, TagId, Type, TypeId};
 
 /// The two-part name under which the host provides something.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +31,8 @@ pub enum Item {
     Memory(MemoryId),
     /// A table.
     Table(TableId),
+    /// A kind of exception.
+    Tag(TagId),
 }
 
 /// A value that is worked out when the module is instantiated.
@@ -42,8 +44,43 @@ pub enum Init {
     Global(GlobalId),
     /// A reference to a function.
     Func(FuncId),
+    /// Several steps, in postfix order, that leave one value.
+    Expression(Vec<InitStep>),
     /// An expression that a reader could not translate and its writer puts back.
     Untranslated(Vec<u8>),
+}
+
+/// One step of an [`Init::Expression`]. It takes its operands from those before it, and leaves one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum InitStep {
+    /// A literal.
+    Const(Const),
+    /// The value of an earlier, immutable global.
+    Global(GlobalId),
+    /// A reference to a function.
+    Func(FuncId),
+    /// The sum, difference or product of two integers.
+    Compute(Operator),
+    /// As [`Op::New`](crate::Op::New), with this many operands.
+    New(TypeId, u32),
+    /// As [`Op::NewArray`](crate::Op::NewArray).
+    NewArray(TypeId),
+    /// An intrinsic that has no effects and one result.
+    Intrinsic(IntrinsicId),
+}
+
+impl Init {
+    /// Its steps, however it is held. An untranslated one has none.
+    pub fn steps(&self) -> impl Iterator<Item = InitStep> + '_ {
+        let (only, several) = match *self {
+            Init::Const(value) => (Some(InitStep::Const(value)), &[][..]),
+            Init::Global(id) => (Some(InitStep::Global(id)), &[][..]),
+            Init::Func(id) => (Some(InitStep::Func(id)), &[][..]),
+            Init::Expression(ref steps) => (None, &steps[..]),
+            Init::Untranslated(_) => (None, &[][..]),
+        };
+        only.into_iter().chain(several.iter().copied())
+    }
 }
 
 /// The least and greatest size of a memory or a table.
@@ -92,6 +129,8 @@ pub struct Table {
     pub address: Type,
     /// Its size, in entries.
     pub limits: Limits,
+    /// What its entries start as, if that is not null.
+    pub initial: Option<Init>,
     /// Its name at the host, if that provides it.
     pub import: Option<Import>,
 }

@@ -2,12 +2,14 @@
 
 mod declarations;
 mod machine;
+mod objects;
 mod removal;
 
 use cranelift_entity::SecondaryMap;
 
 pub use declarations::*;
 pub use machine::*;
+pub use objects::{Field, Shape, Tag, TypeDecl};
 pub use removal::Selection;
 
 use crate::{FuncId, Function};
@@ -26,7 +28,11 @@ impl Module {
     /// Adds a function with its body, whose parameters give the first half of its signature.
     pub fn define(&mut self, name: &str, results: &[crate::Type], body: Function) -> FuncId {
         let params = body.params().iter().map(|&param| body.type_of(param)).collect();
-        let id = self.decls.declare(name, Signature { params, results: results.to_vec() }, Origin::Defined);
+        let id = self.decls.declare(
+            name,
+            Signature { params, results: results.to_vec(), declared: None },
+            Origin::Defined,
+        );
         self.bodies[id] = Some(body);
         id
     }

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use rayon::prelude::*;
 
-use super::{GlobalSource, Init, Item, Module, Placement};
+use super::{GlobalSource, Init, InitStep, Item, Module, Placement};
 use crate::{Callee, DataId, FuncId, Function, GlobalId, Op};
 
 /// A choice of a module's functions, globals and data.
@@ -38,6 +38,7 @@ impl Module {
                 numbers.init(init);
             }
         }
+        decls.tables.values_mut().flat_map(|table| &mut table.initial).for_each(|init| numbers.init(init));
         for segment in &mut decls.segments.bytes {
             numbers.placement(&mut segment.placement);
         }
@@ -49,7 +50,7 @@ impl Module {
             match &mut export.item {
                 Item::Func(id) => numbers.functions.update(id),
                 Item::Global(id) => numbers.globals.update(id),
-                Item::Memory(_) | Item::Table(_) => {}
+                Item::Memory(_) | Item::Table(_) | Item::Tag(_) => {}
             }
         }
         decls.start.iter_mut().for_each(|id| numbers.functions.update(id));
@@ -93,6 +94,11 @@ impl Renumbering {
         match init {
             Init::Global(id) => self.globals.update(id),
             Init::Func(id) => self.functions.update(id),
+            Init::Expression(steps) => steps.iter_mut().for_each(|step| match step {
+                InitStep::Global(id) => self.globals.update(id),
+                InitStep::Func(id) => self.functions.update(id),
+                _ => {}
+            }),
             Init::Const(_) | Init::Untranslated(_) => {}
         }
     }

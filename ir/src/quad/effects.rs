@@ -4,7 +4,7 @@ bitflags::bitflags! {
     /// What a quad may do besides defining its registers. Ask [`Function::effects`](crate::Function::effects).
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Effects: u16 {
-        /// Reads cells of object memory.
+        /// Reads cells, or the mutable fields and elements of objects.
         const READS_OBJECTS = 1 << 0;
         /// Reads linear memory.
         const READS_LINEAR = 1 << 1;
@@ -12,7 +12,7 @@ bitflags::bitflags! {
         const READS_GLOBALS = 1 << 2;
         /// Reads state that has no other flag: tables, segments, the size of a memory.
         const READS_OTHER = 1 << 3;
-        /// Writes or frees cells of object memory.
+        /// Writes or frees cells, or writes the fields and elements of objects.
         const WRITES_OBJECTS = 1 << 4;
         /// Writes linear memory.
         const WRITES_LINEAR = 1 << 5;

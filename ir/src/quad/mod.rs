@@ -1,12 +1,14 @@
 //! One instruction: an operation, the registers that it defines and the operands that it reads.
 
 mod effects;
+mod member;
 mod op;
 mod operand;
 mod operator;
 
 pub use effects::Effects;
-pub use op::{Access, Callee, Op, Width};
+pub use member::{Member, OnFailure};
+pub use op::{Access, Callee, Handles, Op, Width};
 pub(crate) use operand::Literal;
 pub use operand::Operand;
 pub use operator::{Hazard, Operator, OperatorInfo, ResultType, Spelling};
@@ -22,7 +24,7 @@ pub struct Quad<'f> {
     pub id: QuadId,
     /// What it does.
     pub op: Op,
-    /// The registers that it defines. Only calls and intrinsics define more than one.
+    /// The registers that it defines. Only calls, intrinsics and `caught` define more than one.
     pub defs: &'f [Reg],
     /// What it reads, in the order that [`Op`] documents.
     pub operands: &'f [Operand],

@@ -1,7 +1,11 @@
 //! The kinds of quad.
 
-use super::{Effects, Operator};
-use crate::{Block, DataId, FuncId, GlobalId, IntrinsicId, JumpTable, MemoryId, SigId, TableId};
+use cranelift_entity::packed_option::PackedOption;
+
+use super::{Effects, Member, OnFailure, Operator};
+use crate::{
+    Block, DataId, FuncId, GlobalId, IntrinsicId, JumpTable, MemoryId, SigId, TableId, TagId, Type, TypeId,
+};
 
 /// What a quad does, with its immediates. Each variant shows its operands in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +42,30 @@ pub enum Op {
     /// An operation that is known only by its signature and declared effects.
     Intrinsic(IntrinsicId),
 
+    /// `p = new Point(x, y)`: a record with a value for each field, or an array of just these elements.
+    New(TypeId),
+    /// A new array: operands `[value, length]`, where every element gets the value. It fails on a negative length.
+    /// A length that is too great is running out of memory.
+    NewArray(TypeId, OnFailure),
+    /// `x = p.f`. It fails on null.
+    GetField(Member),
+    /// `p.f = x`. It fails on null.
+    SetField(Member),
+    /// `x = a[i]`, with an `int` index. It fails on null, or out of bounds.
+    GetElement(Member),
+    /// `a[i] = x`. It fails on null, or out of bounds.
+    SetElement(Member),
+    /// `n = length(a)`. It fails on null.
+    Length(OnFailure),
+    /// `c = p is T`: whether a managed reference is of this type. Null is of the nullable types.
+    Test(Type),
+    /// `q = p as T`: the same reference, with this type. It fails if it is not of it. A null check is a cast too.
+    Cast(Type, OnFailure),
+    /// The start of a handler, which says what it catches and defines the payload. It is the first quad of its
+    /// block, and only the handler edges of a [`Op::Catch`] or a [`Op::Throw`] lead there. A handler that has none
+    /// catches everything.
+    Caught(Handles),
+
     /// `goto L`. A jump to the next block is a fall-through, which is neither printed nor counted.
     Jump(Block),
     /// `if a < b goto L else M`. `if c goto L` is the test `c != false`.
@@ -49,9 +77,13 @@ pub enum Op {
     },
     /// Goes to the target that the integer operand indexes, or to the last one if there is no such target.
     Switch(JumpTable),
-    /// Follows a quad that may throw. Goes to the first target if it did not, and else to one of the
-    /// others, its handlers. The quad's results must not be live in a handler, since it did not define them.
+    /// Follows a quad that may throw. Goes to the first target if it did not. The others are its handlers: the
+    /// first that [catches](Op::Caught) the exception gets it, and if none does it leaves the function. The quad's
+    /// results must not be live in a handler, since it did not define them.
     Catch(JumpTable),
+    /// `throw Tag(a, b)`. With no tag it throws its one operand: an `exnref` again, which traps on null, or an
+    /// object. The table has its handlers, as for a [`Op::Catch`], and may be empty.
+    Throw(PackedOption<TagId>, JumpTable),
     /// `return a, b`
     Return,
     /// Returns what the call returns, without growing the stack.
@@ -68,13 +100,48 @@ impl Op {
     #[inline]
     pub fn is_terminator(self) -> bool {
         use Op::*;
-        matches!(self, Jump(_) | Branch { .. } | Switch(_) | Catch(_) | Return | TailCall(_) | Trap | End)
+        matches!(
+            self,
+            Jump(_) | Branch { .. } | Switch(_) | Catch(_) | Throw(..) | Return | TailCall(_) | Trap | End
+        )
     }
 
-    /// Whether this writes its last operand to a cell, to linear memory or to a global.
+    /// Whether this writes its last operand to a cell, a field, an element, linear memory or a global.
     #[inline]
     pub fn is_store(self) -> bool {
-        matches!(self, Op::Store | Op::LinearStore(_) | Op::SetGlobal(_))
+        matches!(
+            self,
+            Op::Store | Op::LinearStore(_) | Op::SetGlobal(_) | Op::SetField(_) | Op::SetElement(_)
+        )
+    }
+
+    /// The list of targets of a `switch`, a `catch` or a `throw`.
+    #[inline]
+    pub(crate) fn table_mut(&mut self) -> Option<&mut JumpTable> {
+        match self {
+            Op::Switch(table) | Op::Catch(table) | Op::Throw(_, table) => Some(table),
+            _ => None,
+        }
+    }
+
+    /// What a quad on objects does if it fails. Other quads give `None`.
+    #[inline]
+    pub fn on_failure(mut self) -> Option<OnFailure> {
+        self.on_failure_mut().copied()
+    }
+
+    /// The same, to change.
+    #[inline]
+    pub fn on_failure_mut(&mut self) -> Option<&mut OnFailure> {
+        match self {
+            Op::GetField(member) | Op::SetField(member) | Op::GetElement(member) | Op::SetElement(member) => {
+                Some(&mut member.on_failure)
+            }
+            Op::NewArray(_, on_failure) | Op::Length(on_failure) | Op::Cast(_, on_failure) => {
+                Some(on_failure)
+            }
+            _ => None,
+        }
     }
 
     /// What a call or a tail call calls.
@@ -102,10 +169,29 @@ impl Op {
             Op::SetGlobal(_) => E::WRITES_GLOBALS,
             Op::Print => E::IO,
             Op::Trap => E::MAY_TRAP,
+            Op::New(_) => E::ALLOCATES,
+            Op::Test(_) => E::empty(),
+            // It takes the exception that is in flight, so it can be neither removed, repeated nor moved.
+            Op::Caught(_) => E::READS_OTHER | E::WRITES_OTHER,
+            Op::Throw(tag, _) if tag.is_some() => E::MAY_THROW,
+            Op::Throw(..) => E::MAY_THROW | E::MAY_TRAP,
+            Op::NewArray(..) | Op::Length(_) | Op::Cast(..) => return None,
+            Op::GetField(_) | Op::SetField(_) | Op::GetElement(_) | Op::SetElement(_) => return None,
             Op::Compute(_) | Op::LinearLoad(_) | Op::LinearStore(_) | Op::GetGlobal(_) => return None,
             Op::Call(_) | Op::TailCall(_) | Op::Intrinsic(_) => return None,
         })
     }
+}
+
+/// The exceptions that a handler catches, and so what its [`Op::Caught`] defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Handles {
+    /// All. It may define the exception, as an `exnref`.
+    Any,
+    /// Those with this tag. It defines their payload, and after that it may define the exception.
+    Tag(TagId),
+    /// The thrown objects that are of this record type. It defines the object.
+    Instance(TypeId),
 }
 
 /// What a call calls.
@@ -113,7 +199,8 @@ impl Op {
 pub enum Callee {
     /// A function of the module.
     Direct(FuncId),
-    /// The `funcref` in the last operand. It traps if that is null or has another signature.
+    /// The function reference in the last operand. It traps if that is null, or if its function
+    /// [does not fit](crate::Declarations::fits_signature) the signature.
     Ref(SigId),
     /// The entry of a table that the last operand indexes. It traps as `Ref` does, or out of bounds.
     Table(TableId, SigId),

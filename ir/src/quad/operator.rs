@@ -98,7 +98,19 @@ const NUMBERS: TypeSet = TypeSet::of(&[INT, LONG, FLOAT, DOUBLE]);
 const BITS: TypeSet = TypeSet::of(&[INT, LONG, BOOL]);
 const ORDERED: TypeSet = TypeSet::of(&[INT, LONG, FLOAT, DOUBLE, CHAR]);
 const SCALARS: TypeSet = TypeSet::of(&[INT, LONG, FLOAT, DOUBLE, BOOL, CHAR]);
-const EQUATABLE: TypeSet = TypeSet::of(&[INT, LONG, FLOAT, DOUBLE, BOOL, CHAR, Type::REF, Type::FUNCREF]);
+const EQUATABLE: TypeSet = TypeSet::of(&[
+    INT,
+    LONG,
+    FLOAT,
+    DOUBLE,
+    BOOL,
+    CHAR,
+    Type::REF,
+    Type::FUNCREF,
+    Type::EXTERNREF,
+    Type::ANYREF,
+    Type::EXNREF,
+]);
 const WIDENABLE: TypeSet = TypeSet::of(&[INT, FLOAT, DOUBLE]);
 
 operators! {

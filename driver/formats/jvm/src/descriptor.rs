@@ -25,7 +25,7 @@ pub fn method_signature(descriptor: &str, has_receiver: bool) -> Result<Signatur
         Some(result) => vec![field_type(result)?],
         None => return Err(malformed(descriptor)),
     };
-    Ok(Signature { params, results })
+    Ok(Signature { declared: None, params, results })
 }
 
 /// The JVM's own limit.

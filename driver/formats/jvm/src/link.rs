@@ -267,7 +267,7 @@ impl<'c> Linker<'c> {
         results: &[Type],
         effects: Effects,
     ) -> IntrinsicId {
-        let signature = Signature { params: params.to_vec(), results: results.to_vec() };
+        let signature = Signature { params: params.to_vec(), results: results.to_vec(), declared: None };
         self.intrinsics.intern(Intrinsic {
             name: name.to_owned(),
             immediates: text.to_owned(),

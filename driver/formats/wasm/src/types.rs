@@ -71,5 +71,5 @@ fn signature(ty: &SubType) -> Option<Signature> {
         return None;
     }
     let convert = |types: &[ValType]| types.iter().map(|&ty| from_wasm(ty)).collect::<Option<_>>();
-    Some(Signature { params: convert(func.params())?, results: convert(func.results())? })
+    Some(Signature { params: convert(func.params())?, results: convert(func.results())?, declared: None })
 }

@@ -248,7 +248,7 @@ impl Inference<'_, '_, '_> {
             let symbols = &mut self.cx.symbols;
             let id = symbols.decls.declare(
                 self.cx.tree.name(name),
-                Signature { params, results },
+                Signature { params, results, declared: None },
                 Origin::External(None),
             );
             symbols.functions.insert(name, id);

@@ -175,6 +175,7 @@ impl Emitter<'_, '_, '_> {
         let signature = |arguments: &[Operand]| Signature {
             params: arguments.iter().map(|&argument| func.type_of(argument)).collect(),
             results: call.results.as_deref().unwrap_or(results).to_vec(),
+            declared: None,
         };
         let op = match call.callee {
             syntax::Callee::Direct(name) | syntax::Callee::Bare(name) => {

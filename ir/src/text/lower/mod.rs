@@ -46,7 +46,8 @@ pub(super) fn lower(tree: &mut Tree<'_>, options: &ParseOptions, problems: &mut 
             let params = func.params().iter().map(|&param| func.type_of(param)).collect();
             let decls = &mut cx.symbols.decls;
             let id = decls.functions.keys().next().expect("a fragment's function is declared first");
-            decls.functions[id].signature = decls.signatures.intern(Signature { params, results });
+            decls.functions[id].signature =
+                decls.signatures.intern(Signature { params, results, declared: None });
             module.bodies[id] = Some(func);
         }
     }

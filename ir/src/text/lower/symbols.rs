@@ -32,9 +32,9 @@ pub(super) struct Symbols<'a> {
 
 pub(super) fn builtin_signature(builtin: Builtin, operand: Type) -> Signature {
     match builtin {
-        Builtin::Getchar => Signature { params: Vec::new(), results: vec![Type::INT] },
-        Builtin::Putchar => Signature { params: vec![operand], results: Vec::new() },
-        Builtin::Exit => Signature { params: vec![Type::INT], results: Vec::new() },
+        Builtin::Getchar => Signature { params: Vec::new(), results: vec![Type::INT], declared: None },
+        Builtin::Putchar => Signature { params: vec![operand], results: Vec::new(), declared: None },
+        Builtin::Exit => Signature { params: vec![Type::INT], results: Vec::new(), declared: None },
     }
 }
 
@@ -90,6 +90,7 @@ impl<'a> Symbols<'a> {
         let signature = Signature {
             params: func.params.iter().map(|param| param.1.unwrap_or(Type::INT)).collect(),
             results: func.results.iter().map(|ty| ty.unwrap_or(Type::INT)).collect(),
+            declared: None,
         };
         let origin = match (&func.code, builtin_named(name)) {
             (Code::External(None), Some(builtin)) => return check_builtin(builtin, &signature, offset),

@@ -26,7 +26,14 @@ impl Parser<'_> {
                 let name = self.owned_name()?;
                 let element = self.element_type()?;
                 let (limits, address, _) = self.shape(false)?;
-                Declared::Table(Table { name, element, address, limits, import: self.import()? })
+                Declared::Table(Table {
+                    initial: None,
+                    name,
+                    element,
+                    address,
+                    limits,
+                    import: self.import()?,
+                })
             }
             "start" => {
                 self.eat(Token::Word(Word::Func));

@@ -124,12 +124,14 @@ fn write_item(out: &mut String, decls: &Declarations, item: Item) {
         Item::Global(_) => "@",
         Item::Memory(_) => "memory ",
         Item::Table(_) => "table ",
+        Item::Tag(_) => todo!(),
     });
     match item {
         Item::Func(id) => write_function_name(out, decls, id),
         Item::Global(id) => write_name(out, &decls.globals[id].name),
         Item::Memory(id) => write_memory(out, decls, id),
         Item::Table(id) => write_table(out, decls, id),
+        Item::Tag(_) => todo!(),
     }
 }
 
@@ -196,6 +198,7 @@ fn write_init(out: &mut String, decls: &Declarations, init: &Init, has_context: 
             out.push_str("untranslated ");
             write_bytes(out, bytes);
         }
+        &Init::Expression(_) => todo!(),
     }
 }
 

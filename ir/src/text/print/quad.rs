@@ -215,6 +215,7 @@ impl<'a> Printer<'a> {
             }
             Op::Trap => out.push_str("trap"),
             Op::End => out.push_str("end"),
+            _ => todo!(),
         }
     }
 

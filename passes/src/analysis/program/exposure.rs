@@ -46,6 +46,7 @@ impl Exposure {
                 Item::Func(id) => named.functions.extend([id]),
                 Item::Global(id) => named.globals.extend([id]),
                 Item::Memory(_) | Item::Table(_) => {}
+                Item::Tag(_) => todo!(),
             }
         }
         Exposure { named }

@@ -125,7 +125,7 @@ impl Needed {
             let params = self.among(&old.params, self.slots.params(id));
             let results = self.among(&old.results, self.slots.results(id));
             module.decls.functions[id].signature =
-                module.decls.signatures.intern(Signature { params, results });
+                module.decls.signatures.intern(Signature { params, results, declared: None });
             changed = true;
         }
         changed

@@ -70,6 +70,7 @@ impl Mention {
             Init::Func(id) => Some(Mention::Function(id)),
             Init::Global(id) => Some(Mention::Global(id)),
             Init::Const(_) | Init::Untranslated(_) => None,
+            Init::Expression(_) => todo!(),
         }
     }
 }

@@ -35,7 +35,8 @@ pub(super) fn declare(rng: &mut Rng, plan: &Plan, decls: &mut Declarations) {
         ("memory.size", 0, 1, Effects::READS_OTHER),
         ("memory.grow", 1, 1, Effects::READS | Effects::WRITES),
     ] {
-        let signature = Signature { params: vec![Type::INT; params], results: vec![Type::INT; results] };
+        let signature =
+            Signature { params: vec![Type::INT; params], results: vec![Type::INT; results], declared: None };
         decls.intrinsics.intern(Intrinsic {
             name: name.into(),
             immediates: String::new(),
@@ -47,8 +48,14 @@ pub(super) fn declare(rng: &mut Rng, plan: &Plan, decls: &mut Declarations) {
     if plan.features.has(Feature::Calls) && plan.features.has(Feature::Indirect) {
         let helpers = &plan.routines[..plan.routines.len() - 1];
         let (element, limits) = (Type::FUNCREF, Limits { min: helpers.len() as u64, max: None });
-        let table =
-            decls.tables.push(Table { name: "t".into(), element, address: Type::INT, limits, import: None });
+        let table = decls.tables.push(Table {
+            initial: None,
+            name: "t".into(),
+            element,
+            address: Type::INT,
+            limits,
+            import: None,
+        });
         let placement = Placement::Active(table, Init::Const(Const::int(0)));
         let items = helpers.iter().map(|routine| Init::Func(routine.id)).collect();
         decls.segments.elements.push(ElementSegment { name: None, placement, element, items });

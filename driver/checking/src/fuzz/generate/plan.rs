@@ -156,7 +156,7 @@ impl Plan {
         for number in 0..rng.usize(1..3) {
             let params = (0..rng.usize(..3)).map(|_| self.any_type(rng)).collect();
             let results = (0..rng.usize(..2)).map(|_| rng.pick(&self.scalars)).collect();
-            let signature = Signature { params, results };
+            let signature = Signature { params, results, declared: None };
             self.externals.push(decls.declare(&format!("e{number}"), signature, Origin::External(None)));
         }
         let (name, builtin, params, results) = match rng.u32(..8) {
@@ -165,7 +165,11 @@ impl Plan {
             2 => ("exit", Builtin::Exit, vec![Type::INT], vec![]),
             _ => return,
         };
-        self.externals.push(decls.declare(name, Signature { params, results }, Origin::Builtin(builtin)));
+        self.externals.push(decls.declare(
+            name,
+            Signature { params, results, declared: None },
+            Origin::Builtin(builtin),
+        ));
     }
 
     fn declare_routines(&mut self, rng: &mut Rng, decls: &mut Declarations) {
@@ -193,7 +197,7 @@ impl Plan {
         let result_count = if has(Feature::Results) { rng.usize(..3) } else { 0 };
         let results = (0..result_count).map(|_| self.any_type(rng)).collect();
         routines.push(Routine {
-            id: decls.declare("main", Signature { params, results }, Origin::Defined),
+            id: decls.declare("main", Signature { params, results, declared: None }, Origin::Defined),
             shape: if has(Feature::Loops) && rng.chance(8) { Shape::EntryLoop } else { Shape::Plain },
             is_quiet: false,
             size: rng.pick(&[3, 6, 10, 14, 24]),
@@ -218,7 +222,7 @@ impl Plan {
         let may_return = |ty: &Type| !ty.is_ref() || !self.frees || params.contains(ty);
         let results = (0..result_count).map(|_| self.any_type(rng)).filter(may_return).collect();
         Routine {
-            id: decls.declare(name, Signature { params, results }, Origin::Defined),
+            id: decls.declare(name, Signature { params, results, declared: None }, Origin::Defined),
             shape,
             is_quiet: rng.chance(35),
             size: if shape == Shape::TailLoop { 1 } else { rng.pick(&[0, 1, 2, 3, 6]) },

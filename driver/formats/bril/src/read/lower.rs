@@ -38,7 +38,7 @@ pub fn module(functions: &[Func<'_>]) -> Read {
     let mut callees = FxHashMap::default();
     for source in functions {
         let params = source.params.iter().map(|&(_, ty)| ty).collect();
-        let signature = Signature { params, results: source.result.into_iter().collect() };
+        let signature = Signature { params, results: source.result.into_iter().collect(), declared: None };
         let id = module.decls.declare(&source.name, signature, Origin::Defined);
         if *callees.entry(&*source.name).or_insert(id) != id {
             errors.push(error!("`@{}` is defined twice", source.name).at(source.position));

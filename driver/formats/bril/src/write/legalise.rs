@@ -164,6 +164,7 @@ impl Legaliser<'_, '_> {
             Op::FuncRef(_) => return Err(inexpressible("a reference to a function")),
             Op::Catch(_) => return Err(inexpressible("`catch`")),
             Op::End => return Err(inexpressible("a fragment")),
+            _ => todo!(),
         }
         Ok(())
     }

@@ -56,8 +56,9 @@ pub fn lower(module: &Module) -> Option<Module> {
         let func = lowered.bodies[id].as_mut()?;
         let arrays = add_arrays(func, &array_types, Function::add_param);
         func.quad_ids().into_iter().for_each(|quad| cells.rewrite(module, func, quad, &arrays));
-        let Signature { params, results } = module.decls.signature(id);
+        let Signature { params, results, .. } = module.decls.signature(id);
         let signature = Signature {
+            declared: None,
             params: [params, &array_types[..]].concat(),
             results: results.iter().take(1).copied().collect(),
         };

@@ -62,7 +62,7 @@ impl Translator<'_, '_> {
             Return(ty) => self.leave(ty)?,
             Call { callee, initialize } => {
                 initialize.into_iter().try_for_each(|id| self.intrinsic(id))?;
-                let Signature { params, results } = self.decls.signature(callee);
+                let Signature { params, results, .. } = self.decls.signature(callee);
                 self.operate(Op::Call(Callee::Direct(callee)), params, results.first().copied())?;
             }
             Intrinsic(id) => self.intrinsic(id)?,
@@ -108,7 +108,7 @@ impl Translator<'_, '_> {
     }
 
     fn intrinsic(&mut self, id: IntrinsicId) -> Result<()> {
-        let Signature { params, results } = &self.linker.intrinsics[id].signature;
+        let Signature { params, results, .. } = &self.linker.intrinsics[id].signature;
         let (params, result) = (SmallVec::<[Type; 8]>::from_slice(params), results.first().copied());
         self.operate(Op::Intrinsic(id), &params, result)
     }

@@ -109,9 +109,9 @@ impl Lowering {
     }
 
     pub(super) fn machine_signature(&mut self, id: SigId) -> SigId {
-        let Signature { params, results } = &self.module.decls.signatures[id];
+        let Signature { params, results, .. } = &self.module.decls.signatures[id];
         let lower = |types: &[Type]| types.iter().map(|&ty| self.machine_type(ty)).collect();
-        let lowered = Signature { params: lower(params), results: lower(results) };
+        let lowered = Signature { params: lower(params), results: lower(results), declared: None };
         self.module.decls.signatures.intern(lowered)
     }
 
@@ -144,6 +144,7 @@ impl Lowering {
         let decls = &mut self.module.decls;
         let size = table.functions.len() as u64 + 1;
         decls.tables.push(Table {
+            initial: None,
             name: link::fresh_name("functions", |name| decls.tables.values().any(|it| it.name == name)),
             element: Type::FUNCREF,
             address: Type::INT,

@@ -95,6 +95,7 @@ impl<'a> Linker<'a> {
             let signature = quad_ir::Signature {
                 params: quad.operands.iter().map(|&operand| func.type_of(operand)).collect(),
                 results: quad.defs.iter().map(|&def| func.type_of(def)).collect(),
+                declared: None,
             };
             let id = *self.known.entry((encoding, signature)).or_insert_with_key(|(_, signature)| {
                 sections.decls.intrinsics.intern(intrinsics::describe(

@@ -56,6 +56,7 @@ impl Names {
                 Item::Table(id) => &mut slots[1][id.index()],
                 Item::Memory(id) => &mut slots[2][id.index()],
                 Item::Global(id) => &mut slots[3][id.index()],
+                quad_ir::Item::Tag(_) => todo!(),
             };
             slot.linked = &export.name;
         }

@@ -199,6 +199,7 @@ impl<'a> Sections<'a> {
         let element = self.value_type(ty.element_type.into());
         self.has_stand_in_table |= element.is_none();
         self.decls.tables.push(Table {
+            initial: None,
             name: String::new(),
             element: element.unwrap_or(Type::FUNCREF),
             address: if ty.table64 { Type::LONG } else { Type::INT },

@@ -111,6 +111,7 @@ impl<'p> Writer<'p> {
                     Item::Global(id) => (ExportKind::Global, indices.globals.of(id)),
                     Item::Memory(id) => (ExportKind::Memory, id.index() as u32),
                     Item::Table(id) => (ExportKind::Table, id.index() as u32),
+                    quad_ir::Item::Tag(_) => todo!(),
                 };
                 name.encode(sink);
                 kind.encode(sink);
@@ -326,6 +327,7 @@ impl<'p> Writer<'p> {
                 indices.functions.of(id).encode(sink);
             }
             Init::Untranslated(ref bytes) => return sink.extend(bytes),
+            Init::Expression(_) => todo!(),
         }
         sink.push(opcodes::END);
     }

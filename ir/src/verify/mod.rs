@@ -1,14 +1,26 @@
 //! Checks that a module is well formed and well typed. Passes may assume both.
 
+macro_rules! require {
+    ($condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err(format!($($message)*));
+        }
+    };
+}
+
+mod objects;
+
 use cranelift_entity::{EntityRef, EntitySet};
 
 use crate::{
-    Access, Block, Callee, Declarations, Diagnostic, Effects, FuncId, Function, Module, Op, Operand,
-    Operator, Origin, Quad, Type,
+    Access, Block, Callee, Declarations, Diagnostic, FuncId, Function, Module, Op, Operand, Operator, Origin,
+    Quad, Reg, Type,
 };
 
 /// Checks a whole module, and gives every fault that it finds.
 pub fn verify(module: &Module) -> Result<(), Vec<Diagnostic>> {
+    // Bodies are checked against the types, so those come first.
+    objects::check_types(&module.decls).map_err(|cause| vec![Diagnostic::error(cause)])?;
     let mut errors = Vec::new();
     for (id, decl) in module.decls.functions.iter() {
         match (&decl.origin, module.body(id)) {
@@ -47,14 +59,6 @@ pub fn verify_function(decls: &Declarations, id: FuncId, func: &Function) -> Res
 
 type Check<T = ()> = Result<T, String>;
 
-macro_rules! require {
-    ($condition:expr, $($message:tt)*) => {
-        if !$condition {
-            return Err(format!($($message)*));
-        }
-    };
-}
-
 struct Checker<'a> {
     decls: &'a Declarations,
     func: &'a Function,
@@ -68,7 +72,7 @@ impl Checker<'_> {
             require!(param.index() < self.func.reg_bound(), "a parameter is a register of another function");
             require!(seen.insert(param), "one register is two parameters");
         }
-        self.all_match("parameter", self.func.params(), declared)
+        self.all_receive("parameter", self.func.params(), declared)
     }
 
     fn block(&self, block: Block) -> Check {
@@ -78,7 +82,7 @@ impl Checker<'_> {
             self.func.successors(block).iter().all(is_present),
             "a jump goes to a block that was removed"
         );
-        Ok(())
+        self.handler_edges(block)
     }
 
     fn quad(&self, quad: Quad<'_>) -> Check {
@@ -131,7 +135,7 @@ impl Checker<'_> {
             }
             (Op::FuncRef(id), []) => {
                 decls.functions.get(id).ok_or_else(|| unknown("function"))?;
-                self.defines(quad, &[Type::FUNCREF])
+                self.defines(quad, &[decls.reference_type(id)])
             }
             (Op::Call(callee), operands) => {
                 let results = self.call(callee, operands)?;
@@ -139,7 +143,10 @@ impl Checker<'_> {
             }
             (Op::TailCall(callee), operands) => {
                 let results = self.call(callee, operands)?;
-                require!(results == self.results, "a tail call gives {results:?}, not {:?}", self.results);
+                let fits = |(&given, &wanted): (&Type, &Type)| decls.is_subtype(given, wanted);
+                let all_fit =
+                    results.len() == self.results.len() && results.iter().zip(self.results).all(fits);
+                require!(all_fit, "a tail call gives {results:?}, not {:?}", self.results);
                 self.defines(quad, &[])
             }
             (Op::Intrinsic(id), operands) => {
@@ -157,11 +164,7 @@ impl Checker<'_> {
             }
             (Op::Catch(table), []) => {
                 require!(func.targets(table).len() > 1, "a catch has no handlers");
-                let guarded = func.previous_quad(quad.id).map(|id| func.quad(id));
-                let may_throw =
-                    |quad| self.quad(quad).is_err() || func.effects(quad, decls).contains(Effects::MAY_THROW);
-                let guarded = guarded.filter(|quad| !quad.op.is_terminator());
-                require!(guarded.is_some_and(may_throw), "a catch does not follow a quad that may throw");
+                // The quad need not be able to throw: a pass may have shown that it cannot, or replaced it.
                 self.defines(quad, &[])
             }
             (Op::Return, operands) => self
@@ -172,16 +175,38 @@ impl Checker<'_> {
                 require!(!operands.iter().any(|it| it.is_literal()), "only registers are live at the end");
                 self.defines(quad, &[])
             }
+            (Op::Caught(handles), []) => self.caught(quad, handles),
+            (Op::Throw(tag, _), operands) => {
+                self.throw(tag.expand(), operands).and_then(|()| self.defines(quad, &[]))
+            }
+            (Op::New(_) | Op::Test(_), _) => self.object_quad(quad),
+            (op, _) if op.on_failure().is_some() => self.object_quad(quad),
             (Op::Print, _) | (Op::Jump(_) | Op::Trap, []) => self.defines(quad, &[]),
             (op, operands) => Err(format!("{op:?} does not take {} operands", operands.len())),
         }
     }
 
     fn defines(&self, quad: Quad<'_>, types: &[Type]) -> Check {
-        self.all_match("result", quad.defs, types)
+        self.all_receive("result", quad.defs, types)
     }
 
-    fn all_match<T: Into<Operand> + Copy>(&self, what: &str, given: &[T], wanted: &[Type]) -> Check {
+    /// Each of `given` can be used as the type that is wanted of it.
+    fn all_match(&self, what: &str, given: &[Operand], wanted: &[Type]) -> Check {
+        self.all_fit(what, given, wanted, |found, wanted| self.decls.is_subtype(found, wanted))
+    }
+
+    /// Each of `regs` can hold a value of the type that it receives.
+    fn all_receive(&self, what: &str, regs: &[Reg], types: &[Type]) -> Check {
+        self.all_fit(what, regs, types, |found, received| self.decls.is_subtype(received, found))
+    }
+
+    fn all_fit<T: Into<Operand> + Copy>(
+        &self,
+        what: &str,
+        given: &[T],
+        wanted: &[Type],
+        fits: impl Fn(Type, Type) -> bool,
+    ) -> Check {
         let plural = if wanted.len() == 1 { "" } else { "s" };
         require!(
             given.len() == wanted.len(),
@@ -190,8 +215,8 @@ impl Checker<'_> {
             given.len()
         );
         for (&operand, &ty) in given.iter().zip(wanted) {
-            let found = self.func.type_of(operand);
-            require!(found == ty, "expected the {what} to be {ty}, found {found}");
+            let (found, name) = (self.func.type_of(operand), |ty| self.decls.type_name(ty));
+            require!(fits(found, ty), "expected the {what} to be {}, found {}", name(ty), name(found));
         }
         Ok(())
     }
@@ -215,7 +240,12 @@ impl Checker<'_> {
         require!(info.accepts.contains(ty), "`{name}` does not work on {ty}");
         match operator {
             Operator::Offset => self.integer("an offset", operands[1])?,
-            Operator::Select => self.all_match("operand", operands, &[Type::BOOL, ty, ty])?,
+            Operator::Select => {
+                let other = self.func.type_of(operands[2]);
+                let ty = self.decls.common_supertype(ty, other).unwrap_or(ty);
+                return self.all_match("operand", operands, &[Type::BOOL, ty, ty]).map(|()| ty);
+            }
+            _ if ty.as_managed().is_some() => self.comparison_of_managed(operands)?,
             _ => self.all_match("operand", operands, &[ty; 2][..info.arity])?,
         }
         Ok(operator.result_type(ty))

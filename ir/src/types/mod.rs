@@ -1,16 +1,27 @@
 //! The types of registers, constants and cells.
 
+mod managed;
+mod set;
+
 use std::fmt;
 
-/// The type of a value. The associated constants work as patterns.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Type {
-    base: Base,
-    /// How many `ref<…>` wrap the base.
-    depth: u8,
-}
+use crate::TypeId;
+pub use managed::{Family, Heap, Managed};
+pub use set::TypeSet;
 
+/// The type of a value. The associated constants work as patterns.
+///
+/// There are numbers and other scalars, `ref`s to cells, and [`Managed`] references to objects, functions and
+/// exceptions. Only the last have subtypes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Type(u32);
+
+// From the top, a type's bits are its `Base`, how many `ref<…>` wrap that, and the details of a managed reference.
+const BASE_SHIFT: u32 = 28;
+const DEPTH_SHIFT: u32 = 20;
+
+/// In the order of [`Type::NAMED`].
+#[derive(Clone, Copy)]
 enum Base {
     Int,
     Long,
@@ -22,7 +33,9 @@ enum Base {
     FuncRef,
     ExternRef,
     /// What a plain `ref` points to.
-    Any,
+    Cell,
+    AnyRef,
+    ExnRef,
 }
 
 impl Type {
@@ -45,10 +58,14 @@ impl Type {
     /// A value of the host, or null.
     pub const EXTERNREF: Type = Type::of(Base::ExternRef);
     /// A reference to cells that each hold any type.
-    pub const REF: Type = Type { base: Base::Any, depth: 1 };
+    pub const REF: Type = Type(Type::of(Base::Cell).0 | 1 << DEPTH_SHIFT);
+    /// Any object, or null.
+    pub const ANYREF: Type = Type::of(Base::AnyRef);
+    /// An exception that a handler has caught, or null.
+    pub const EXNREF: Type = Type::of(Base::ExnRef);
 
     /// Every type that is spelled as one word, with that word.
-    pub const NAMED: [(&'static str, Type); 10] = [
+    pub const NAMED: [(&'static str, Type); 12] = [
         ("int", Type::INT),
         ("long", Type::LONG),
         ("float", Type::FLOAT),
@@ -59,25 +76,35 @@ impl Type {
         ("funcref", Type::FUNCREF),
         ("externref", Type::EXTERNREF),
         ("ref", Type::REF),
+        ("anyref", Type::ANYREF),
+        ("exnref", Type::EXNREF),
     ];
 
     const fn of(base: Base) -> Type {
-        Type { base, depth: 0 }
+        Type((base as u32) << BASE_SHIFT)
+    }
+
+    const fn base(self) -> u32 {
+        self.0 >> BASE_SHIFT
+    }
+
+    const fn depth(self) -> u8 {
+        (self.0 >> DEPTH_SHIFT) as u8
     }
 
     /// `ref<self>`, or `None` past 255 levels.
     pub fn reference(self) -> Option<Type> {
-        Some(Type { depth: self.depth.checked_add(1)?, ..self })
+        (self.depth() < u8::MAX).then(|| Type(self.0 + (1 << DEPTH_SHIFT)))
     }
 
     /// The `T` of a `ref<T>`. A plain `ref` has none.
     pub fn pointee(self) -> Option<Type> {
-        (self.is_ref() && self != Type::REF).then(|| Type { depth: self.depth - 1, ..self })
+        (self.is_ref() && self != Type::REF).then(|| Type(self.0 - (1 << DEPTH_SHIFT)))
     }
 
     /// Whether this is `ref` or `ref<T>`.
     pub const fn is_ref(self) -> bool {
-        self.depth > 0
+        self.depth() > 0
     }
 
     /// Whether this is `int` or `long`.
@@ -92,7 +119,7 @@ impl Type {
 
     /// Whether `null` is a value of this type.
     pub const fn is_nullable(self) -> bool {
-        self.is_ref() || matches!(self, Type::FUNCREF | Type::EXTERNREF)
+        self.is_ref() || matches!(self.as_managed(), Some(Managed { is_nullable: true, .. }))
     }
 
     /// The width of a number or vector.
@@ -104,64 +131,29 @@ impl Type {
             _ => None,
         }
     }
+
+    /// Writes the type as text does, with `name` for a declared type.
+    pub(crate) fn spell(self, f: &mut impl fmt::Write, name: impl Fn(TypeId) -> String) -> fmt::Result {
+        let (word, named) = Type::NAMED[self.base() as usize];
+        let wrappers = self.depth() - named.depth();
+        (0..wrappers).try_for_each(|_| f.write_str("ref<"))?;
+        match Type(self.0 - (u32::from(wrappers) << DEPTH_SHIFT)).as_managed() {
+            Some(managed) => managed.spell(f, name)?,
+            None => f.write_str(word)?,
+        }
+        (0..wrappers).try_for_each(|_| f.write_str(">"))
+    }
 }
 
+/// A declared type is shown by its number. [`Declarations::type_name`](crate::Declarations::type_name) has its name.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (word, innermost) = Type::NAMED[self.base as usize];
-        let wrappers = self.depth - innermost.depth;
-        (0..wrappers).try_for_each(|_| f.write_str("ref<"))?;
-        f.write_str(word)?;
-        (0..wrappers).try_for_each(|_| f.write_str(">"))
+        self.spell(f, |id| id.to_string())
     }
 }
 
 impl fmt::Debug for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-/// The types that an operator accepts. All `ref` types count as one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TypeSet(u16);
-
-impl TypeSet {
-    /// Every type.
-    pub const ALL: TypeSet = TypeSet(u16::MAX);
-
-    /// The set of `types`.
-    pub const fn of(mut types: &[Type]) -> TypeSet {
-        let mut set = 0;
-        while let [first, rest @ ..] = types {
-            set |= TypeSet::bit(*first);
-            types = rest;
-        }
-        TypeSet(set)
-    }
-
-    const fn bit(ty: Type) -> u16 {
-        1 << if ty.is_ref() { Base::Any } else { ty.base } as u16
-    }
-
-    /// Whether `ty` is in the set.
-    pub const fn contains(self, ty: Type) -> bool {
-        self.0 & TypeSet::bit(ty) != 0
-    }
-
-    /// The types that are in both sets, if there are any.
-    pub const fn intersection(self, other: TypeSet) -> Option<TypeSet> {
-        if self.0 & other.0 == 0 { None } else { Some(TypeSet(self.0 & other.0)) }
-    }
-
-    /// Its one member, if it has no more.
-    #[inline]
-    pub fn only(self) -> Option<Type> {
-        self.0.is_power_of_two().then(|| Type::NAMED[self.0.trailing_zeros() as usize].1)
-    }
-
-    /// The members, with `ref` standing for every reference type.
-    pub fn iter(self) -> impl Iterator<Item = Type> {
-        Type::NAMED.into_iter().map(|(_, ty)| ty).filter(move |&ty| self.contains(ty))
     }
 }
