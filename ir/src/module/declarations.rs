@@ -1,10 +1,12 @@
 //! What a module declares: functions, globals, data and intrinsics.
 
+use std::collections::BTreeMap;
+
 use cranelift_entity::{EntityRef, PrimaryMap};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{CustomSection, Export, Import, Init, Memory, Segments, Table, Tag, TypeDecl};
+use super::{CustomSection, Export, Failure, Import, Init, Memory, Segments, Table, Tag, TypeDecl};
 use crate::{
     Callee, Const, DataId, Effects, FuncId, GlobalId, IntrinsicId, MemoryId, SigId, TableId, TagId, Type,
     TypeId,
@@ -24,6 +26,9 @@ pub struct Declarations {
     pub types: PrimaryMap<TypeId, TypeDecl>,
     /// The kinds of exception.
     pub tags: PrimaryMap<TagId, Tag>,
+    /// The record type that each failure throws, as a new object whose fields are zero or null. A failure that is
+    /// not here throws something that only a handler of everything catches.
+    pub failures: BTreeMap<Failure, TypeId>,
     /// The intrinsics that quads may use.
     pub intrinsics: Interner<IntrinsicId, Intrinsic>,
     /// The signatures of functions and of indirect calls.

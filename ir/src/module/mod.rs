@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 
 pub use declarations::*;
 pub use machine::*;
-pub use objects::{Field, Shape, Tag, TypeDecl};
+pub use objects::{Failure, Field, Shape, Tag, TypeDecl};
 pub use removal::Selection;
 
 use crate::{FuncId, Function};

@@ -73,6 +73,32 @@ pub struct Tag {
     pub import: Option<Import>,
 }
 
+/// A way in which a quad fails. Where that throws, [`Declarations::failures`] says what is thrown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Failure {
+    /// An access through null, a cast of null to a type without it, or a `throw` of a null object.
+    Null,
+    /// An index outside its array.
+    Bounds,
+    /// A new array of a negative length.
+    NegativeLength,
+    /// A cast of a reference that is not null and has another type.
+    Cast,
+    /// An integer division or remainder by zero.
+    Division,
+}
+
+impl Failure {
+    /// Each one, with its word in text.
+    pub const WORDS: [(&'static str, Failure); 5] = [
+        ("null", Failure::Null),
+        ("bounds", Failure::Bounds),
+        ("length", Failure::NegativeLength),
+        ("cast", Failure::Cast),
+        ("division", Failure::Division),
+    ];
+}
+
 impl Declarations {
     /// The field or the elements that a quad accesses.
     #[inline]

@@ -32,6 +32,15 @@ pub(super) fn check_types(decls: &Declarations) -> Check {
         require!(!above.is_final, "`{name}` extends `{}`, which is final", above.name);
         require!(extends(decls, shape, &above.shape), "`{name}` does not fit its supertype `{}`", above.name);
     }
+    for &id in decls.failures.values() {
+        let TypeDecl { name, shape, .. } = decls.types.get(id).ok_or("a failure's type is not declared")?;
+        require!(matches!(shape, Shape::Record(_)), "a failure throws `{name}`, which is no record");
+        let has_zero = |field: &Field| field.ty.with_null(true) == field.ty;
+        require!(
+            shape.fields().iter().all(has_zero),
+            "a failure throws `{name}`, but a field cannot be null"
+        );
+    }
     Ok(())
 }
 
