@@ -51,14 +51,15 @@ pub fn entry(module: &Module, name: Option<&str>) -> Result<FuncId, Diagnostic> 
 pub fn parse(module: &Module, id: FuncId, words: &[String]) -> Result<Inputs, Diagnostic> {
     let func = module.body(id).expect("an entry has a body");
     let names = Names::new(func, module.decls.is_fragment);
+    let describe =
+        |param: Reg| format!("{}: {}", names.reg(param), module.decls.type_name(func.type_of(param)));
     let mut inputs = Inputs::default();
     let texts = if module.decls.is_fragment {
         by_name(func, &names, words, &mut inputs.unused)?
     } else if words.len() == func.params().len() {
         words.iter().map(String::as_str).collect()
     } else {
-        let params: Vec<_> =
-            func.params().iter().map(|&it| format!("{}: {}", names.reg(it), func.type_of(it))).collect();
+        let params: Vec<_> = func.params().iter().map(|&it| describe(it)).collect();
         let (name, count, given) = (&module.decls.functions[id].name, params.len(), words.len());
         let plural = if count == 1 { "" } else { "s" };
         let message =
@@ -68,7 +69,7 @@ pub fn parse(module: &Module, id: FuncId, words: &[String]) -> Result<Inputs, Di
     for (&param, text) in func.params().iter().zip(texts) {
         let ty = func.type_of(param);
         let value = inputs.parse(text, ty).ok_or_else(|| {
-            let error = Diagnostic::error(format!("`{text}` is no value for `{}: {ty}`", names.reg(param)));
+            let error = Diagnostic::error(format!("`{text}` is no value for `{}`", describe(param)));
             if ty.is_ref() { error.with_hint("write an array as `[1,2,3]`") } else { error }
         })?;
         inputs.values.push(value);
@@ -131,12 +132,7 @@ fn literal(text: &str, ty: Type) -> Option<Const> {
 /// fragment's live registers that is set, by name.
 pub fn show_results(module: &Module, id: FuncId, state: &State) -> String {
     let func = module.body(id).expect("an entry has a body");
-    let show = |value: &Value| match *value {
-        Value::Ref { object, offset } => {
-            show_cells(state, object, offset).unwrap_or_else(|| value.to_string())
-        }
-        _ => value.to_string(),
-    };
+    let show = |value: &Value| state.show(value, &module.decls);
     let live: Vec<Reg> = func.live_out().iter().filter_map(|operand| operand.reg()).collect();
     if !state.reached_end {
         let results: Vec<_> = state.values.iter().flatten().map(show).collect();
@@ -147,12 +143,4 @@ pub fn show_results(module: &Module, id: FuncId, state: &State) -> String {
         live.iter().zip(&state.values).filter_map(|(&reg, value)| Some((names.reg(reg), value.as_ref()?)));
     let sorted: std::collections::BTreeMap<_, _> = set.collect();
     sorted.into_iter().map(|(name, value)| format!("{} = {}\n", printable(name), show(value))).collect()
-}
-
-/// The cells from `offset` on, with `_` for one that is unset.
-fn show_cells(state: &State, object: u32, offset: i64) -> Option<String> {
-    let cells = state.objects.get(object as usize)?.as_ref()?.get(usize::try_from(offset).ok()?..)?;
-    let cells: Vec<_> =
-        cells.iter().map(|cell| cell.as_ref().map_or("_".to_owned(), Value::to_string)).collect();
-    Some(format!("[{}]", cells.join(", ")))
 }

@@ -79,7 +79,7 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
     ) -> Result<Results, Outcome> {
         self.pass_arguments(id, arguments).map_err(Outcome::BadArguments)?;
         let Some(code) = self.program.code(id) else {
-            self.call_bodiless(id).map_err(|stop| stop.at(None))?;
+            self.call_bodiless(id).map_err(|stop| self.conclude(stop, None))?;
             return Ok(self.results(id));
         };
         let mut frame = self.enter(code, 0).map_err(|stop| stop.at(None))?;
@@ -92,9 +92,8 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
                 Ok(false) => return Ok(self.results(id)),
                 Err(stop) => {
                     let site = Site::new(self.store.module, frame.code.id, frame.quad().id);
-                    if !(matches!(stop, Stop::Throw(_)) && self.unwind(&mut frame)) {
-                        return Err(self.explain(stop, frame).at(Some(site)));
-                    }
+                    let stop = self.explain(stop, frame);
+                    self.recover(stop, &mut frame).map_err(|stop| self.conclude(stop, Some(site)))?;
                 }
             }
         }

@@ -211,7 +211,9 @@ impl Decoder<'_> {
             (Op::Compute(Operator::Offset), &[to], &[a, b]) => Instr::Offset(self.slots(to, a, b)),
             (Op::Compute(_) | Op::Branch { .. }, _, &[a, _]) if func.type_of(a).is_ref() => Instr::Rare,
             (Op::Compute(operator), &[to], &[a @ b] | &[a, b]) => {
-                computation(operator, func.type_of(a), self.slots(to, a, b))
+                // Managed references are equal if their bits are.
+                let ty = Some(func.type_of(a)).filter(|ty| ty.as_managed().is_none());
+                computation(operator, ty.unwrap_or(Type::LONG), self.slots(to, a, b))
             }
             (Op::Branch { test, targets }, _, &[a, b]) => {
                 let targets = targets.map(|target| self.code.starts[target]);

@@ -11,7 +11,7 @@ use super::outcome::{Limit, Stop};
 use super::slot::Slot;
 use super::stack::Frame;
 use crate::eval::evaluate;
-use crate::{Hazard, Operator, Type};
+use crate::{Failure, Hazard, Operator, Type};
 
 /// Why the inner loop ended.
 pub(super) enum Exit {
@@ -158,7 +158,7 @@ fn address(regs: &[Slot], slots: Computation) -> Fallible<Slot> {
 fn apply(regs: &[Slot], operator: Operator, ty: Type, a: u32, b: u32) -> Fallible<u64> {
     evaluate(operator, ty, read(regs, a)?.bits, read(regs, b)?.bits).map_err(|error| {
         let throws = operator.info().hazard == Hazard::Throws;
-        Box::new(if throws { Stop::Throw(error) } else { Stop::Arithmetic(error) })
+        Box::new(if throws { Stop::Fail(Failure::Division) } else { Stop::Arithmetic(error) })
     })
 }
 

@@ -1,4 +1,4 @@
-//! Object memory.
+//! The memory of `alloc` and `free`.
 
 use super::outcome::{Budget, Limit, Stop};
 use super::slot::{CellType, Handle, Slot};
@@ -10,7 +10,7 @@ const NEXT_USE: Handle = 1 << INDEX_BITS;
 const HANDLE_BOUND: Handle = 1 << 48;
 
 /// What the allocator adds to a block, as a number of cells.
-const OVERHEAD_CELLS: usize = 1;
+pub(super) const OVERHEAD_CELLS: usize = 1;
 
 /// Who made an object.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,18 +44,18 @@ fn index(handle: Handle) -> usize {
 }
 
 /// Exactly `count` cells. A `Vec` that grew to that size would have room for at least four.
-fn unset_cells(count: usize, budget: &mut Budget) -> Result<Box<[Slot]>, Stop> {
+pub(super) fn filled_cells(count: usize, filler: Slot, budget: &mut Budget) -> Result<Box<[Slot]>, Stop> {
     budget.take::<Slot>(count.saturating_add(OVERHEAD_CELLS))?;
     let mut cells = Vec::new();
     cells.try_reserve_exact(count).map_err(|_| Stop::Limit(Limit::Memory))?;
-    cells.resize(count, Slot::UNSET);
+    cells.resize(count, filler);
     Ok(cells.into_boxed_slice())
 }
 
 impl Heap {
     /// Makes an object of `count` unset cells.
     pub fn alloc(&mut self, count: u64, owner: Owner, budget: &mut Budget) -> Result<Slot, Stop> {
-        let cells = unset_cells(usize::try_from(count).unwrap_or(usize::MAX), budget)?;
+        let cells = filled_cells(usize::try_from(count).unwrap_or(usize::MAX), Slot::UNSET, budget)?;
         let fresh = self.objects.len() as Handle;
         let handle = match self.reusable.pop() {
             Some(handle) => handle,
@@ -109,6 +109,11 @@ impl Heap {
     /// The cells of an object, unless it was freed.
     pub fn cells(&self, handle: Handle) -> Option<&[Slot]> {
         self.live(handle).map(|object| &object.cells[..])
+    }
+
+    /// The cells of every object.
+    pub fn all_cells(&self) -> impl Iterator<Item = &[Slot]> {
+        self.objects.iter().map(|object| &object.cells[..])
     }
 
     #[inline(always)]

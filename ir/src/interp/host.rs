@@ -7,8 +7,8 @@ use cranelift_entity::EntityRef;
 use super::outcome::Stop;
 use super::slot::Slot;
 use super::store::Store;
-use super::{State, Value};
-use crate::{Builtin, Const, FuncId, GlobalId, MemoryId, QuadId, Reg, Signature, Type};
+use super::{Kind, State, Value};
+use crate::{Builtin, Const, FuncId, GlobalId, Member, MemoryId, QuadId, Reg, Signature, TagId, Type};
 
 /// Stands in for external functions and for intrinsics that the interpreter cannot run.
 pub trait Host {
@@ -27,6 +27,7 @@ pub struct HostCall<'a, 'm> {
     pub is_intrinsic: bool,
     arguments: Vec<(Slot, Type)>,
     store: &'a mut Store<'m>,
+    thrown: Option<Stop>,
 }
 
 impl HostCall<'_, '_> {
@@ -60,6 +61,27 @@ impl HostCall<'_, '_> {
         let Some(&(reference, _)) = self.arguments.get(argument) else { return false };
         self.store.heap.store(reference.moved_by(index as u64), Slot::literal_cell(value)).is_ok()
     }
+
+    /// Assigns a field of an argument, or its first element, and says whether that may be given `value`.
+    pub fn set_member(&mut self, argument: usize, member: Member, value: Const) -> bool {
+        let field = self.store.module.decls.field(member);
+        let Some(&(object, _)) = self.arguments.get(argument).filter(|_| field.is_mutable) else {
+            return false;
+        };
+        let value = self.store.slot(&value.into(), field.ty);
+        value.is_some_and(|value| self.store.write(member, object, member.index.into(), value).is_ok())
+    }
+
+    /// Makes the call throw instead of giving its results: `tag` with this payload, or with no tag an exception of
+    /// the host. Says whether the payload fits.
+    pub fn throw(&mut self, tag: Option<TagId>, payload: &[Value]) -> bool {
+        let decls = &self.store.module.decls;
+        let types = tag.map_or(&[][..], |tag| &decls.signatures[decls.tags[tag].signature].params);
+        let Some(payload) = self.store.slots(payload, types) else { return false };
+        let exception = self.store.new_object(tag.map_or(Kind::Foreign, Kind::Tagged), &payload);
+        self.thrown = Some(exception.map_or_else(|stop| stop, Stop::Throw));
+        true
+    }
 }
 
 /// The quad that is about to run, as a hook sees it.
@@ -73,11 +95,11 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
-    /// The value of a register, unless it is unset. Here references to one object have one number, but
+    /// The value of a register, unless it is unset. Here references to one live object have one number, but
     /// it is no index into a [`State`].
     pub fn reg(&self, reg: Reg) -> Option<Value> {
         let ty = self.store.module.body(self.func)?.type_of(reg);
-        self.store.value(self.regs[reg.index()], ty, |handle| handle as u32)
+        self.store.value(self.regs[reg.index()], ty, |object| (object.handle() + object.bits) as u32)
     }
 }
 
@@ -155,13 +177,12 @@ impl World<'_> {
         arguments: &[Slot],
     ) -> Result<Vec<Slot>, Stop> {
         let arguments = arguments.iter().copied().zip(signature.params.iter().copied()).collect();
-        let mut call = HostCall { name, signature, is_intrinsic, arguments, store };
+        let mut call = HostCall { name, signature, is_intrinsic, arguments, store, thrown: None };
         let results = self.host.as_mut().and_then(|host| host.call(&mut call));
-        results
-            .filter(|results| results.len() == signature.results.len())
-            .and_then(|results| {
-                results.iter().zip(&signature.results).map(|(it, &ty)| store.slot(it, ty)).collect()
-            })
-            .ok_or_else(|| Stop::External(name.into()))
+        if let Some(stop) = call.thrown {
+            return Err(stop);
+        }
+        let results = results.and_then(|results| store.slots(&results, &signature.results));
+        results.ok_or_else(|| Stop::External(name.into()))
     }
 }

@@ -21,8 +21,9 @@
 //!
 //! A function is decoded into a flat array (`code`) when it is first called. `execute` runs the common
 //! quads from that array, and `rare` runs all other quads straight from the function. `calls` joins
-//! the two, `stack` holds their frames, and `exceptions` unwinds them. The module must have passed
-//! [`verify`](crate::verify).
+//! the two, `stack` holds their frames, and `exceptions` unwinds them. `intrinsics` lists those that can
+//! run. `heap` holds cells, and `managed` the records and arrays that `objects` works on. The module must
+//! have passed [`verify`](crate::verify).
 
 mod calls;
 mod code;
@@ -30,9 +31,14 @@ mod exceptions;
 mod execute;
 mod heap;
 mod host;
+mod instantiate;
+mod intrinsics;
 mod linear;
+mod managed;
+mod objects;
 mod outcome;
 mod rare;
+mod show;
 mod slot;
 mod stack;
 mod store;
@@ -44,7 +50,7 @@ pub use exceptions::catches_division;
 pub use host::{Host, HostCall, Step};
 pub use outcome::{Limit, Limits, Outcome, Problem, Site};
 pub use store::State;
-pub use value::{Bril, Value};
+pub use value::{Bril, Kind, Value};
 
 use crate::{Const, FuncId, Module, Type};
 use calls::Machine;
@@ -72,7 +78,7 @@ pub struct Run<'m> {
 }
 
 impl Run<'_> {
-    /// All that the caller can see now. Its values are the results, if the function returned.
+    /// All that the caller can see now. Its values are the results, or the exception that nothing caught.
     pub fn state(&self) -> State {
         State { reached_end: self.reached_end, ..self.store.state(&self.results) }
     }
@@ -135,6 +141,7 @@ impl<'m, 'io> Interpreter<'m, 'io> {
         let mut machine = Machine::new(&program, &mut store, self.world, self.limits);
         let ended = machine.run_module(func, arguments, &self.arrays, &mut hook);
         let (executed, reached_end) = (self.limits.steps - machine.fuel, machine.reached_end);
+        let thrown = machine.exceptions.in_flight.map(|exception| (exception, Type::EXNREF));
         match ended {
             Ok(results) => Run {
                 outcome: Outcome::Returned(store.values(&results)),
@@ -143,7 +150,10 @@ impl<'m, 'io> Interpreter<'m, 'io> {
                 results,
                 reached_end,
             },
-            Err(outcome) => Run { outcome, executed, store, results: Vec::new(), reached_end: false },
+            Err(outcome) => {
+                let results = thrown.filter(|_| matches!(outcome, Outcome::Threw(_))).into_iter().collect();
+                Run { outcome, executed, store, results, reached_end: false }
+            }
         }
     }
 }

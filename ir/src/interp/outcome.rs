@@ -3,8 +3,9 @@
 use std::{fmt, io};
 
 use super::Value;
+use super::slot::Slot;
 use crate::eval::EvalError;
-use crate::{Diagnostic, FuncId, Module, Op, Operand, Position, QuadId};
+use crate::{Diagnostic, Failure, FuncId, Module, OnFailure, Op, Operand, Position, QuadId};
 
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,7 +19,7 @@ pub enum Outcome {
     Trapped(Problem),
     /// The program has a bug, which passes may remove.
     Faulted(Problem),
-    /// Nothing caught an exception.
+    /// Nothing caught an exception. It is the one value of the run's [state](super::Run::state).
     Threw(Problem),
     /// The run reached an external function, an imported global or an intrinsic that nothing provides.
     External {
@@ -111,7 +112,7 @@ pub struct Limits {
     /// Calls in progress; 10 million by default.
     pub depth: usize,
     /// Bytes of cells, registers, linear memory and tables; 2 GiB by default. A cell or a register takes 16,
-    /// and an object 64 more.
+    /// and an object 64 more. A field or an element counts as a cell, for as long as it can be reached.
     pub memory: usize,
 }
 
@@ -128,7 +129,10 @@ pub(super) enum Stop {
     Unset,
     Trap(&'static str),
     Arithmetic(EvalError),
-    Throw(EvalError),
+    /// The current quad fails in a way that throws. The exception is yet to be made.
+    Fail(Failure),
+    /// This exception is thrown.
+    Throw(Slot),
     Fault(Box<str>),
     External(Box<str>),
     Exit(i32),
@@ -136,7 +140,27 @@ pub(super) enum Stop {
     Io(io::ErrorKind),
 }
 
+/// A failure, as a message names it.
+pub(super) fn cause(failure: Failure) -> &'static str {
+    match failure {
+        Failure::Null => "null reference",
+        Failure::Bounds => "array index out of bounds",
+        Failure::NegativeLength => "negative array length",
+        Failure::Cast => "failed cast",
+        Failure::Division => "division by zero",
+    }
+}
+
 impl Stop {
+    #[cold]
+    pub(super) fn failed(failure: Failure, on_failure: OnFailure) -> Stop {
+        match on_failure {
+            OnFailure::Trap => Stop::Trap(cause(failure)),
+            OnFailure::Throw => Stop::Fail(failure),
+            OnFailure::Fault => Stop::fault(format!("{} in a quad that is unchecked", cause(failure))),
+        }
+    }
+
     #[cold]
     pub(super) fn fault(message: impl Into<Box<str>>) -> Stop {
         Stop::Fault(message.into())
@@ -162,7 +186,7 @@ impl Stop {
             Stop::Unset => Outcome::Faulted(problem(&"an operand is unset")),
             Stop::Trap(message) => Outcome::Trapped(problem(&message)),
             Stop::Arithmetic(error) => Outcome::Trapped(problem(&error)),
-            Stop::Throw(error) => Outcome::Threw(problem(&error)),
+            Stop::Fail(_) | Stop::Throw(_) => unreachable!("an exception is described from the store"),
             Stop::Fault(message) => Outcome::Faulted(problem(&message)),
             Stop::External(name) => Outcome::External { name: name.into(), site },
             Stop::Exit(status) => Outcome::Exited(status),

@@ -10,7 +10,7 @@ use super::linear::unsigned;
 use super::outcome::Stop;
 use super::slot::Slot;
 use super::stack::Frame;
-use crate::{Block, Callee, FuncId, Function, IntrinsicId, Op, Operator, Quad};
+use crate::{Block, Callee, FuncId, Function, Op, Operator, Quad};
 
 impl<'p> Machine<'p, '_, '_> {
     /// Runs the current quad of `frame`.
@@ -34,6 +34,14 @@ impl<'p> Machine<'p, '_, '_> {
             Op::Trap => return Err(Stop::Trap("reached `trap`")),
             Op::Branch { .. } | Op::Switch(_) | Op::Catch(_) => {
                 frame.next = code.starts[self.target(code.func, quad)] as usize;
+            }
+            Op::Throw(tag, _) => return Err(self.throw(*frame, tag.expand())?),
+            Op::Caught(handles) => self.land(*frame, handles),
+            Op::SetField(member) => {
+                self.store.write(member, self.passed[0], member.index.into(), self.passed[1])?
+            }
+            Op::SetElement(member) => {
+                self.store.write(member, self.passed[0], self.passed[1].bits, self.passed[2])?
             }
             Op::Print => self.print(code.func, quad)?,
             Op::Free => self.store.heap.free(self.passed[0], &mut self.store.budget)?,
@@ -59,7 +67,7 @@ impl<'p> Machine<'p, '_, '_> {
             }
             (Op::DataRef(id), _) => store.data(id),
             (Op::FuncRef(id), _) => Ok(Slot::function(id)),
-            (op, _) => unreachable!("{op:?} has an instruction of its own"),
+            (op, _) => self.object_value(frame, op),
         }
     }
 
@@ -87,22 +95,8 @@ impl<'p> Machine<'p, '_, '_> {
         };
         match target.as_function() {
             None => Err(Stop::Trap("call of null")),
-            Some(id) if decls.functions[id].signature == signature => Ok(id),
+            Some(id) if decls.fits_signature(decls.functions[id].signature, signature) => Ok(id),
             Some(_) => Err(Stop::Trap("call of a function with another signature")),
-        }
-    }
-
-    fn intrinsic(&mut self, id: IntrinsicId) -> Result<Vec<Slot>, Stop> {
-        let intrinsic = &self.store.module.decls.intrinsics[id];
-        if let Some(value) = intrinsic.as_opaque() {
-            return Ok(vec![Slot::literal(value)]);
-        }
-        if let Some(exception) = self.handle_exception(intrinsic)? {
-            return Ok(vec![exception]);
-        }
-        match self.store.memory_intrinsic(&intrinsic.name, &self.passed)? {
-            Some(results) if results.len() == intrinsic.signature.results.len() => Ok(results),
-            _ => self.world.ask_host(self.store, (&intrinsic.name, &intrinsic.signature), true, &self.passed),
         }
     }
 

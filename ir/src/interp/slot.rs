@@ -3,13 +3,13 @@
 use cranelift_entity::EntityRef;
 
 use super::outcome::Stop;
-use crate::{Const, FuncId, Type};
+use crate::{Const, FuncId, Heap, Managed, Type};
 
 /// A value whose type is known from where it is. Tags from `SET` up are values that may be used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Slot {
-    /// A scalar as [`Const::bits`] holds it, a reference's offset, one more than a function's index, or a
-    /// vector's index in the store.
+    /// A scalar as [`Const::bits`] holds it, a reference's offset, one more than the index of a function or
+    /// a managed object, or a vector's index in the store.
     pub bits: u64,
     /// From the top: 48 bits of a reference's [`Handle`], and 16 of state. In a cell, the state is the
     /// [`CellType`].
@@ -24,6 +24,9 @@ const STATE: u64 = (1 << STATE_BITS) - 1;
 /// Names an object for ever: its index in the heap, under a count of that index's uses. Null is 0.
 pub(super) type Handle = u64;
 
+/// No object has this handle. It marks a reference into the managed heap, so the collector needs no types.
+const MANAGED: Handle = 1;
+
 /// The type of what a cell holds, as a state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct CellType(u16);
@@ -34,6 +37,8 @@ impl CellType {
     pub fn new(ty: Type) -> CellType {
         let layers = std::iter::successors(Some(ty), |ty| ty.pointee());
         let (depth, innermost) = layers.enumerate().last().unwrap_or((0, ty));
+        let widest = |managed| Managed { heap: Heap::Top, is_nullable: true, ..managed }.into();
+        let innermost = innermost.as_managed().map_or(innermost, widest);
         let name = Type::NAMED.iter().position(|&(_, named)| named == innermost).unwrap_or_default();
         CellType(SET as u16 + depth as u16 * CellType::NAMES + name as u16)
     }
@@ -67,6 +72,24 @@ impl Slot {
 
     pub fn as_function(self) -> Option<FuncId> {
         self.bits.checked_sub(1).map(|index| FuncId::new(index as usize))
+    }
+
+    pub fn object(index: usize) -> Slot {
+        Slot::reference(MANAGED, index as i64 + 1)
+    }
+
+    pub fn as_object(self) -> Option<usize> {
+        (self.handle() == MANAGED).then(|| self.bits as usize - 1)
+    }
+
+    /// Whether a managed reference is null.
+    pub fn is_null(self) -> bool {
+        self.bits == 0
+    }
+
+    /// What all references to the same object have in common.
+    pub fn identity(self) -> Slot {
+        self.as_object().map_or(Slot::reference(self.handle(), 0), Slot::object)
     }
 
     #[inline(always)]

@@ -1,28 +1,28 @@
-//! All state that outlives a call: how it is set up, and how it is shown to the caller.
+//! All state that outlives a call, and how it is shown to the caller.
 
 use cranelift_entity::EntityRef;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::Value;
 use super::heap::{Heap, Owner};
-use super::linear::{unsigned, within};
+use super::managed::ManagedHeap;
 use super::outcome::{Budget, Stop};
-use super::slot::{Handle, Slot};
-use crate::{Const, DataId, GlobalId, GlobalSource, Init, Module, Placement, SecondaryMap, Type};
+use super::slot::Slot;
+use super::{Kind, Value};
+use crate::{Const, DataId, Family, GlobalId, Module, SecondaryMap, Type};
 
 /// What can be seen from outside a program. Objects are numbered as they are reached, so the states of
 /// two runs are equal if they have the same shape, whatever else the runs allocated.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct State {
-    /// The results of a run, or the arguments of a [`HostCall`](super::HostCall).
+    /// The results of a run or the exception that ended it, or the arguments of a [`HostCall`](super::HostCall).
     pub values: Vec<Option<Value>>,
     /// Whether control fell off a fragment's end, so that the values are its live registers.
     pub reached_end: bool,
     /// Each global's name and value.
     pub globals: Vec<(String, Option<Value>)>,
     /// The caller's arrays, then every object that they, the values or the globals lead to. An object
-    /// is `None` if it was freed, and a cell if it is unset.
+    /// is `None` if it was freed, and a cell if it is unset. Fields, elements and payloads count as cells.
     pub objects: Vec<Option<Vec<Option<Value>>>>,
     /// The bytes of each linear memory.
     pub memories: Vec<Vec<u8>>,
@@ -32,12 +32,13 @@ pub(super) struct Store<'m> {
     pub module: &'m Module,
     pub budget: Budget,
     pub heap: Heap,
+    pub managed: ManagedHeap,
     /// One that the host would have to provide is unset.
     pub globals: Vec<Slot>,
     pub memories: Vec<Vec<u8>>,
     pub tables: Vec<Vec<Slot>>,
     /// The caller's arrays.
-    arrays: Vec<Handle>,
+    pub arrays: Vec<Slot>,
     data: SecondaryMap<DataId, Option<Slot>>,
     /// Every vector so far but zero. A slot is too narrow for one.
     vectors: IndexSet<u128, FxBuildHasher>,
@@ -49,65 +50,13 @@ impl<'m> Store<'m> {
             module,
             budget: Budget(memory_limit),
             heap: Heap::default(),
+            managed: ManagedHeap::default(),
             globals: Vec::new(),
             memories: Vec::new(),
             tables: Vec::new(),
             arrays: Vec::new(),
             data: SecondaryMap::new(),
             vectors: IndexSet::default(),
-        }
-    }
-
-    /// Sets up globals, memories, tables and the caller's arrays.
-    pub fn instantiate(&mut self, arrays: &[Vec<Const>], has_host: bool) -> Result<(), Stop> {
-        let decls = &self.module.decls;
-        for global in decls.globals.values() {
-            self.globals.push(match &global.source {
-                GlobalSource::Defined(init) => self.initial(init).unwrap_or(Slot::UNSET),
-                GlobalSource::Imported(_) if has_host => Slot::scalar(0),
-                GlobalSource::Imported(_) => Slot::UNSET,
-            });
-        }
-        for memory in decls.memories.values() {
-            self.budget.extend(self.memories.push_mut(Vec::new()), memory.least_bytes(), 0)?;
-        }
-        for table in decls.tables.values() {
-            self.budget.extend(self.tables.push_mut(Vec::new()), table.limits.min, Slot::scalar(0))?;
-        }
-        for array in arrays {
-            let reference = self.add_object(array, Owner::Caller)?;
-            self.arrays.push(reference.handle());
-        }
-        self.place_segments()
-    }
-
-    fn place_segments(&mut self) -> Result<(), Stop> {
-        let decls = &self.module.decls;
-        for segment in &decls.segments.elements {
-            let Placement::Active(table, offset) = &segment.placement else { continue };
-            let start = unsigned(self.initial(offset)?, decls.tables[*table].address);
-            let range = within(self.tables[table.index()].len(), start, segment.items.len() as u64)?;
-            for (at, item) in range.zip(&segment.items) {
-                self.tables[table.index()][at] = self.initial(item)?;
-            }
-        }
-        for segment in &decls.segments.bytes {
-            let Placement::Active(memory, offset) = &segment.placement else { continue };
-            let start = unsigned(self.initial(offset)?, decls.memories[*memory].address);
-            let bytes = &mut self.memories[memory.index()];
-            let range = within(bytes.len(), start, segment.bytes.len() as u64)?;
-            bytes[range].copy_from_slice(&segment.bytes);
-        }
-        Ok(())
-    }
-
-    fn initial(&self, init: &Init) -> Result<Slot, Stop> {
-        match *init {
-            Init::Const(value) => Ok(Slot::literal(value)),
-            Init::Global(id) => self.global(id),
-            Init::Func(id) => Ok(Slot::function(id)),
-            Init::Untranslated(_) => Err(Stop::External("an untranslated initialiser".into())),
-            Init::Expression(_) => todo!(),
         }
     }
 
@@ -119,7 +68,7 @@ impl<'m> Store<'m> {
         }
     }
 
-    fn add_object(&mut self, values: &[Const], owner: Owner) -> Result<Slot, Stop> {
+    pub fn add_object(&mut self, values: &[Const], owner: Owner) -> Result<Slot, Stop> {
         let cells: Vec<Slot> = values.iter().map(|&value| Slot::literal_cell(value)).collect();
         self.heap.add(&cells, owner, &mut self.budget)
     }
@@ -149,26 +98,45 @@ impl<'m> Store<'m> {
     /// The slot for a value from outside, if that is a `ty`.
     pub fn slot(&mut self, value: &Value, ty: Type) -> Option<Slot> {
         match value {
-            &Value::Const(value) => (value.ty() == ty).then(|| Slot::literal(value)),
-            &Value::Ref { object, offset } if ty.is_ref() => {
-                Some(Slot::reference(*self.arrays.get(object as usize)?, offset))
+            &Value::Const(value) => {
+                // Some types have no null.
+                let is_value = value.is_undef() || ty.as_managed().is_none_or(|it| it.is_nullable);
+                (is_value && self.module.decls.is_subtype(value.ty(), ty)).then(|| Slot::literal(value))
             }
-            Value::Func(name) if ty == Type::FUNCREF => {
-                self.module.decls.function_named(name).map(Slot::function)
+            &Value::Ref { object, offset } if ty.is_ref() => {
+                Some(self.arrays.get(object as usize)?.moved_by(offset as u64))
+            }
+            Value::Func(name) => {
+                let decls = &self.module.decls;
+                let id = decls.function_named(name)?;
+                decls.is_subtype(decls.reference_type(id), ty).then(|| Slot::function(id))
             }
             &Value::Vector(bits) if ty == Type::V128 => self.vector(bits).ok(),
             _ => None,
         }
     }
 
+    /// The slots for values from outside, if those are of these types.
+    pub fn slots(&mut self, values: &[Value], types: &[Type]) -> Option<Vec<Slot>> {
+        let slots = values.iter().zip(types).map(|(value, &ty)| self.slot(value, ty));
+        slots.collect::<Option<_>>().filter(|_| values.len() == types.len())
+    }
+
     /// The value of a slot of type `ty`, unless it is unset. `number` names its object.
-    pub fn value(&self, slot: Slot, ty: Type, number: impl FnOnce(Handle) -> u32) -> Option<Value> {
+    pub fn value(&self, slot: Slot, ty: Type, number: impl FnOnce(Slot) -> u32) -> Option<Value> {
         Some(match ty {
             _ if slot.is_unset() => return None,
             _ if slot.is_undef() => Const::undef(ty).into(),
-            _ if slot.handle() != 0 => Value::Ref { object: number(slot.handle()), offset: slot.bits as i64 },
+            _ if let Some(object) = self.managed.get(slot) => {
+                Value::Object { object: number(slot.identity()), kind: object.kind }
+            }
+            _ if slot.handle() != 0 => {
+                Value::Ref { object: number(slot.identity()), offset: slot.bits as i64 }
+            }
             Type::V128 => Value::Vector(self.vector_bits(slot)),
-            Type::FUNCREF if let Some(id) = slot.as_function() => {
+            _ if ty.as_managed().is_some_and(|it| it.family == Family::Func)
+                && let Some(id) = slot.as_function() =>
+            {
                 Value::Func(self.module.decls.functions[id].name.clone())
             }
             _ => Const::from_bits(ty, slot.bits).into(),
@@ -207,7 +175,7 @@ impl<'m> Store<'m> {
 /// Numbers objects in the order that they are reached.
 struct Walk<'s> {
     store: &'s Store<'s>,
-    reached: IndexSet<Handle, FxBuildHasher>,
+    reached: IndexSet<Slot, FxBuildHasher>,
 }
 
 impl<'s> Walk<'s> {
@@ -216,16 +184,31 @@ impl<'s> Walk<'s> {
     }
 
     fn value(&mut self, slot: Slot, ty: Type) -> Option<Value> {
-        self.store.value(slot, ty, |handle| self.reached.insert_full(handle).0 as u32)
+        self.store.value(slot, ty, |object| self.reached.insert_full(object).0 as u32)
     }
 
     /// The cells of the objects reached so far, and of all that those lead to.
     fn objects(mut self) -> Vec<Option<Vec<Option<Value>>>> {
-        let (heap, mut objects) = (&self.store.heap, Vec::new());
-        while let Some(&handle) = self.reached.get_index(objects.len()) {
-            let value = |&cell: &Slot| self.value(cell, cell.cell_type()?);
-            objects.push(heap.cells(handle).map(|cells| cells.iter().map(value).collect()));
+        let mut objects = Vec::new();
+        while let Some(&object) = self.reached.get_index(objects.len()) {
+            objects.push(self.cells(object));
         }
         objects
+    }
+
+    fn cells(&mut self, reference: Slot) -> Option<Vec<Option<Value>>> {
+        let Store { heap, managed, module, .. } = self.store;
+        let Some(object) = managed.get(reference) else {
+            let cells = heap.cells(reference.handle())?;
+            return Some(cells.iter().map(|&cell| self.value(cell, cell.cell_type()?)).collect());
+        };
+        let decls = &module.decls;
+        let types = match object.kind {
+            Kind::Instance(id) => decls.types[id].shape.fields().iter().map(|field| field.ty).collect(),
+            Kind::Tagged(tag) => decls.signatures[decls.tags[tag].signature].params.clone(),
+            Kind::Failure(_) | Kind::Foreign => Vec::new(),
+        };
+        // An array's one field stands for all its elements.
+        Some(object.cells.iter().zip(types.iter().cycle()).map(|(&cell, &ty)| self.value(cell, ty)).collect())
     }
 }

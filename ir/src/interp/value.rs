@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Const, Type};
+use crate::{Const, Declarations, Failure, TagId, Type, TypeId};
 
 /// An argument, a result, or the contents of a register, a global or a cell. It displays as `print`
 /// writes it.
@@ -17,10 +17,42 @@ pub enum Value {
         /// The cell, which may be outside the object.
         offset: i64,
     },
+    /// A reference to a record, an array or an exception.
+    Object {
+        /// An index into [`State::objects`](super::State::objects).
+        object: u32,
+        /// What it is.
+        kind: Kind,
+    },
     /// A reference to the function with this name. Passes may renumber functions, but keep their names.
     Func(String),
     /// A `v128`.
     Vector(u128),
+}
+
+/// What a [`Value::Object`] is, in the terms of the module that ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// A record or an array, which may have been thrown.
+    Instance(TypeId),
+    /// An exception with this tag.
+    Tagged(TagId),
+    /// The exception of a failure for which the module declares no type.
+    Failure(Failure),
+    /// An exception of the host.
+    Foreign,
+}
+
+impl Kind {
+    /// The name of its type or its tag, or else a description.
+    pub fn name(self, decls: &Declarations) -> &str {
+        match self {
+            Kind::Instance(id) => &decls.types[id].name,
+            Kind::Tagged(id) => &decls.tags[id].name,
+            Kind::Failure(failure) => super::outcome::cause(failure),
+            Kind::Foreign => "an exception of the host",
+        }
+    }
 }
 
 impl From<Const> for Value {
@@ -42,6 +74,9 @@ impl fmt::Display for Value {
             },
             // Passes add and remove objects, so an address could not be kept.
             Value::Ref { .. } => f.write_str("ref"),
+            // They also merge types, and `print` reads no fields.
+            Value::Object { kind: Kind::Instance(_), .. } => f.write_str("object"),
+            Value::Object { .. } => f.write_str("exception"),
             Value::Func(_) => f.write_str("func"),
             Value::Vector(bits) => write!(f, "{bits:#034x}"),
         }

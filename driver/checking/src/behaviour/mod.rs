@@ -1,9 +1,10 @@
 //! Whether an optimised program behaves as the original does.
 //!
 //! Both are run in the interpreter. They must agree on output, results, external calls and their order, the
-//! globals and memory that can be seen from outside, and on whether they end. A trap is behaviour, but
-//! which trap it was is not. A fault is not behaviour: where the original faults, only what it did before
-//! must be kept.
+//! globals and memory that can be seen from outside, on an exception that nothing catches, and on whether they
+//! end. Objects are compared by their types, their contents and which are one and the same. A trap is
+//! behaviour, but which trap it was is not. A fault is not behaviour: where the original faults, only what
+//! it did before must be kept.
 //!
 //! ```
 //! use quad_checking::behaviour::{Invocation, Verdict, compare};
@@ -22,6 +23,7 @@
 //! assert!(compare(&printing(1), &printing(2), &main).verdict.difference().is_some());
 //! ```
 
+mod nameable;
 mod observe;
 mod state;
 mod trace;
@@ -31,6 +33,7 @@ use std::fmt;
 use quad_ir::Module;
 use quad_ir::interp::{Limit, Limits, Outcome, Step, Value};
 
+use nameable::nameable_types;
 pub use observe::Behaviour;
 use observe::{observe, steps_until_nan_bits_are_read};
 use state::Visible;
@@ -61,6 +64,8 @@ pub struct Invocation {
     pub long_means_endless: bool,
     /// Whether the passes were told that traps never happen, which makes one a fault.
     pub traps_are_faults: bool,
+    /// Whether they were told that the outside sees nothing of an object whose type it cannot name.
+    pub closed_world: bool,
 }
 
 impl Invocation {
@@ -74,6 +79,7 @@ impl Invocation {
             limits: Limits::default(),
             long_means_endless: false,
             traps_are_faults: false,
+            closed_world: false,
         }
     }
 }
@@ -276,7 +282,10 @@ impl Pair<'_> {
 
     fn visible(&self) -> Visible<'_> {
         let arrays = self.invocation.arrays.len();
-        Visible { original: &self.original.decls, optimised: &self.optimised.decls, arrays }
+        let (original, optimised) = (&self.original.decls, &self.optimised.decls);
+        let nameable =
+            self.invocation.closed_world.then(|| nameable_types(original, &self.invocation.function));
+        Visible { original, optimised, arrays, nameable }
     }
 
     /// Compares output and external calls.

@@ -5,10 +5,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 
 use quad_ir::interp::{Host, HostCall, Interpreter, Limit, Limits, Outcome, State, Step, Value};
-use quad_ir::{Const, Declarations, Effects, FuncId, Function, Item, Module, Op, Operator, Reg, Type};
+use quad_ir::{
+    Const, Declarations, Effects, FuncId, Function, Item, Member, Module, OnFailure, Op, Operator, Reg, Type,
+};
 
 use super::Invocation;
-use super::state::{is_exported, is_nan, is_visible};
+use super::state::{is_exported, is_nan, is_shared, is_visible};
 use super::trace::{Counts, Digests, ExternalCall, Trace};
 
 /// All that one run showed.
@@ -110,7 +112,7 @@ pub(super) fn observe(
     };
     let trace = RefCell::new(Trace::until(horizon));
     let (mut sink, mut input) = (Sink(&trace), &invocation.input[..]);
-    let mut host = StandIn { decls: &module.decls, trace: &trace };
+    let mut host = StandIn { decls: &module.decls, original: &original.decls, trace: &trace };
     let mut interpreter =
         Interpreter::new(module).limits(limits).output(&mut sink).input(&mut input).host(&mut host);
     for array in &invocation.arrays {
@@ -121,7 +123,10 @@ pub(super) fn observe(
         None => interpreter.run(entry.id, &entry.arguments()),
     };
     let mut state = run.state();
-    let value_names = entry.name_results(state.reached_end, &mut state.values);
+    let value_names = match run.outcome {
+        Outcome::Threw(_) => vec!["the exception".to_owned()],
+        _ => entry.name_results(state.reached_end, &mut state.values),
+    };
     let trace = trace.take();
     Behaviour {
         outcome: run.outcome,
@@ -203,10 +208,14 @@ impl io::Write for Sink<'_> {
     }
 }
 
+/// About one external call in this many throws.
+const CALLS_PER_THROW: u64 = 5;
+
 /// Plays external code that uses its freedom: it gives new results each time, and overwrites some of the
-/// globals, cells and bytes that it can reach.
+/// globals, cells, fields and bytes that it can reach. In a program that declares tags, it sometimes throws.
 struct StandIn<'a> {
     decls: &'a Declarations,
+    original: &'a Declarations,
     trace: &'a RefCell<Trace>,
 }
 
@@ -218,8 +227,12 @@ impl Host for StandIn<'_> {
                 .all(|it| it.name != call.name || !it.effects.intersects(Effects::WRITES | Effects::IO));
         let seed = if is_quiet {
             // Passes may merge and move these, so the answer depends on the operands alone.
-            let arguments =
-                call.arguments().into_iter().filter(|it| !is_nan(it) && !matches!(it, Value::Ref { .. }));
+            let is_stable = |value: &Value| match value {
+                Value::Const(constant) => !is_nan(value) && constant.ty().as_managed().is_none(),
+                Value::Ref { .. } | Value::Object { .. } => false,
+                Value::Func(_) | Value::Vector(_) => true,
+            };
+            let arguments = call.arguments().into_iter().filter(is_stable);
             hash((call.name, arguments.collect::<Vec<_>>()))
         } else {
             let mut trace = self.trace.borrow_mut();
@@ -228,6 +241,9 @@ impl Host for StandIn<'_> {
         };
         if !call.is_intrinsic {
             self.scribble(call, seed);
+            if !self.original.tags.is_empty() && hash((seed, "throws")).is_multiple_of(CALLS_PER_THROW) {
+                self.throw(call, seed);
+            }
         }
         let results = call.signature.results.iter().enumerate();
         Some(results.map(|(index, &ty)| made_up(ty, hash((seed, index))).into()).collect())
@@ -249,6 +265,31 @@ impl StandIn<'_> {
             if let Some(ty) = param.pointee().filter(|ty| ty.is_integer()) {
                 call.store(index, (seed % 2) as i64, made_up(ty, hash((seed, index, ty))));
             }
+            let Some(owner) = param.declared() else { continue };
+            for (position, field) in (0..).zip(self.decls.types[owner].shape.fields()) {
+                let member = Member { owner, index: position, signed: false, on_failure: OnFailure::Trap };
+                let choice = hash((seed, index, position));
+                if field.ty.is_integer() && choice.is_multiple_of(2) {
+                    call.set_member(index, member, made_up(field.ty, choice / 2));
+                }
+            }
+        }
+    }
+
+    /// Throws a tag that the original shares with the outside, or an exception that it knows nothing of.
+    fn throw(&self, call: &mut HostCall<'_, '_>, seed: u64) {
+        let shared: Vec<_> =
+            self.original.tags.iter().filter(|&(id, _)| is_shared(self.original, id)).collect();
+        let chosen = shared.get((seed % (shared.len() as u64 + 1)) as usize);
+        let found =
+            chosen.and_then(|(_, chosen)| self.decls.tags.iter().find(|(_, it)| it.name == chosen.name));
+        let is_thrown = found.is_some_and(|(id, tag)| {
+            let types = self.decls.signatures[tag.signature].params.iter().enumerate();
+            let payload: Vec<_> = types.map(|(index, &ty)| made_up(ty, hash((seed, index))).into()).collect();
+            call.throw(Some(id), &payload)
+        });
+        if !is_thrown {
+            call.throw(None, &[]);
         }
     }
 }

@@ -98,7 +98,8 @@ impl Trace {
             arguments.iter().for_each(|argument| hash_argument(argument, &mut self.call_hasher));
         }
         self.counts.calls += 1;
-        let leads_further = |argument: &Value| matches!(argument, Value::Ref { .. } | Value::Func(_));
+        let leads_further =
+            |argument: &Value| matches!(argument, Value::Ref { .. } | Value::Object { .. } | Value::Func(_));
         self.has_gaps |=
             self.call_bytes > KEPT_STATES && (self.shares_state || arguments.iter().any(leads_further));
         if self.call_bytes > KEPT_CALLS {
@@ -126,9 +127,11 @@ impl Trace {
     }
 }
 
-/// Leaves out what passes may change: a NaN's payload, and the name of a function that has a twin.
+/// Leaves out what passes may change: a NaN's payload, the types of references, and the name of a function that
+/// has a twin.
 fn hash_argument(argument: &Value, hasher: &mut DefaultHasher) {
-    if is_nan(argument) || matches!(argument, Value::Func(_)) {
+    let is_null = matches!(argument, Value::Const(value) if value.ty().as_managed().is_some());
+    if is_nan(argument) || is_null || matches!(argument, Value::Func(_) | Value::Object { .. }) {
         discriminant(argument).hash(hasher);
     } else {
         argument.hash(hasher);

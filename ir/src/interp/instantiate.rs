@@ -1,0 +1,103 @@
+//! Sets up the store before any function runs.
+
+use cranelift_entity::EntityRef;
+
+use super::Kind;
+use super::heap::Owner;
+use super::linear::{unsigned, within};
+use super::outcome::Stop;
+use super::slot::Slot;
+use super::store::Store;
+use crate::eval::evaluate;
+use crate::{Const, GlobalSource, Init, InitStep, OnFailure, Placement, Type};
+
+impl Store<'_> {
+    /// Sets up globals, memories, tables and the caller's arrays.
+    pub fn instantiate(&mut self, arrays: &[Vec<Const>], has_host: bool) -> Result<(), Stop> {
+        let decls = &self.module.decls;
+        for global in decls.globals.values() {
+            let has_zero = global.ty.with_null(true) == global.ty;
+            let value = match &global.source {
+                GlobalSource::Defined(init) => match self.initial(init) {
+                    // The run goes on until it needs the global.
+                    Err(Stop::External(_)) => Slot::UNSET,
+                    value => value?,
+                },
+                GlobalSource::Imported(_) if has_host && has_zero => Slot::scalar(0),
+                GlobalSource::Imported(_) => Slot::UNSET,
+            };
+            self.globals.push(value);
+        }
+        for memory in decls.memories.values() {
+            self.budget.extend(self.memories.push_mut(Vec::new()), memory.least_bytes(), 0)?;
+        }
+        for table in decls.tables.values() {
+            let entry = table.initial.as_ref().map_or(Ok(Slot::scalar(0)), |init| self.initial(init))?;
+            self.budget.extend(self.tables.push_mut(Vec::new()), table.limits.min, entry)?;
+        }
+        for array in arrays {
+            let reference = self.add_object(array, Owner::Caller)?;
+            self.arrays.push(reference);
+        }
+        self.place_segments()
+    }
+
+    fn place_segments(&mut self) -> Result<(), Stop> {
+        let decls = &self.module.decls;
+        for segment in &decls.segments.elements {
+            let Placement::Active(table, offset) = &segment.placement else { continue };
+            let start = unsigned(self.initial(offset)?, decls.tables[*table].address);
+            let range = within(self.tables[table.index()].len(), start, segment.items.len() as u64)?;
+            for (at, item) in range.zip(&segment.items) {
+                self.tables[table.index()][at] = self.initial(item)?;
+            }
+        }
+        for segment in &decls.segments.bytes {
+            let Placement::Active(memory, offset) = &segment.placement else { continue };
+            let start = unsigned(self.initial(offset)?, decls.memories[*memory].address);
+            let bytes = &mut self.memories[memory.index()];
+            let range = within(bytes.len(), start, segment.bytes.len() as u64)?;
+            bytes[range].copy_from_slice(&segment.bytes);
+        }
+        Ok(())
+    }
+
+    fn initial(&mut self, init: &Init) -> Result<Slot, Stop> {
+        if let Init::Untranslated(_) = init {
+            return Err(Stop::External("an untranslated initialiser".into()));
+        }
+        let malformed = || Stop::fault("an initialiser lacks an operand");
+        let decls = &self.module.decls;
+        // An operator works on the type of the last literal or global, since only integers lead to one.
+        let (mut stack, mut ty) = (Vec::new(), Type::INT);
+        for step in init.steps() {
+            let count = match step {
+                InitStep::Compute(_) | InitStep::NewArray(_) => 2,
+                InitStep::New(_, count) => count as usize,
+                _ => 0,
+            };
+            let operands: Vec<Slot> = stack.split_off(stack.len().checked_sub(count).ok_or_else(malformed)?);
+            stack.push(match step {
+                InitStep::Const(value) => {
+                    ty = value.ty();
+                    Slot::literal(value)
+                }
+                InitStep::Global(id) => {
+                    ty = decls.globals[id].ty;
+                    self.global(id)?
+                }
+                InitStep::Func(id) => Slot::function(id),
+                InitStep::Compute(operator) => {
+                    let result = evaluate(operator, ty, operands[0].bits, operands[1].bits);
+                    Slot::scalar(result.map_err(Stop::Arithmetic)?)
+                }
+                InitStep::New(id, _) => self.new_object(Kind::Instance(id), &operands)?,
+                InitStep::NewArray(id) => self.new_array(id, operands[0], operands[1], OnFailure::Trap)?,
+                InitStep::Intrinsic(id) => {
+                    return Err(Stop::External(decls.intrinsics[id].name.as_str().into()));
+                }
+            });
+        }
+        stack.pop().ok_or_else(malformed)
+    }
+}
