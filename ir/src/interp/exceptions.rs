@@ -7,11 +7,12 @@ use rustc_hash::FxHashSet;
 
 use super::calls::Machine;
 use super::heap::Owner;
+use super::intrinsics::Known;
 use super::outcome::Stop;
 use super::slot::{Handle, Slot};
 use super::stack::Frame;
 use crate::eval::EvalError;
-use crate::{Block, Function, Intrinsic, Op, Type};
+use crate::{Block, Function, Op};
 
 /// The exceptions that handlers have taken, as objects.
 #[derive(Default)]
@@ -28,10 +29,16 @@ pub fn catches_division(class: &str) -> bool {
         || matches!(name, Some("ArithmeticException" | "RuntimeException" | "Exception" | "Throwable"))
 }
 
-/// Whether `intrinsic` takes a division by zero, if it takes an exception at all.
-fn takes_division(intrinsic: &Intrinsic) -> Option<bool> {
-    (intrinsic.name == "exception" && intrinsic.signature.results == [Type::REF])
-        .then(|| intrinsic.immediates.split(" | ").any(catches_division))
+impl Exceptions {
+    pub fn was_taken(&self, exception: Slot) -> bool {
+        self.taken.contains(&exception.handle())
+    }
+
+    /// Throws an exception that a handler has taken.
+    pub fn rethrow(&mut self, exception: Slot) -> Stop {
+        self.rethrown = Some(exception);
+        Stop::Throw(EvalError::DivisionByZero)
+    }
 }
 
 impl<'p> Machine<'p, '_, '_> {
@@ -59,30 +66,22 @@ impl<'p> Machine<'p, '_, '_> {
         };
         let intrinsics = &self.store.module.decls.intrinsics;
         let path = std::iter::successors(Some(handler), next).take(func.block_bound());
-        path.flat_map(|block| func.quads(block))
-            .find_map(
-                |quad| if let Op::Intrinsic(id) = quad.op { takes_division(&intrinsics[id]) } else { None },
-            )
-            .unwrap_or(true)
+        let mut known = path.flat_map(|block| func.quads(block)).filter_map(|quad| match quad.op {
+            Op::Intrinsic(id) => Known::of(&intrinsics[id]),
+            _ => None,
+        });
+        let verdict =
+            |it| if let Known::Exception { catches_division } = it { Some(catches_division) } else { None };
+        known.find_map(verdict).unwrap_or(true)
     }
 
-    /// Gives the exception, if `intrinsic` takes it. Throws, if `intrinsic` throws one that was taken.
-    pub fn handle_exception(&mut self, intrinsic: &Intrinsic) -> Result<Option<Slot>, Stop> {
-        let exceptions = &mut self.exceptions;
-        match self.passed[..] {
-            [thrown] if intrinsic.name == "athrow" && exceptions.taken.contains(&thrown.handle()) => {
-                exceptions.rethrown = Some(thrown);
-                Err(Stop::Throw(EvalError::DivisionByZero))
-            }
-            [] if takes_division(intrinsic) == Some(true) => {
-                let exception = match exceptions.rethrown.take() {
-                    Some(exception) => exception,
-                    None => self.store.heap.alloc(1, Owner::Caller, &mut self.store.budget)?,
-                };
-                exceptions.taken.insert(exception.handle());
-                Ok(Some(exception))
-            }
-            _ => Ok(None),
-        }
+    /// Gives a handler the exception that it has caught.
+    pub fn take_exception(&mut self) -> Result<Slot, Stop> {
+        let exception = match self.exceptions.rethrown.take() {
+            Some(exception) => exception,
+            None => self.store.heap.alloc(1, Owner::Caller, &mut self.store.budget)?,
+        };
+        self.exceptions.taken.insert(exception.handle());
+        Ok(exception)
     }
 }

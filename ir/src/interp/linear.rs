@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 
+use super::intrinsics::MemoryOp;
 use super::outcome::Stop;
 use super::slot::Slot;
 use super::store::Store;
@@ -51,36 +52,33 @@ impl Store<'_> {
         Ok(())
     }
 
-    /// Runs an intrinsic that works on a whole memory, or gives `None` if `name` is not one. Only formats
-    /// understand immediates, so this needs the module to have just one memory.
-    pub fn memory_intrinsic(&mut self, name: &str, operands: &[Slot]) -> Result<Option<Vec<Slot>>, Stop> {
-        let [bytes] = &mut self.memories[..] else { return Ok(None) };
-        let memory = &self.module.decls.memories[MemoryId(0)];
-        let number = |slot: &Slot| unsigned(*slot, memory.address);
-        let result = |value: u64| vec![Slot::literal(Const::from_bits(memory.address, value))];
+    /// Runs `op` on the first memory, and gives its result if it has one.
+    pub fn run_memory_op(&mut self, op: MemoryOp, operands: &[Slot]) -> Result<Option<Slot>, Stop> {
+        let (bytes, memory) = (&mut self.memories[0], &self.module.decls.memories[MemoryId(0)]);
+        let operand = |index: usize| unsigned(operands[index], memory.address);
+        let result = |value: u64| Some(Slot::literal(Const::from_bits(memory.address, value)));
         let pages = bytes.len() as u64 / Memory::PAGE;
-        Ok(Some(match (name, operands) {
-            ("memory.size", []) => result(pages),
-            ("memory.grow", [more]) => {
+        Ok(match op {
+            MemoryOp::Size => result(pages),
+            MemoryOp::Grow => {
                 let addressable = if memory.address == Type::INT { 1 << 16 } else { 1 << 48 };
-                if pages.saturating_add(number(more)) > memory.limits.max.unwrap_or(addressable) {
-                    return Ok(Some(result(u64::MAX)));
+                if pages.saturating_add(operand(0)) > memory.limits.max.unwrap_or(addressable) {
+                    return Ok(result(u64::MAX));
                 }
-                self.budget.extend(bytes, number(more).saturating_mul(Memory::PAGE), 0)?;
+                self.budget.extend(bytes, operand(0).saturating_mul(Memory::PAGE), 0)?;
                 result(pages)
             }
-            ("memory.fill", [start, byte, length]) => {
-                let range = within(bytes.len(), number(start), number(length))?;
-                bytes[range].fill(byte.bits as u8);
-                Vec::new()
+            MemoryOp::Fill => {
+                let range = within(bytes.len(), operand(0), operand(2))?;
+                bytes[range].fill(operand(1) as u8);
+                None
             }
-            ("memory.copy", [to, from, length]) => {
-                let to = within(bytes.len(), number(to), number(length))?;
-                let from = within(bytes.len(), number(from), number(length))?;
+            MemoryOp::Copy => {
+                let to = within(bytes.len(), operand(0), operand(2))?;
+                let from = within(bytes.len(), operand(1), operand(2))?;
                 bytes.copy_within(from, to.start);
-                Vec::new()
+                None
             }
-            _ => return Ok(None),
-        }))
+        })
     }
 }

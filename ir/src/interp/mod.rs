@@ -21,8 +21,8 @@
 //!
 //! A function is decoded into a flat array (`code`) when it is first called. `execute` runs the common
 //! quads from that array, and `rare` runs all other quads straight from the function. `calls` joins
-//! the two, `stack` holds their frames, and `exceptions` unwinds them. The module must have passed
-//! [`verify`](crate::verify).
+//! the two, `stack` holds their frames, and `exceptions` unwinds them. `intrinsics` lists those that can
+//! run. The module must have passed [`verify`](crate::verify).
 
 mod calls;
 mod code;
@@ -30,6 +30,7 @@ mod exceptions;
 mod execute;
 mod heap;
 mod host;
+mod intrinsics;
 mod linear;
 mod outcome;
 mod rare;

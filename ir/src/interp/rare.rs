@@ -10,7 +10,7 @@ use super::linear::unsigned;
 use super::outcome::Stop;
 use super::slot::Slot;
 use super::stack::Frame;
-use crate::{Block, Callee, FuncId, Function, IntrinsicId, Op, Operator, Quad};
+use crate::{Block, Callee, FuncId, Function, Op, Operator, Quad};
 
 impl<'p> Machine<'p, '_, '_> {
     /// Runs the current quad of `frame`.
@@ -89,20 +89,6 @@ impl<'p> Machine<'p, '_, '_> {
             None => Err(Stop::Trap("call of null")),
             Some(id) if decls.functions[id].signature == signature => Ok(id),
             Some(_) => Err(Stop::Trap("call of a function with another signature")),
-        }
-    }
-
-    fn intrinsic(&mut self, id: IntrinsicId) -> Result<Vec<Slot>, Stop> {
-        let intrinsic = &self.store.module.decls.intrinsics[id];
-        if let Some(value) = intrinsic.as_opaque() {
-            return Ok(vec![Slot::literal(value)]);
-        }
-        if let Some(exception) = self.handle_exception(intrinsic)? {
-            return Ok(vec![exception]);
-        }
-        match self.store.memory_intrinsic(&intrinsic.name, &self.passed)? {
-            Some(results) if results.len() == intrinsic.signature.results.len() => Ok(results),
-            _ => self.world.ask_host(self.store, (&intrinsic.name, &intrinsic.signature), true, &self.passed),
         }
     }
 

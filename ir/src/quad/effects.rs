@@ -10,28 +10,36 @@ bitflags::bitflags! {
         const READS_LINEAR = 1 << 1;
         /// Reads global variables.
         const READS_GLOBALS = 1 << 2;
-        /// Reads state that has no other flag: tables, segments, the size of a memory.
-        const READS_OTHER = 1 << 3;
+        /// Reads any state that the flags above do not cover, which is that of the next two.
+        const READS_OTHER = Self::READS_MEMORY_SIZE.bits() | Self::READS_TABLES.bits();
+        /// Reads the size of a linear memory.
+        const READS_MEMORY_SIZE = 1 << 3;
+        /// Reads tables, segments, or state that has no flag of its own.
+        const READS_TABLES = 1 << 4;
         /// Writes or frees cells of object memory.
-        const WRITES_OBJECTS = 1 << 4;
+        const WRITES_OBJECTS = 1 << 5;
         /// Writes linear memory.
-        const WRITES_LINEAR = 1 << 5;
+        const WRITES_LINEAR = 1 << 6;
         /// Writes global variables.
-        const WRITES_GLOBALS = 1 << 6;
-        /// Writes state that has no other flag.
-        const WRITES_OTHER = 1 << 7;
+        const WRITES_GLOBALS = 1 << 7;
+        /// Writes any state that the flags above do not cover, which is that of the next two.
+        const WRITES_OTHER = Self::WRITES_MEMORY_SIZE.bits() | Self::WRITES_TABLES.bits();
+        /// Grows a linear memory.
+        const WRITES_MEMORY_SIZE = 1 << 8;
+        /// Writes tables, segments, or state that has no flag of its own.
+        const WRITES_TABLES = 1 << 9;
         /// Does input or output.
-        const IO = 1 << 8;
+        const IO = 1 << 10;
         /// May trap. A trap is behaviour, and shows the stores that were made before it.
-        const MAY_TRAP = 1 << 9;
+        const MAY_TRAP = 1 << 11;
         /// May throw an exception. Such a quad is never removed or reordered.
-        const MAY_THROW = 1 << 10;
+        const MAY_THROW = 1 << 12;
         /// May run for ever, or end the program.
-        const MAY_NOT_RETURN = 1 << 11;
+        const MAY_NOT_RETURN = 1 << 13;
         /// May fault. It can be removed, but must not run where it did not run before.
-        const MAY_FAULT = 1 << 12;
+        const MAY_FAULT = 1 << 14;
         /// Gives a new object each time, so two of them are never the same value.
-        const ALLOCATES = 1 << 13;
+        const ALLOCATES = 1 << 15;
     }
 }
 
@@ -70,7 +78,7 @@ impl Effects {
     /// The `READS` flags of the state that this writes.
     #[inline]
     pub fn disturbs(self) -> Effects {
-        Effects::from_bits_retain(self.intersection(Effects::WRITES).bits() >> 4)
+        Effects::from_bits_retain(self.intersection(Effects::WRITES).bits() >> 5)
     }
 
     /// Whether swapping two neighbouring quads with these effects could be noticed.

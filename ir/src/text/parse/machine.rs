@@ -1,5 +1,7 @@
 //! What WebAssembly adds: memories, tables, segments, exports, and the immediates of its operations.
 
+use bitflags::Flags;
+
 use super::{Parsed, Parser};
 use crate::text::lexer::{Token, Word};
 use crate::text::literal::unquote;
@@ -164,11 +166,11 @@ impl Parser<'_> {
     }
 
     fn effect_name(&mut self) -> Parsed<Effects> {
-        let Some((_, effect)) = Effects::all().iter_names().find(|(name, _)| self.is_word(0, name)) else {
-            let names: Vec<_> = Effects::all().iter_names().map(|(name, _)| name.to_lowercase()).collect();
+        let Some(effect) = Effects::FLAGS.iter().find(|flag| self.is_word(0, flag.name())) else {
+            let names: Vec<_> = Effects::FLAGS.iter().map(|flag| flag.name().to_lowercase()).collect();
             return Err(self.expected("an effect").hint(format!("the effects are {}", names.join(", "))));
         };
         self.bump();
-        Ok(effect)
+        Ok(*effect.value())
     }
 }

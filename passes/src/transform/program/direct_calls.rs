@@ -37,8 +37,9 @@ impl ModulePass for DirectCalls {
                     cx.explain(func, id, |_| format!("the target `{callee}` has another signature; left"));
                     continue;
                 }
-                // A `catch` has to follow something that may throw.
-                if func.is_guarded(id) && !cx.decls().functions[target].origin.effects().is_all() {
+                // A `catch` has to follow something that may throw, which a builtin does not.
+                let may_throw = cx.decls().functions[target].origin.effects().contains(Effects::MAY_THROW);
+                if func.is_guarded(id) && !may_throw {
                     continue;
                 }
                 cx.explain(func, id, |_| format!("the target is always `{callee}`"));
@@ -75,9 +76,7 @@ fn known_targets(func: &Function, entries: &Entries) -> Vec<(QuadId, SigId, Func
 
 fn fixed_entries(decls: &Declarations) -> Entries {
     let mut entries = Entries::default();
-    // Growing a memory is the one write of other state that is known to leave tables alone.
-    let writers = decls.intrinsics.iter().filter(|(_, it)| it.effects.contains(Effects::WRITES_OTHER));
-    if writers.into_iter().any(|(_, it)| !it.name.starts_with("memory.")) || decls.is_sealed {
+    if decls.is_sealed || decls.intrinsics.iter().any(|(_, it)| it.effects.contains(Effects::WRITES_TABLES)) {
         return entries;
     }
     let mut unknown = EntitySet::new();

@@ -93,9 +93,10 @@ fn place(segment: &ByteSegment) -> Option<(MemoryId, u64)> {
 }
 
 fn may_name_segments(decls: &Declarations) -> bool {
-    let state = Effects::READS_OTHER | Effects::WRITES_OTHER;
-    let sizes = ["memory.size", "memory.grow"];
-    decls.intrinsics.iter().any(|(_, it)| it.effects.intersects(state) && !sizes.contains(&it.name.as_str()))
+    decls
+        .intrinsics
+        .iter()
+        .any(|(_, it)| it.effects.intersects(Effects::READS_TABLES | Effects::WRITES_TABLES))
 }
 
 /// The memories in which a zero that a segment writes may matter.

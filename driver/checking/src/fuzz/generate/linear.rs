@@ -32,8 +32,13 @@ pub(super) fn declare(rng: &mut Rng, plan: &Plan, decls: &mut Declarations) {
     for (name, params, results, effects) in [
         ("memory.fill", 3, 0, writes),
         ("memory.copy", 3, 0, writes | Effects::READS_LINEAR),
-        ("memory.size", 0, 1, Effects::READS_OTHER),
-        ("memory.grow", 1, 1, Effects::READS | Effects::WRITES),
+        ("memory.size", 0, 1, Effects::READS_MEMORY_SIZE),
+        (
+            "memory.grow",
+            1,
+            1,
+            (Effects::READS | Effects::WRITES) - Effects::READS_TABLES - Effects::WRITES_TABLES,
+        ),
     ] {
         let signature = Signature { params: vec![Type::INT; params], results: vec![Type::INT; results] };
         decls.intrinsics.intern(Intrinsic {

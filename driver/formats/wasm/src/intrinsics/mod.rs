@@ -39,16 +39,17 @@ fn effects(operator: &Operator<'_>, row: &Row, signature: &Signature) -> Effects
     use {Effects as E, Operator::*};
     let barrier = E::READS | E::WRITES;
     match (row.proposal, operator) {
-        (_, MemorySize { .. } | TableSize { .. }) => E::READS_OTHER,
-        (_, MemoryGrow { .. }) => barrier,
+        (_, MemorySize { .. }) => E::READS_MEMORY_SIZE,
+        (_, MemoryGrow { .. }) => barrier - E::READS_TABLES - E::WRITES_TABLES,
+        (_, TableSize { .. }) => E::READS_TABLES,
         (_, MemoryFill { .. }) => E::WRITES_LINEAR | E::MAY_TRAP,
         (_, MemoryCopy { .. }) => E::READS_LINEAR | E::WRITES_LINEAR | E::MAY_TRAP,
-        (_, MemoryInit { .. }) => E::READS_OTHER | E::WRITES_LINEAR | E::MAY_TRAP,
-        (_, DataDrop { .. } | ElemDrop { .. }) => E::WRITES_OTHER,
-        (_, TableGet { .. }) => E::READS_OTHER | E::MAY_TRAP,
-        (_, TableGrow { .. }) => E::READS_OTHER | E::WRITES_OTHER,
+        (_, MemoryInit { .. }) => E::READS_TABLES | E::WRITES_LINEAR | E::MAY_TRAP,
+        (_, DataDrop { .. } | ElemDrop { .. }) => E::WRITES_TABLES,
+        (_, TableGet { .. }) => E::READS_TABLES | E::MAY_TRAP,
+        (_, TableGrow { .. }) => E::READS_TABLES | E::WRITES_TABLES,
         (_, TableSet { .. } | TableFill { .. } | TableCopy { .. } | TableInit { .. }) => {
-            E::READS_OTHER | E::WRITES_OTHER | E::MAY_TRAP
+            E::READS_TABLES | E::WRITES_TABLES | E::MAY_TRAP
         }
         (_, MemoryAtomicWait32 { .. } | MemoryAtomicWait64 { .. }) => {
             barrier | E::IO | E::MAY_TRAP | E::MAY_NOT_RETURN
