@@ -125,6 +125,12 @@ impl Cfg {
         &self.neighbours[start as usize..end as usize]
     }
 
+    /// The predecessors of `block` that some path from the entry leads to.
+    #[inline]
+    pub fn reachable_predecessors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.predecessors(block).iter().copied().filter(|&from| self.is_reachable(from))
+    }
+
     /// The reachable blocks, each before its successors except along back edges.
     #[inline]
     pub fn reverse_postorder(&self) -> &[Block] {

@@ -14,12 +14,14 @@ mod control;
 mod expressions;
 mod memory;
 mod program;
+mod registers;
 mod ssa;
 
 pub use control::*;
 pub use expressions::*;
 pub use memory::*;
 pub use program::*;
+pub use registers::*;
 pub use ssa::*;
 
 use quad_ir::{Cfg, Function};

@@ -1,7 +1,7 @@
 //! Dominators: the blocks that every path from the entry to a block goes through.
 //!
-//! The tree is found by the Semi-NCA algorithm, which stays near linear on irreducible graphs. Its last step climbs
-//! the tree by skew-binary leaps, because one step at a time is quadratic on a ladder.
+//! The tree is found by the Semi-NCA algorithm (Georgiadis, 2005), which stays near linear on irreducible graphs.
+//! Its last step climbs the tree by skew-binary leaps, because one step at a time is quadratic on a ladder.
 
 use std::ops::Range;
 
@@ -37,19 +37,35 @@ impl Analysis for Dominators {
 impl Dominators {
     /// The dominators of `func`.
     pub fn new(func: &Function, cfg: &Cfg) -> Dominators {
-        let mut nodes = vec![Node::default(); func.block_bound()];
-        let visits = immediate_dominators(func, cfg);
+        Dominators::of_graph(
+            func.block_bound(),
+            cfg.reverse_postorder(),
+            |it| cfg.successors(it),
+            |it| cfg.predecessors(it),
+        )
+    }
+
+    /// The dominators of any graph whose blocks are below `bound`. `order` has the reachable blocks in reverse
+    /// postorder, or any other order that has each after its dominators.
+    pub fn of_graph<'g>(
+        bound: usize,
+        order: &[Block],
+        successors: impl Fn(Block) -> &'g [Block],
+        predecessors: impl Fn(Block) -> &'g [Block],
+    ) -> Dominators {
+        let mut nodes = vec![Node::default(); bound];
+        let visits = immediate_dominators(bound, order[0], successors, predecessors);
         // A block's dominators come before it in the search, so its subtree is complete by now.
         for visit in visits[1..].iter().rev() {
             let (node, parent) = (&mut nodes[visit.block.index()], visits[visit.parent as usize].block);
             (node.parent, node.size) = (parent.into(), node.size + 1);
             nodes[parent.index()].size += node.size;
         }
-        nodes[func.entry().index()].size += 1;
+        nodes[order[0].index()].size += 1;
 
         // Each subtree takes the next free part of its parent's run, and `size` counts up again.
-        let mut preorder = cfg.reverse_postorder().to_vec();
-        for &block in cfg.reverse_postorder() {
+        let mut preorder = order.to_vec();
+        for &block in order {
             let Node { parent, size, .. } = nodes[block.index()];
             let (start, depth) = parent.expand().map_or((0, 0), |parent| {
                 let above = &mut nodes[parent.index()];
@@ -119,25 +135,30 @@ struct Visit {
 }
 
 /// The reachable blocks in the order of a search, each with its immediate dominator.
-fn immediate_dominators(func: &Function, cfg: &Cfg) -> Vec<Visit> {
+fn immediate_dominators<'g>(
+    bound: usize,
+    entry: Block,
+    successors: impl Fn(Block) -> &'g [Block],
+    predecessors: impl Fn(Block) -> &'g [Block],
+) -> Vec<Visit> {
     const UNSEEN: u32 = u32::MAX;
-    let mut numbers = vec![UNSEEN; func.block_bound()];
-    let mut visits: Vec<Visit> = Vec::with_capacity(cfg.reverse_postorder().len());
-    let mut stack = Vec::with_capacity(cfg.reverse_postorder().len());
-    stack.push((func.entry(), 0));
+    let mut numbers = vec![UNSEEN; bound];
+    let mut visits: Vec<Visit> = Vec::with_capacity(bound);
+    let mut stack = Vec::with_capacity(bound);
+    stack.push((entry, 0));
     while let Some((block, parent)) = stack.pop() {
         if numbers[block.index()] == UNSEEN {
             let number = visits.len() as u32;
             numbers[block.index()] = number;
             visits.push(Visit { block, parent, ancestor: parent, least: number, semidominator: number });
-            stack.extend(cfg.successors(block).iter().map(|&next| (next, number)));
+            stack.extend(successors(block).iter().map(|&next| (next, number)));
         }
     }
 
     let mut path = Vec::with_capacity(visits.len());
     for current in (1..visits.len()).rev() {
         let mut semidominator = visits[current].parent;
-        for source in cfg.predecessors(visits[current].block) {
+        for source in predecessors(visits[current].block) {
             let source = numbers[source.index()];
             if source != UNSEEN {
                 semidominator =

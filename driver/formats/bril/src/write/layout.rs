@@ -4,7 +4,8 @@
 //! a free fall-through, and each other can be saved by a copy of the block. A `ret` with no value is a
 //! jump to the end of the function.
 
-use quad_ir::{Block, Cfg, EntitySet, Function, Op, Place, SecondaryMap};
+use quad_ir::{Block, Cfg, EntityRef, EntitySet, Function, Op, Place};
+use quad_passes::analysis::{JumpChains, Traces};
 
 use super::flow::Flow;
 
@@ -22,7 +23,11 @@ pub fn arrange(func: &mut Function, is_cautious: bool) {
     let priority =
         |from: Block| (is_cautious && was_free.contains(from), flow.frequency(from), was_free.contains(from));
     jumps.sort_by(|a, b| priority(b.0).partial_cmp(&priority(a.0)).unwrap_or(std::cmp::Ordering::Equal));
-    chain(func, &jumps, end);
+    let mut traces = Traces::new(func);
+    for &(from, to) in &jumps {
+        traces.link(func, from, to);
+    }
+    func.set_block_order(&traces.order(func, end));
     for &(from, _) in &jumps {
         let in_loop = flow.loops.of(from).is_some();
         let limit = if in_loop { COPIED_IN_LOOP } else { COPIED_ELSEWHERE };
@@ -66,21 +71,11 @@ fn skip_empty_blocks(func: &mut Function) -> EntitySet<Block> {
             was_free.insert(block);
         }
     }
-    let mut destination = SecondaryMap::<Block, Option<Block>>::with_capacity(func.block_bound());
-    let mut path = Vec::new();
-    for &start in &blocks {
-        let mut block = start;
-        // Marking a block as its own destination ends the walk at a cycle.
-        while destination[block].is_none() {
-            destination[block] = Some(block);
-            path.push(block);
-            block = forward(func, block).unwrap_or(block);
-        }
-        let last = destination[block];
-        path.drain(..).for_each(|passed| destination[passed] = last);
-    }
+    let mut chains = JumpChains::new(func);
+    let mut destinations = vec![func.entry(); func.block_bound()];
+    blocks.iter().for_each(|&block| destinations[block.index()] = chains.destination(func, block));
     for block in blocks {
-        func.rewrite_successors(block, |target| destination[target].unwrap_or(target));
+        func.rewrite_successors(block, |target| destinations[target.index()]);
     }
     was_free
 }
@@ -90,27 +85,6 @@ fn remove_unreachable(func: &mut Function) -> Flow {
     let dead: Vec<Block> = func.blocks().filter(|&block| !cfg.is_reachable(block)).collect();
     dead.into_iter().for_each(|block| func.remove_block(block));
     Flow::new(func)
-}
-
-/// Makes as many of `jumps` as possible fall through, the earlier first, and puts `end` last.
-fn chain(func: &mut Function, jumps: &[(Block, Block)], end: Option<Block>) {
-    let mut next = SecondaryMap::<Block, Option<Block>>::new();
-    let mut is_fallen_into = EntitySet::new();
-    // For the first and the last block of a chain, the other one.
-    let mut far_end = SecondaryMap::<Block, Option<Block>>::new();
-    for &(from, to) in jumps {
-        let (first, last) = (far_end[from].unwrap_or(from), far_end[to].unwrap_or(to));
-        if first != to && is_fallen_into.insert(to) {
-            next[from] = Some(to);
-            (far_end[first], far_end[last]) = (Some(last), Some(first));
-        }
-    }
-    let mut firsts: Vec<Block> = func.blocks().filter(|&block| !is_fallen_into.contains(block)).collect();
-    // A chain from the entry to the end has no branch, and so is the only one.
-    firsts.sort_by_key(|&first| far_end[first].or(Some(first)) == end);
-    let chains =
-        firsts.into_iter().flat_map(|first| std::iter::successors(Some(first), |&block| next[block]));
-    func.set_block_order(&chains.collect::<Vec<_>>());
 }
 
 /// Replaces the jump that ends `block` by the code that it leads to, up to a branch or a return, if that

@@ -7,6 +7,8 @@
 
 use indexmap::IndexMap;
 use quad_ir::{Function, Groups, Reg, Type};
+use quad_passes::Budget;
+use quad_passes::analysis::{Mention, RangeFinder, UnionFind};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::debug::DebugInfo;
@@ -89,28 +91,25 @@ fn accesses<'d>(
 
 /// Finds the webs of one slot at a time.
 struct Webs {
-    predecessors: Groups<At, usize>,
-    /// The access whose search came to each instruction, valid where the stamp is `round`.
-    visitors: Vec<(u32, usize)>,
-    round: u32,
-    budget: usize,
+    predecessors: Groups<At, At>,
+    /// Its values are positions in the list of a slot's accesses.
+    finder: RangeFinder<At, usize>,
+    budget: Budget,
 }
 
 impl Webs {
     fn new(flow: &Flow) -> Webs {
         let entry = flow.instructions.len();
-        let mut edges = vec![(At(0), entry)];
+        let mut edges = vec![(At(0), At(entry))];
         for from in 0..entry {
             let handlers = flow.handlers[At(from)].iter().map(|&clause| &flow.clauses[clause].handler);
             let targets = flow.successors[At(from)].iter().chain(handlers);
-            edges.extend(targets.map(|&to| (At(to), from)));
+            edges.extend(targets.map(|&to| (At(to), At(from))));
         }
-        let predecessors = Groups::new(entry + 1, &edges);
         Webs {
-            predecessors,
-            visitors: vec![(0, 0); entry + 1],
-            round: 0,
-            budget: WORK_PER_INSTRUCTION * entry,
+            predecessors: Groups::new(entry + 1, &edges),
+            finder: RangeFinder::new(entry + 1),
+            budget: Budget::unreported(WORK_PER_INSTRUCTION * entry),
         }
     }
 
@@ -126,39 +125,20 @@ impl Webs {
         }
     }
 
-    /// Walks back from each load to the nearest accesses, and gives each access the number of its web.
+    /// Gives each access the number of its web, unless the budget has run out.
     fn search(&mut self, accesses: &[Access<'_>]) -> Option<Vec<usize>> {
-        self.round += 1;
-        for (number, access) in accesses.iter().enumerate() {
-            self.visitors[access.index] = (self.round, number);
+        if self.budget.left() == 0 {
+            return None;
         }
-        let mut leaders: Vec<usize> = (0..accesses.len()).collect();
-        let mut pending = Vec::new();
-        for (number, load) in accesses.iter().enumerate().filter(|(_, access)| !access.is_store) {
-            pending.push(load.index);
-            while let Some(index) = pending.pop() {
-                for &before in &self.predecessors[At(index)] {
-                    self.budget = self.budget.checked_sub(1)?;
-                    let (stamp, other) = self.visitors[before];
-                    if stamp == self.round {
-                        let (ours, theirs) = (leader(&mut leaders, number), leader(&mut leaders, other));
-                        leaders[ours] = theirs;
-                    } else {
-                        self.visitors[before] = (self.round, number);
-                        pending.push(before);
-                    }
-                }
-            }
-        }
-        Some((0..accesses.len()).map(|number| leader(&mut leaders, number)).collect())
+        let mention = |(value, it): (usize, &Access<'_>)| Mention {
+            node: At(it.index),
+            value,
+            is_exposed: !it.is_store,
+        };
+        let mentions: Vec<_> = accesses.iter().enumerate().map(mention).collect();
+        let mut webs = UnionFind::new(accesses.len());
+        let predecessors = |at| self.predecessors[at].iter().copied();
+        let edges = self.finder.explore(&mentions, predecessors, |a, b| webs.union(At(b), At(a)), |_, _| {});
+        self.budget.spend(edges).then(|| (0..accesses.len()).map(|access| webs.find(At(access)).0).collect())
     }
-}
-
-/// Union-find's `find`, with path halving.
-fn leader(leaders: &mut [usize], mut member: usize) -> usize {
-    while leaders[member] != member {
-        leaders[member] = leaders[leaders[member]];
-        member = leaders[member];
-    }
-    member
 }

@@ -1,77 +1,113 @@
 //! Merging the variables that copies connect.
 //!
 //! Copies are taken from the deepest loops outwards, and the two sides of each are merged unless they
-//! conflict, which deletes the copy.
+//! interfere, which deletes the copy.
 //!
-//! With thousands of variables live at once there are too many conflicts to list. Then each variable is
-//! taken to be live from its first mention to its last, and all through any loop that those are in, and
-//! variables whose stretches are apart are merged.
+//! With thousands of variables live at once the interference graph is too large. Then, as in linear scan
+//! (Poletto and Sarkar), each variable is taken to be live from its first mention to its last, and all through
+//! any loop that those are in, and variables whose intervals are apart are merged.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use quad_ir::{Cfg, EntityRef, Groups};
-use quad_passes::analysis::UnionFind;
+use quad_passes::Budget;
+use quad_passes::analysis::{Interference, InterferenceBuilder, UnionFind};
 
-use super::conflicts::{Conflicts, Move, loop_depths};
 use super::inst::{Blocks, Inst, Source, Var, Variables};
 use crate::types;
 
-/// Merges variables. Gives their groups and conflicts, unless every group must be taken to conflict with
-/// every other.
-pub fn coalesce(source: Source<'_>, blocks: &mut Blocks, cfg: &Cfg) -> Option<Conflicts> {
-    let mut merged = UnionFind::new(blocks.vars.regs.len());
-    let mut found = Conflicts::find(blocks, cfg);
-    match &mut found {
-        Some((conflicts, moves)) => merge_copies(conflicts, moves, &blocks.vars, &mut merged),
-        None => {
-            blocks.vars.live_in = None;
-            merge_by_stretch(source, blocks, cfg, &mut merged);
+/// A copy from one variable to another.
+struct Move {
+    target: Var,
+    source: Var,
+    /// How deep in loops it is.
+    depth: u32,
+}
+
+/// Merges variables. Gives their groups and which interfere, unless all must be taken to.
+pub fn coalesce(source: Source<'_>, blocks: &mut Blocks, cfg: &Cfg) -> Option<Interference<Var>> {
+    let Some((mut graph, mut moves)) = find_interference(blocks, cfg) else {
+        blocks.vars.live_in = None;
+        let mut merged = merge_by_interval(source, blocks, cfg);
+        rename(source, blocks, cfg, |var| merged.find(var));
+        return None;
+    };
+    moves.sort_by_key(|copy| Reverse(copy.depth));
+    let mut budget = Budget::unreported(graph.merge_allowance());
+    for copy in &moves {
+        // The parameters are the first variables, and each stays the leader of its group.
+        let (a, b) = (graph.leader(copy.target), graph.leader(copy.source));
+        if a != b && a.max(b).index() >= blocks.vars.params {
+            graph.try_merge(a.min(b), a.max(b), &mut budget);
         }
     }
-    let names: Vec<Var> = blocks.vars.regs.keys().map(|var| merged.find(var)).collect();
-    if found.as_ref().is_none_or(|(_, moves)| !moves.is_empty()) {
-        rename(blocks, cfg, &names);
-        let Variables { regs, live_in, .. } = &mut blocks.vars;
-        live_in.iter_mut().flat_map(Groups::values_mut).for_each(|var| *var = names[var.index()]);
-        // A group stands for a register that has a name, if any of its members does.
-        for (var, &name) in regs.keys().zip(&names) {
-            if var != name && source.func.reg_name(regs[name]).is_none() {
-                regs[name] = regs[var];
+    if !moves.is_empty() {
+        rename(source, blocks, cfg, |var| graph.leader(var));
+    }
+    Some(graph)
+}
+
+/// The interference graph and the copies, unless the graph is too large.
+fn find_interference(blocks: &Blocks, cfg: &Cfg) -> Option<(Interference<Var>, Vec<Move>)> {
+    let Variables { regs, params, live_in } = &blocks.vars;
+    let live_in = live_in.as_ref()?;
+    let budget = Budget::unreported(1_000_000 + 4 * blocks.insts.len());
+    let (mut builder, mut moves) = (InterferenceBuilder::new(regs.len(), 1, |_| Some(0), budget), Vec::new());
+    for (&block, depth) in cfg.reverse_postorder().iter().zip(loop_depths(cfg)) {
+        let insts = &blocks.insts[blocks.spans[block].range()];
+        let is_write = |inst: &Inst| matches!(inst, Inst::Set(_) | Inst::Tee(_));
+        let Some(first_write) = insts.iter().position(is_write) else { continue };
+        builder.start_block(cfg.successors(block).iter().flat_map(|&next| &live_in[next]).copied());
+        for position in (first_write..insts.len()).rev() {
+            match insts[position] {
+                Inst::Get(var) => builder.read(var),
+                Inst::Set(target) | Inst::Tee(target) => {
+                    let sources: &[Var] = match insts[..position] {
+                        // This is a copy of both.
+                        [.., Inst::Get(first) | Inst::Tee(first), Inst::Tee(second)] => &[second, first],
+                        [.., Inst::Get(only) | Inst::Tee(only)] => &[only],
+                        _ => &[],
+                    };
+                    moves.extend(sources.iter().map(|&source| Move { target, source, depth }));
+                    builder.assign(target, sources)?;
+                }
+                _ => {}
             }
         }
     }
-    found.map(|(conflicts, _)| conflicts)
+    // The call writes the parameters. No two of them ever share a local, so those pairs are not listed.
+    builder.start_block(
+        live_in[cfg.reverse_postorder()[0]].iter().copied().filter(|var| var.index() >= *params),
+    );
+    regs.keys().take(*params).try_for_each(|param| builder.assign(param, &[]))?;
+    Some((builder.finish(), moves))
 }
 
-fn merge_copies(conflicts: &mut Conflicts, moves: &[Move], vars: &Variables, merged: &mut UnionFind<Var>) {
-    // What it costs to look through the rivals of each group.
-    let mut weight: Vec<usize> = vars.regs.keys().map(|var| 1 + conflicts.of(var).len()).collect();
-    let mut budget = 1_000_000 + 16 * weight.iter().sum::<usize>();
-    for copy in moves {
-        let (a, b) = (merged.find(copy.target), merged.find(copy.source));
-        let (small, large) = if weight[a.index()] < weight[b.index()] { (a, b) } else { (b, a) };
-        if a == b || a.max(b).index() < vars.params || weight[small.index()] > budget {
-            continue;
-        }
-        budget -= weight[small.index()];
-        if conflicts.group(small).all(|it| conflicts.of(it).iter().all(|&rival| merged.find(rival) != large))
-        {
-            // A parameter stays the name of its group.
-            merged.union(a.max(b), a.min(b));
-            conflicts.join(a, b);
-            weight[a.min(b).index()] += weight[a.max(b).index()];
+/// For each block in reverse postorder, how many loops start at or before it and end at or after it.
+fn loop_depths(cfg: &Cfg) -> impl Iterator<Item = u32> {
+    let mut changes = vec![0i32; cfg.reverse_postorder().len() + 1];
+    for (rank, &block) in cfg.reverse_postorder().iter().enumerate() {
+        let sources = cfg.reachable_predecessors(block);
+        if let Some(last) = sources.map(|source| cfg.rank(source)).max().filter(|&last| last >= rank) {
+            changes[rank] += 1;
+            changes[last + 1] -= 1;
         }
     }
+    changes.into_iter().scan(0, |depth, change| {
+        *depth += change;
+        Some(*depth as u32)
+    })
 }
 
-fn merge_by_stretch(source: Source<'_>, blocks: &Blocks, cfg: &Cfg, merged: &mut UnionFind<Var>) {
-    let stretches = stretches(blocks, cfg);
+fn merge_by_interval(source: Source<'_>, blocks: &Blocks, cfg: &Cfg) -> UnionFind<Var> {
+    let mut merged = UnionFind::new(blocks.vars.regs.len());
+    let intervals = intervals(blocks, cfg);
     let mut by_start: Vec<Var> = blocks.vars.regs.keys().collect();
-    by_start.sort_by_key(|var| stretches[var.index()].0);
+    by_start.sort_by_key(|var| intervals[var.index()].0);
     let mut by_end: [BinaryHeap<Reverse<(u32, Var)>>; types::COUNT] = Default::default();
     for var in by_start {
-        let (start, end) = stretches[var.index()];
+        let (start, end) = intervals[var.index()];
         let earlier = &mut by_end[types::index(source.func.type_of(blocks.vars.regs[var]))];
         if let Some(&Reverse((_, finished))) = earlier.peek().filter(|first| first.0.0 < start) {
             earlier.pop();
@@ -80,10 +116,11 @@ fn merge_by_stretch(source: Source<'_>, blocks: &Blocks, cfg: &Cfg, merged: &mut
         }
         earlier.push(Reverse((end, var)));
     }
+    merged
 }
 
 /// For each variable, the first and last position of the code at which it may be live.
-fn stretches(blocks: &Blocks, cfg: &Cfg) -> Vec<(u32, u32)> {
+fn intervals(blocks: &Blocks, cfg: &Cfg) -> Vec<(u32, u32)> {
     let order = cfg.reverse_postorder();
     // Each block's stretch of the code, widened to all of the loops that it is in.
     let mut widened: Vec<_> = order.iter().map(|&block| blocks.spans[block]).collect();
@@ -104,18 +141,27 @@ fn stretches(blocks: &Blocks, cfg: &Cfg) -> Vec<(u32, u32)> {
             _ => written_in[var] = Some(rank),
         }
     }
-    let mut stretches = vec![(u32::MAX, 0); written_in.len()];
-    stretches[..blocks.vars.params].fill((0, 0));
+    let mut intervals = vec![(u32::MAX, 0); written_in.len()];
+    intervals[..blocks.vars.params].fill((0, 0));
     for (rank, position, var) in mentions {
         let (wide, position) = (widened[rank], position as u32);
         let (start, end) = if crosses_blocks[var] { (wide.start, wide.end) } else { (position, position) };
-        stretches[var] = (stretches[var].0.min(start), stretches[var].1.max(end));
+        intervals[var] = (intervals[var].0.min(start), intervals[var].1.max(end));
     }
-    stretches
+    intervals
 }
 
 /// Gives every variable its group's name, and deletes the copies that then do nothing.
-fn rename(blocks: &mut Blocks, cfg: &Cfg, names: &[Var]) {
+fn rename(source: Source<'_>, blocks: &mut Blocks, cfg: &Cfg, leader: impl FnMut(Var) -> Var) {
+    let Variables { regs, live_in, .. } = &mut blocks.vars;
+    let names: Vec<Var> = regs.keys().map(leader).collect();
+    live_in.iter_mut().flat_map(Groups::values_mut).for_each(|var| *var = names[var.index()]);
+    // A group stands for a register that has a name, if any of its members does.
+    for (var, &name) in regs.keys().zip(&names) {
+        if var != name && source.func.reg_name(regs[name]).is_none() {
+            regs[name] = regs[var];
+        }
+    }
     let insts = &mut blocks.insts;
     for &block in cfg.reverse_postorder() {
         let span = &mut blocks.spans[block];

@@ -1,10 +1,11 @@
 //! The flow graph that is left after coalescing, in the terms that structuring needs.
 //!
 //! A block that only jumps is skipped, and one that only returns nothing is the *exit*, which is a node of
-//! its own. Without the edges that go back to a loop's header the graph has no cycles, so one pass in
-//! topological order finds its dominator tree.
+//! its own. Without the edges that go back to a loop's header the graph has no cycles, and if it is reducible it
+//! has the same dominators.
 
 use quad_ir::{Block, EntityRef, Function, Groups, Op};
+use quad_passes::analysis::{Dominators, JumpChains};
 
 use super::inst::Blocks;
 
@@ -25,10 +26,6 @@ pub struct Node {
     pub size: u32,
     /// The least rank of a loop header that a block which it dominates goes back to.
     pub returns_to: u32,
-    parent: Block,
-    /// An ancestor, chosen so that any other is a logarithmic number of steps away.
-    skip: Block,
-    depth: u32,
 }
 
 pub struct Graph {
@@ -67,28 +64,28 @@ impl Graph {
             first: 0,
             size: 1,
             returns_to: UNSEEN,
-            parent: exit,
-            skip: entry,
-            depth: 0,
         };
-        let (merges, sources) = (Groups::new(0, &[]), Groups::new(0, &[]));
+        let (merges, sources) = (Groups::default(), Groups::default());
         let mut graph = Graph { entry, exit, resolved, nodes: vec![blank; count], merges, sources };
         if entry == exit {
             return Some(graph);
         }
         let (forward, backward) = graph.classify_edges(func);
-        let forward = Groups::new(count, &forward);
-        let order = graph.sort(&forward);
-        let preorder = graph.number_tree(&order, &backward);
-        if !backward.iter().all(|&(from, to)| graph.dominates(to, from)) {
+        let predecessors = Groups::from_pairs(count, || forward.iter().map(|&(from, to)| (to, from)));
+        let successors = Groups::new(count, &forward);
+        let order = graph.sort(&successors);
+        let tree = Dominators::of_graph(count, &order, |it| &successors[it], |it| &predecessors[it]);
+        if !backward.iter().all(|&(from, to)| tree.dominates(to, from)) {
             return None;
         }
-        let merges = order[1..].iter().filter(|&&block| !graph.is_inline(block));
-        graph.merges =
-            Groups::new(count, &merges.map(|&block| (graph[block].parent, block)).collect::<Vec<_>>());
-        let edges =
-            (0..).zip(preorder).flat_map(|(place, from)| forward[from].iter().map(move |&to| (to, place)));
-        graph.sources = Groups::new(count, &edges.collect::<Vec<_>>());
+        graph.summarise_subtrees(&tree, &backward);
+        let merges = order.iter().filter(|&&block| !graph.is_inline(block));
+        let merges: Vec<_> = merges.filter_map(|&block| Some((tree.immediate(block)?, block))).collect();
+        graph.merges = Groups::new(count, &merges);
+        graph.sources = Groups::from_pairs(count, || {
+            let places = (0..).zip(tree.preorder());
+            places.flat_map(|(place, &from)| successors[from].iter().map(move |&to| (to, place)))
+        });
         Some(graph)
     }
 
@@ -116,10 +113,6 @@ impl Graph {
         sources
             .get(sources.partition_point(|&place| place < first))
             .is_some_and(|&place| place < first + size)
-    }
-
-    fn dominates(&self, a: Block, b: Block) -> bool {
-        (self[a].first..self[a].first + self[a].size).contains(&self[b].first)
     }
 
     /// Searches depth first. Gives the forward edges and the backward ones, each once, and none to the exit.
@@ -165,21 +158,15 @@ impl Graph {
     }
 
     /// Orders the blocks topologically, each as soon as can be after its last predecessor, so that it may
-    /// be fallen into. Finds their dominators on the way.
+    /// be fallen into.
     fn sort(&mut self, forward: &Groups<Block, Block>) -> Vec<Block> {
         let mut waiting: Vec<u32> = self.nodes.iter().map(|node| node.entries).collect();
         let (mut order, mut ready) = (Vec::with_capacity(waiting.len()), vec![self.entry]);
         while let Some(block) = ready.pop() {
             self.nodes[block.index()].rank = order.len() as u32;
-            if block != self.entry {
-                self.link(block);
-            }
             order.push(block);
             let start = ready.len();
             for &to in &forward[block] {
-                let known = self[to].parent;
-                self.nodes[to.index()].parent =
-                    if known == self.exit { block } else { self.ancestor(known, block) };
                 waiting[to.index()] -= 1;
                 if waiting[to.index()] == 0 {
                     ready.push(to);
@@ -191,76 +178,31 @@ impl Graph {
         order
     }
 
-    /// Adds a block to the tree, under its parent.
-    fn link(&mut self, block: Block) {
-        let parent = self[block].parent;
-        let (near, far) = (self[parent].skip, self[self[parent].skip].skip);
-        let is_even = self[parent].depth - self[near].depth == self[near].depth - self[far].depth;
-        let depth = self[parent].depth + 1;
-        let node = &mut self.nodes[block.index()];
-        (node.depth, node.skip) = (depth, if is_even { far } else { parent });
-    }
-
-    /// The nearest block that dominates both.
-    fn ancestor(&self, mut a: Block, mut b: Block) -> Block {
-        if self[a].depth < self[b].depth {
-            (a, b) = (b, a);
-        }
-        while self[a].depth > self[b].depth {
-            a = if self[self[a].skip].depth >= self[b].depth { self[a].skip } else { self[a].parent };
-        }
-        while a != b {
-            (a, b) = if self[a].skip == self[b].skip {
-                (self[a].parent, self[b].parent)
-            } else {
-                (self[a].skip, self[b].skip)
-            };
-        }
-        a
-    }
-
-    /// Works out what each subtree holds, and gives the blocks in preorder.
-    fn number_tree(&mut self, order: &[Block], backward: &[(Block, Block)]) -> Vec<Block> {
+    /// Works out what each block's subtree of the dominator tree holds.
+    fn summarise_subtrees(&mut self, tree: &Dominators, backward: &[(Block, Block)]) {
         for &(from, to) in backward {
             self.nodes[from.index()].returns_to = self[from].returns_to.min(self[to].rank);
         }
-        for &block in order[1..].iter().rev() {
-            let Node { parent, size, returns_to, .. } = self[block];
-            let parent = &mut self.nodes[parent.index()];
-            // For now, `first` counts from the parent's.
-            let first = parent.size;
-            (parent.size, parent.returns_to) = (first + size, parent.returns_to.min(returns_to));
-            self.nodes[block.index()].first = first;
+        for &block in tree.preorder().iter().rev() {
+            let (node, span) = (&mut self.nodes[block.index()], tree.span(block));
+            (node.first, node.size) = (span.start, span.end - span.start);
+            if let Some(parent) = tree.immediate(block) {
+                self.nodes[parent.index()].returns_to = self[parent].returns_to.min(self[block].returns_to);
+            }
         }
-        let mut preorder = vec![self.entry; order.len()];
-        for &block in &order[1..] {
-            self.nodes[block.index()].first += self[self[block].parent].first;
-            preorder[self[block].first as usize] = block;
-        }
-        preorder
     }
 }
 
 /// For each block, the first that does something when control goes there.
 fn resolve(func: &Function, blocks: &Blocks, exit: Block) -> Vec<Block> {
-    let mut resolved: Vec<Option<Block>> = vec![None; exit.index()];
-    let mut path = Vec::new();
-    for mut block in func.blocks() {
-        let end = loop {
-            if let Some(known) = resolved[block.index()] {
-                break known;
-            }
-            // Should the path come back here, this block is the endless loop.
-            resolved[block.index()] = Some(block);
-            path.push(block);
-            match func.terminator(block).op {
-                _ if !blocks.spans[block].range().is_empty() => break block,
-                Op::Jump(next) => block = next,
-                Op::Return => break exit,
-                _ => break block,
-            }
-        };
-        path.drain(..).for_each(|skipped| resolved[skipped.index()] = Some(end));
+    let sole_op = |block: Block| blocks.spans[block].range().is_empty().then(|| func.terminator(block).op);
+    let forward = |block| if let Op::Jump(next) = sole_op(block)? { Some(next) } else { None };
+    let (mut chains, mut resolved) = (JumpChains::new(func), vec![exit; exit.index()]);
+    for block in func.blocks() {
+        let end = chains.follow(block, forward);
+        if sole_op(end) != Some(Op::Return) {
+            resolved[block.index()] = end;
+        }
     }
-    resolved.into_iter().map(|block| block.unwrap_or(exit)).collect()
+    resolved
 }

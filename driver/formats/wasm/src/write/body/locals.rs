@@ -1,7 +1,7 @@
 //! From variables to locals.
 //!
 //! Variables take their turn in the order that they appear, and each gets the first local of its type that
-//! no conflicting variable has, which may be a parameter that is no longer needed. One that starts by being
+//! no interfering variable has, which may be a parameter that is no longer needed. One that starts by being
 //! set to zero, outside any loop, gets a new local instead: that is zero already.
 //!
 //! Locals are then numbered. Those of one type are declared together, and if there are too many for all to
@@ -10,8 +10,8 @@
 use std::cmp::Reverse;
 
 use quad_ir::{EntityRef, Function, Type, is_temporary_name};
+use quad_passes::analysis::Interference;
 
-use super::conflicts::Conflicts;
 use super::inst::{Code, Inst, Source, Var};
 use crate::types::{self, machine};
 
@@ -34,10 +34,10 @@ pub struct Locals {
 
 impl Locals {
     /// Gives each variable that is read a slot, and deletes the writes that zero one or are to any other.
-    pub fn share(source: Source<'_>, code: &mut Code, conflicts: Option<Conflicts>) -> Locals {
+    pub fn share(source: Source<'_>, code: &mut Code, interference: Option<Interference<Var>>) -> Locals {
         let Code { insts, vars, scopes, .. } = code;
         let type_of = |var: Var| machine(source.func.type_of(vars.regs[var]));
-        let mut slots = Slots { conflicts, slot_of: vec![UNPLACED; vars.regs.len()], ..Slots::default() };
+        let mut slots = Slots { interference, slot_of: vec![UNPLACED; vars.regs.len()], ..Slots::default() };
         vars.regs.keys().take(vars.params).for_each(|param| slots.place(param, type_of(param), true));
         let mut is_read = vec![false; vars.regs.len()];
         for inst in insts.iter() {
@@ -147,7 +147,7 @@ impl Locals {
 
 #[derive(Default)]
 struct Slots {
-    conflicts: Option<Conflicts>,
+    interference: Option<Interference<Var>>,
     slot_of: Vec<u32>,
     types: Vec<Type>,
     by_type: [Vec<u32>; types::COUNT],
@@ -159,10 +159,11 @@ impl Slots {
     /// Gives a variable's group a new slot if it needs one, and else the first that is open to it.
     fn place(&mut self, var: Var, ty: Type, needs_new: bool) {
         let candidates = &mut self.by_type[types::index(ty)];
-        let open = self.conflicts.as_ref().filter(|_| !needs_new).and_then(|conflicts| {
-            for member in conflicts.group(var) {
-                for rival in conflicts.of(member) {
-                    if let Some(closed_to) = self.closed_to.get_mut(self.slot_of[rival.index()] as usize) {
+        let open = self.interference.as_ref().filter(|_| !needs_new).and_then(|interference| {
+            for member in interference.group(var) {
+                for neighbour in interference.neighbours(member) {
+                    if let Some(closed_to) = self.closed_to.get_mut(self.slot_of[neighbour.index()] as usize)
+                    {
                         *closed_to = Some(var);
                     }
                 }
@@ -175,8 +176,10 @@ impl Slots {
             self.types.push(ty);
             self.closed_to.push(None);
         }
-        match &self.conflicts {
-            Some(conflicts) => conflicts.group(var).for_each(|member| self.slot_of[member.index()] = slot),
+        match &self.interference {
+            Some(interference) => {
+                interference.group(var).for_each(|member| self.slot_of[member.index()] = slot)
+            }
             None => self.slot_of[var.index()] = slot,
         }
     }

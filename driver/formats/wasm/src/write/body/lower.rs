@@ -5,9 +5,9 @@
 //! that both can stay on the stack. Of two ways to write a constant, the shorter is taken.
 
 use quad_ir::{Access, Const, Op, Operator, Type};
+use quad_passes::analysis::webs::{NONE, Webs};
 
 use super::inst::{Inst, Source, signed_size, unsigned_size};
-use super::webs::{NONE, Webs};
 use crate::types::machine;
 
 /// Something to push.

@@ -7,9 +7,8 @@
 //! | `expand` | Rewrites the operators that are not one instruction |
 //! | `irreducible` | Gives a loop with several entries a single one |
 //! | `switches` | Splits a switch that is too long for engines |
-//! | `webs` | Splits registers into webs of the definitions and uses that belong together |
-//! | `stackify`, `lower` | Turn each block into stack code, with a variable for each web that needs one |
-//! | `conflicts`, `coalesce` | Merge the variables that copies connect |
+//! | `stackify`, `lower` | Turn each block into stack code, with a variable for each web of a register that needs one |
+//! | `coalesce` | Merges the variables that copies connect |
 //! | `graph`, `structure` | Order the blocks, and nest them in `block`, `loop` and `if` |
 //! | `results` | Lets a block give a value where each way out of it would set a variable |
 //! | `keep` | Leaves values on the stack across whole statements and blocks |
@@ -22,7 +21,6 @@
 //! each is linear or has a budget.
 
 mod coalesce;
-mod conflicts;
 mod constants;
 mod encode;
 mod expand;
@@ -37,7 +35,6 @@ mod stackify;
 mod structure;
 mod switches;
 mod tidy;
-mod webs;
 
 use std::borrow::Cow;
 
@@ -100,15 +97,15 @@ fn compile_reducible(
     wants_names: bool,
 ) -> Option<Result<Body, String>> {
     let cfg = Cfg::new(source.func);
-    let mut blocks = stackify::stackify(source, &cfg, webs::Webs::new(source.func, &cfg));
-    let conflicts = coalesce::coalesce(source, &mut blocks, &cfg);
+    let mut blocks = stackify::stackify(source, &cfg);
+    let interference = coalesce::coalesce(source, &mut blocks, &cfg);
     drop(cfg);
     let graph = graph::Graph::new(source.func, &blocks)?;
     let mut code = structure::structure(source, &graph, blocks);
     drop(graph);
     results::lift_results(source, &mut code);
     keep::keep_on_stack(source, &mut code);
-    let mut locals = locals::Locals::share(source, &mut code, conflicts);
+    let mut locals = locals::Locals::share(source, &mut code, interference);
     tidy::tidy(source, &mut code, &locals);
     if source.small {
         constants::shorten_constants(&mut code, &mut locals);

@@ -13,15 +13,18 @@
 //! Failing both, the use is a `local.get`. A quad whose results nobody reads is dropped, if it may be.
 
 use quad_ir::{Block, Cfg, Effects, EntityRef, Groups, PrimaryMap, Reg, SecondaryMap};
+use quad_passes::Budget;
+use quad_passes::analysis::webs::{NONE, Node, Value, Webs};
 
 use super::inst::{Blocks, Inst, Source, Span, Var, Variables};
 use super::lower::{Argument, Lowering};
-use super::webs::{NONE, Node, Value, Webs};
 
 /// How many quads one may move past. This keeps the search linear.
 const FURTHEST_MOVE: usize = 48;
 
-pub fn stackify<'a>(source: Source<'a>, cfg: &Cfg, webs: Webs<'a>) -> Blocks {
+pub fn stackify(source: Source<'_>, cfg: &Cfg) -> Blocks {
+    let budget = Budget::unreported(Webs::allowance(source.func));
+    let webs = Webs::new(source.func, cfg, cfg.reverse_postorder(), budget);
     let count = webs.nodes.len();
     let mut this = Stackifier {
         source,

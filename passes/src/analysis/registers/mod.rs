@@ -1,0 +1,12 @@
+//! Where registers are live, and which can share a name: liveness, webs and interference.
+//!
+//! The passes, the WebAssembly writer and the Java reader all use these.
+
+mod interference;
+mod live_ranges;
+mod runs;
+pub mod webs;
+
+pub use interference::{Interference, InterferenceBuilder};
+pub use live_ranges::{Mention, RangeFinder};
+pub use runs::Runs;
