@@ -214,7 +214,7 @@ fn intrinsics_have_names_immediates_and_effects() {
     let expected = [
         ("v128.store8_lane", "offset=4 3", Effects::WRITES_LINEAR | Effects::MAY_TRAP),
         ("i32.atomic.load", "", barrier | Effects::IO | Effects::MAY_TRAP),
-        ("memory.grow", "", barrier),
+        ("memory.grow", "", barrier - Effects::READS_TABLES - Effects::WRITES_TABLES),
         ("i8x16.extract_lane_s", "2", Effects::empty()),
     ];
     assert_eq!(found, expected);

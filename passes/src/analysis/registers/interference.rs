@@ -141,16 +141,20 @@ impl<K: EntityRef> Interference<K> {
         let weight = |var: K| self.weights[var.index()] as usize;
         let (small, large) = if weight(kept) < weight(dropped) { (kept, dropped) } else { (dropped, kept) };
         (budget.allows(weight(small)) && budget.spend(weight(small))).then_some(())?;
-        // The leaders are taken out meanwhile, because a search among them shortens their paths.
-        let mut leaders = std::mem::replace(&mut self.leaders, UnionFind::new(0));
-        let interfere =
-            self.group(small).flat_map(|it| self.neighbours(it)).any(|&it| leaders.find(it) == large);
-        self.leaders = leaders;
-        if !interfere {
-            self.leaders.union(dropped, kept);
-            self.next.swap(kept.index(), dropped.index());
-            self.weights[kept.index()] += self.weights[dropped.index()];
+        let mut member = small;
+        loop {
+            let edges = self.starts[member.index()] as usize..self.starts[member.index() + 1] as usize;
+            if self.neighbours[edges].iter().any(|&other| self.leaders.find(other) == large) {
+                return Some(false);
+            }
+            member = self.next[member.index()];
+            if member == small {
+                break;
+            }
         }
-        Some(!interfere)
+        self.leaders.union(dropped, kept);
+        self.next.swap(kept.index(), dropped.index());
+        self.weights[kept.index()] += self.weights[dropped.index()];
+        Some(true)
     }
 }

@@ -12,6 +12,7 @@
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Op, Operator, eval};
 
+use crate::analysis::JumpChains;
 use crate::{Context, FunctionPass};
 
 /// The `simplify-cfg` pass.
@@ -40,12 +41,12 @@ impl FunctionPass for SimplifyCfg {
 /// Goes up the layout, so that a nest of empty conditionals falls in one sweep. Says whether another
 /// sweep may find more.
 fn shorten_edges(func: &mut Function, cx: &mut Context<'_>, blocks: &[Block]) -> bool {
-    let mut skipper = Skipper { known: vec![None; func.block_bound()], path: Vec::new() };
+    let mut chains = JumpChains::new(func);
     let mut may_find_more = false;
     let mut targets = Vec::new();
     for &block in blocks.iter().rev() {
         targets.clear();
-        targets.extend(func.successors(block).iter().map(|&target| skipper.destination(func, target)));
+        targets.extend(func.successors(block).iter().map(|&target| chains.destination(func, target)));
         if targets != func.successors(block) {
             cx.explain(func, func.terminator(block).id, |show| {
                 format!("`{}` leads to a block that only jumps on; skipped it", show.block(block))
@@ -54,32 +55,10 @@ fn shorten_edges(func: &mut Function, cx: &mut Context<'_>, blocks: &[Block]) ->
             func.rewrite_successors(block, |old| targets.next().copied().unwrap_or(old));
         }
         if settle(func, cx, block) {
-            may_find_more |= skipper.known[block.index()].take().is_some();
+            may_find_more |= chains.forget(block);
         }
     }
     may_find_more
-}
-
-/// Follows chains of empty blocks, each once.
-struct Skipper {
-    known: Vec<Option<Block>>,
-    path: Vec<Block>,
-}
-
-impl Skipper {
-    fn destination(&mut self, func: &Function, mut block: Block) -> Block {
-        // A block stands for itself while it is on the path, which ends the walk at a cycle.
-        while self.known[block.index()].is_none() {
-            self.known[block.index()] = Some(block);
-            self.path.push(block);
-            if let Some(Op::Jump(next)) = func.first_quad(block).map(|id| func.op(id)) {
-                block = next;
-            }
-        }
-        let end = self.known[block.index()];
-        self.path.drain(..).for_each(|passed| self.known[passed.index()] = end);
-        end.unwrap_or(block)
-    }
 }
 
 /// Simplifies a terminator that has fewer ways to go than it seems to. Says whether it became a jump.

@@ -12,9 +12,10 @@
 //! assigned once, and hold their value for as long as another pass might want it. `coalesce` joins what
 //! need not have been parted.
 
-use quad_ir::{Cfg, EntityRef, Function, Op, Reg};
+use quad_ir::{Cfg, EntityRef, EntitySet, Function, Op, Reg};
 
-use crate::analysis::{Needed, Source, Ssa, UnionFind, Value};
+use crate::analysis::Dominators;
+use crate::analysis::webs::{NONE, Web, Webs};
 use crate::{Context, FunctionPass};
 
 /// The `split-regs` pass.
@@ -27,81 +28,49 @@ impl FunctionPass for SplitRegs {
     const MAY_ADD_EFFECTS: bool = false;
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
-        let (cfg, ssa) = (cx.analysis::<Cfg>(func), cx.analysis::<Ssa>(func));
-        let mut webs = Webs::new(func, &cfg, &ssa);
-        let before = func.reg_bound();
-        let mut renamed: Vec<Option<Reg>> = Vec::new();
-        for value in ssa.values() {
-            let Some(id) = ssa.definition(value) else { continue };
-            let (web, old) = (webs.partition.find(value), ssa.reg(value));
-            if webs.keeps_register(old, web) {
-                continue;
-            }
-            renamed.resize(ssa.value_count(), None);
-            let new = *renamed[web.index()].get_or_insert_with(|| {
-                cx.explain(func, id, |show| {
-                    format!("`{}` has several webs, which share no use; renamed this one", show.operand(old))
-                });
-                func.add_reg_like(old)
-            });
-            func.rewrite_defs(id, |reg| if reg == old { new } else { reg });
-        }
-        if renamed.is_empty() {
+        let (cfg, dominators) = (cx.analysis::<Cfg>(func), cx.analysis::<Dominators>(func));
+        let budget = cx.budget(Webs::allowance(func), "only webs within one block are split off");
+        let webs = Webs::new(func, &cfg, dominators.preorder(), budget);
+        let moved = webs_to_rename(func, &webs);
+        if moved.is_empty() {
             return;
         }
-        for &block in cfg.reverse_postorder() {
-            let mut next = func.first_quad(block);
-            while let Some(id) = next {
-                next = func.next_quad(id);
-                for index in 0..func.quad(id).operands.len() {
-                    let web = ssa.operand(id, index).map(|value| webs.partition.find(value));
-                    if let Some(new) = web.and_then(|web| renamed[web.index()]) {
-                        func.set_operand(id, index, new);
-                    }
-                }
-            }
+        let Webs { nodes, operands, values, .. } = webs;
+        let quads: Vec<_> = nodes.into_iter().map(|node| (node.quad.id, node.operands, node.results)).collect();
+
+        let mut renamed: Vec<Option<Reg>> = vec![None; values.len()];
+        for &first in &moved {
+            let value = values[first];
+            cx.explain(func, quads[value.node as usize].0, |show| {
+                format!("`{}` has several webs, which share no use; renamed this one", show.operand(value.reg))
+            });
+            renamed[value.web.index()] = Some(func.add_reg_like(value.reg));
         }
-        cx.count("registers added", func.reg_bound() - before);
+        let new_reg = |value: u32| renamed[values.get(value as usize)?.web.index()];
+        for (id, first_operand, first_result) in quads {
+            let mut read = operands[first_operand as usize..].iter().filter(|&&value| value != NONE);
+            func.rewrite_uses(id, |old| read.next().and_then(|&value| new_reg(value)).unwrap_or(old));
+            let mut results = first_result..;
+            func.rewrite_defs(id, |old| results.next().and_then(new_reg).unwrap_or(old));
+        }
+        cx.count("registers added", moved.len());
     }
 }
 
-struct Webs {
-    partition: UnionFind<Value>,
-    /// A value of the web that keeps each register: the one that the outside sees, or else the first.
-    keepers: Vec<Option<Value>>,
-}
+/// The first definition of each web that needs a new register. A register stays with the webs that the outside
+/// sees, or else with its first.
+fn webs_to_rename(func: &Function, webs: &Webs<'_>) -> Vec<usize> {
+    let ends = webs.nodes.iter().filter(|node| matches!(node.quad.op, Op::End));
+    let read_at_end = ends.flat_map(|end| &webs.operands[end.operands as usize..][..end.quad.operands.len()]);
+    let seen_outside = (0..func.params().len() as u32).chain(webs.live_at_entry.iter().chain(read_at_end).copied());
 
-impl Webs {
-    fn new(func: &Function, cfg: &Cfg, ssa: &Ssa) -> Webs {
-        let mut webs =
-            Webs { partition: UnionFind::new(ssa.value_count()), keepers: vec![None; func.reg_bound()] };
-        let read = Needed::read_values(ssa, |phi, input| webs.partition.union(input, phi));
-
-        let last_quads = cfg.reverse_postorder().iter().filter_map(|&block| func.last_quad(block));
-        for end in last_quads.filter(|&id| matches!(func.op(id), Op::End)) {
-            ssa.uses(func, end).for_each(|value| webs.keep(ssa.reg(value), value));
-        }
-        for value in
-            ssa.values().take_while(|&value| matches!(ssa.source(value), Source::Param | Source::Unset))
-        {
-            if read.contains(value) {
-                webs.keep(ssa.reg(value), value);
-            } else if ssa.source(value) == Source::Param {
-                webs.keepers[ssa.reg(value).index()].get_or_insert(value);
-            }
-        }
-        webs
+    let mut is_taken = EntitySet::<Reg>::with_capacity(func.reg_bound());
+    let mut is_settled = EntitySet::<Web>::with_capacity(webs.values.len());
+    for value in seen_outside.filter_map(|value| webs.values.get(value as usize)) {
+        is_taken.insert(value.reg);
+        is_settled.insert(value.web);
     }
-
-    /// Makes `value` part of the web that keeps `reg`.
-    fn keep(&mut self, reg: Reg, value: Value) {
-        self.partition.union(value, *self.keepers[reg.index()].get_or_insert(value));
-    }
-
-    /// Whether `web` keeps `reg`, as it does if no other has claimed it.
-    #[inline]
-    fn keeps_register(&mut self, reg: Reg, web: Value) -> bool {
-        let keeper = *self.keepers[reg.index()].get_or_insert(web);
-        keeper == web || self.partition.find(keeper) == web
-    }
+    let definitions = webs.values.iter().enumerate().filter(|(_, value)| value.node != NONE);
+    let moved = definitions.filter(|(_, value)| is_settled.insert(value.web) && !is_taken.insert(value.reg));
+    moved.map(|(index, _)| index).collect()
 }
