@@ -36,13 +36,17 @@ impl FunctionPass for SplitRegs {
             return;
         }
         let Webs { nodes, operands, values, .. } = webs;
-        let quads: Vec<_> = nodes.into_iter().map(|node| (node.quad.id, node.operands, node.results)).collect();
+        let quads: Vec<_> =
+            nodes.into_iter().map(|node| (node.quad.id, node.operands, node.results)).collect();
 
         let mut renamed: Vec<Option<Reg>> = vec![None; values.len()];
         for &first in &moved {
             let value = values[first];
             cx.explain(func, quads[value.node as usize].0, |show| {
-                format!("`{}` has several webs, which share no use; renamed this one", show.operand(value.reg))
+                format!(
+                    "`{}` has several webs, which share no use; renamed this one",
+                    show.operand(value.reg)
+                )
             });
             renamed[value.web.index()] = Some(func.add_reg_like(value.reg));
         }
@@ -62,7 +66,8 @@ impl FunctionPass for SplitRegs {
 fn webs_to_rename(func: &Function, webs: &Webs<'_>) -> Vec<usize> {
     let ends = webs.nodes.iter().filter(|node| matches!(node.quad.op, Op::End));
     let read_at_end = ends.flat_map(|end| &webs.operands[end.operands as usize..][..end.quad.operands.len()]);
-    let seen_outside = (0..func.params().len() as u32).chain(webs.live_at_entry.iter().chain(read_at_end).copied());
+    let seen_outside =
+        (0..func.params().len() as u32).chain(webs.live_at_entry.iter().chain(read_at_end).copied());
 
     let mut is_taken = EntitySet::<Reg>::with_capacity(func.reg_bound());
     let mut is_settled = EntitySet::<Web>::with_capacity(webs.values.len());
