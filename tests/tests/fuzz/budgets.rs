@@ -166,6 +166,16 @@ fn branches_that_guard_only_dead_quads_go_however_deep() {
 }
 
 #[test]
+fn split_regs_renames_very_many_results_of_one_call() {
+    let names: Vec<String> = (0..50_000).map(|index| format!("r{index}")).collect();
+    let (types, names) = (vec!["int"; names.len()].join(", "), names.join(", "));
+    let step = format!("{names} = call many()\nprint {names}\n");
+    let result =
+        optimised(&format!("extern func many() -> ({types})\nfunc main() {{\n{step}{step}}}"), "split-regs");
+    assert_eq!(result.matches("_2").count(), 2 * 50_000);
+}
+
+#[test]
 fn values_reuses_nearby_operations_among_very_many_literals() {
     let step = |number: u32| format!("a = x ^ {number}\nprint a\nb = x ^ {}\nprint b\n", (number - 1).max(2));
     let body: String = (2..70_000).map(step).collect();

@@ -4,9 +4,11 @@
 
 mod interference;
 mod live_ranges;
+mod live_sets;
 mod runs;
 pub mod webs;
 
 pub use interference::{Interference, InterferenceBuilder};
 pub use live_ranges::{Mention, RangeFinder};
+pub use live_sets::LiveSets;
 pub use runs::Runs;

@@ -1,7 +1,6 @@
 //! What registers hold: SSA form as an overlay, and what follows from it.
 
 mod assignments;
-mod live_sets;
 mod locals;
 mod needed;
 mod overlay;
@@ -12,7 +11,6 @@ mod safe_quads;
 mod scoped;
 mod users;
 
-pub use live_sets::LiveSets;
 pub(crate) use locals::Locals;
 pub(crate) use needed::Needed;
 pub use overlay::{Source, Ssa, Value};

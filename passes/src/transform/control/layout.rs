@@ -14,10 +14,10 @@
 //!
 //! Where the writer chooses the order of blocks, this only copies.
 
-use quad_ir::{Block, Cfg, EntityRef, Function, Op, QuadId};
+use quad_ir::{Block, Cfg, Function, Op, QuadId};
 
 use super::{duplicate_before, is_straight, short_block};
-use crate::analysis::{Frequencies, Locals, Loops, UnionFind};
+use crate::analysis::{Frequencies, Locals, Loops, Traces};
 use crate::{Context, FunctionPass, Options};
 
 /// How many times over a jump in a loop gets the budget, at most.
@@ -86,7 +86,7 @@ impl FunctionPass for Layout {
             copies.iter().for_each(|&(jump, _)| func.remove(jump));
         }
         if !only_copies {
-            reorder(func, &traces.order(func, &frequencies), cx);
+            reorder(func, &traces.order(func, hottest_bare_exit(func, &frequencies)), cx);
         }
     }
 }
@@ -165,55 +165,11 @@ fn quads_to_copy(
     None
 }
 
-/// Runs of blocks that fall into each other, joined bottom-up as Pettis and Hansen do.
-struct Traces {
-    next: Vec<Option<Block>>,
-    is_followed_into: Vec<bool>,
-    members: UnionFind<Block>,
-}
-
-impl Traces {
-    fn new(func: &Function) -> Traces {
-        let count = func.block_bound();
-        Traces {
-            next: vec![None; count],
-            is_followed_into: vec![false; count],
-            members: UnionFind::new(count),
-        }
-    }
-
-    /// Makes `to` follow `from`, if it can.
-    fn link(&mut self, func: &Function, from: Block, to: Block) -> bool {
-        if to == func.entry()
-            || self.is_followed_into[to.index()]
-            || self.members.find(from) == self.members.find(to)
-        {
-            return false;
-        }
-        self.members.union(from, to);
-        self.next[from.index()] = Some(to);
-        self.is_followed_into[to.index()] = true;
-        true
-    }
-
-    /// The traces in the order of their first blocks. Falling off the end of a function is free too, so the
-    /// trace that most often leaves with no result goes last.
-    fn order(&mut self, func: &Function, frequencies: &Frequencies) -> Vec<Block> {
-        let is_bare_exit = |&block: &Block| {
-            let last = func.terminator(block);
-            last.op == Op::End || last.op == Op::Return && last.operands.is_empty()
-        };
-        let exit = func
-            .blocks()
-            .filter(is_bare_exit)
-            .max_by(|&a, &b| frequencies.of(a).total_cmp(&frequencies.of(b)));
-        let last = exit.map(|exit| self.members.find(exit));
-        let mut heads: Vec<Block> =
-            func.blocks().filter(|block| !self.is_followed_into[block.index()]).collect();
-        heads[1..].sort_by_key(|&head| Some(self.members.find(head)) == last);
-        heads
-            .into_iter()
-            .flat_map(|head| std::iter::successors(Some(head), |block| self.next[block.index()]))
-            .collect()
-    }
+/// The block that most often leaves with no result. It goes last, since falling off a function's end is free too.
+fn hottest_bare_exit(func: &Function, frequencies: &Frequencies) -> Option<Block> {
+    let is_bare_exit = |&block: &Block| {
+        let last = func.terminator(block);
+        last.op == Op::End || last.op == Op::Return && last.operands.is_empty()
+    };
+    func.blocks().filter(is_bare_exit).max_by(|&a, &b| frequencies.of(a).total_cmp(&frequencies.of(b)))
 }

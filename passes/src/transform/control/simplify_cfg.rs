@@ -10,7 +10,7 @@
 //! Every path executes the same quads in the same order as before, less some jumps and branches, which have
 //! no effects. An empty loop keeps one block, so that it still never ends.
 
-use quad_ir::{Block, Cfg, EntityRef, Function, Op, Operator, eval};
+use quad_ir::{Block, Cfg, Function, Op, Operator, eval};
 
 use crate::analysis::JumpChains;
 use crate::{Context, FunctionPass};

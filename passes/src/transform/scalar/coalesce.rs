@@ -14,9 +14,8 @@ use std::cmp::Reverse;
 
 use quad_ir::{Cfg, EntityRef, EntitySet, Function, QuadId, Reg};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use crate::analysis::{LiveSets, Loops, UnionFind};
+use crate::analysis::{Interference, InterferenceBuilder, LiveSets, Loops, UnionFind};
 use crate::{Budget, Context, FunctionPass};
 
 /// The `coalesce` pass.
@@ -34,7 +33,7 @@ impl FunctionPass for Coalesce {
             return;
         }
         let budget = LiveSets::budget(func, cx, "copies are left");
-        let Some(mut conflicts) = Interference::find(func, &cx.analysis::<Cfg>(func), &wishes, budget) else {
+        let Some(mut graph) = find_interference(func, &cx.analysis::<Cfg>(func), &wishes, budget) else {
             return;
         };
         let mut is_fixed = vec![false; func.reg_bound()];
@@ -42,48 +41,36 @@ impl FunctionPass for Coalesce {
         let fixed = func.params().iter().copied().chain(live_out.iter().filter_map(|it| it.reg()));
         fixed.for_each(|reg| is_fixed[reg.index()] = true);
 
-        let mut merged = UnionFind::new(func.reg_bound());
+        let mut budget = cx.budget(graph.merge_allowance(), "copies are left");
         // The registers that stand for others too.
         let mut groups = EntitySet::new();
         for (copy, pair) in wishes {
-            let mut pair = pair.map(|reg| merged.find(reg));
+            let mut pair = pair.map(|reg| graph.leader(reg));
             pair.sort_by_key(|&reg| (!is_fixed[reg.index()], func.reg_name(reg).is_none(), reg));
             let [kept, dropped] = pair;
             if kept == dropped || is_fixed[dropped.index()] {
                 continue;
             }
-            let (fewer, more) = if conflicts[kept.index()].len() < conflicts[dropped.index()].len() {
-                (kept, dropped)
-            } else {
-                (dropped, kept)
-            };
-            let interferes = conflicts[fewer.index()].iter().any(|&other| merged.find(other) == more);
+            let Some(is_merged) = graph.try_merge(kept, dropped, &mut budget) else { continue };
             if let Some(copy) = copy {
                 cx.explain(func, copy, |show| {
-                    let reason = match interferes {
-                        false => "never differ where both are live; merged",
-                        true if groups.contains(kept) || groups.contains(dropped) => {
+                    let reason = match is_merged {
+                        true => "never differ where both are live; merged",
+                        false if groups.contains(kept) || groups.contains(dropped) => {
                             "interfere, counting the registers merged with them; kept"
                         }
-                        true => "interfere, as one is assigned while the other is live; kept",
+                        false => "interfere, as one is assigned while the other is live; kept",
                     };
                     format!("the sides of `{}` {reason}", show.quad(copy))
                 });
             }
-            if !interferes {
-                let (short, mut long) = (
-                    std::mem::take(&mut conflicts[fewer.index()]),
-                    std::mem::take(&mut conflicts[more.index()]),
-                );
-                long.extend(short);
-                conflicts[kept.index()] = long;
-                merged.union(dropped, kept);
+            if is_merged {
                 groups.insert(kept);
             }
         }
         for id in if groups.is_empty() { Vec::new() } else { func.quad_ids() } {
-            func.rewrite_uses(id, |reg| merged.find(reg));
-            func.rewrite_defs(id, |reg| merged.find(reg));
+            func.rewrite_uses(id, |reg| graph.leader(reg));
+            func.rewrite_defs(id, |reg| graph.leader(reg));
             if func.quad(id).as_copy().is_some_and(|(target, source)| source == target.into()) {
                 cx.count("copies removed", 1);
                 func.remove(id);
@@ -119,83 +106,39 @@ fn wishes(func: &Function, cx: &mut Context<'_>) -> Vec<Wish> {
     wishes
 }
 
-type Conflicts = Vec<SmallVec<[Reg; 4]>>;
-
 /// Finds interference only within each family of registers that wishes connect, as no other is asked about.
-struct Interference {
-    families: Vec<Option<Reg>>,
-    /// The live members of each family, and for each live register its place among them.
-    live: Vec<SmallVec<[Reg; 4]>>,
-    places: Vec<Option<u32>>,
-    touched: Vec<Reg>,
-    conflicts: Conflicts,
+fn find_interference(
+    func: &Function,
+    cfg: &Cfg,
+    wishes: &[Wish],
     budget: Budget,
-}
+) -> Option<Interference<Reg>> {
+    let count = func.reg_bound();
+    let (mut sets, mut families) = (UnionFind::new(count), vec![None; count]);
+    wishes.iter().for_each(|&(_, [a, b])| sets.union(a, b));
+    wishes.iter().flat_map(|wish| wish.1).for_each(|reg| families[reg.index()] = Some(sets.find(reg)));
+    let family_of = |reg: Reg| families[reg.index()].map(Reg::index);
+    let live = LiveSets::new(func, cfg, &budget, |reg| family_of(reg).is_some())?;
+    let mut builder = InterferenceBuilder::new(count, count, family_of, budget);
 
-impl Interference {
-    fn find(func: &Function, cfg: &Cfg, wishes: &[Wish], budget: Budget) -> Option<Conflicts> {
-        let mut sets = UnionFind::new(func.reg_bound());
-        wishes.iter().for_each(|&(_, [a, b])| sets.union(a, b));
-        let mut families = vec![None; func.reg_bound()];
-        wishes.iter().flat_map(|wish| wish.1).for_each(|reg| families[reg.index()] = Some(sets.find(reg)));
-        let live_sets = LiveSets::new(func, cfg, &budget, |reg| families[reg.index()].is_some())?;
-        let lists = || vec![SmallVec::new(); func.reg_bound()];
-        let places = vec![None; func.reg_bound()];
-        let mut walk =
-            Interference { families, live: lists(), places, touched: Vec::new(), conflicts: lists(), budget };
-
-        // Unreachable quads are renamed too, and the results of one call must stay apart.
-        for block in func.blocks() {
-            for &next in cfg.successors(block) {
-                live_sets.live_in(next).iter().for_each(|&reg| walk.make_live(reg));
-            }
-            for quad in func.quads(block).rev() {
-                walk.assign(quad.defs, quad.as_copy().and_then(|(_, source)| source.reg()))?;
-                quad.uses().for_each(|reg| walk.make_live(reg));
-            }
-            if block == func.entry() {
-                walk.assign(&[func.params(), live_sets.live_in(block)].concat(), None)?;
-            }
-            while let Some(reg) = walk.touched.pop() {
-                walk.make_dead(reg);
-            }
-        }
-        Some(walk.conflicts)
-    }
-
-    #[inline]
-    fn make_live(&mut self, reg: Reg) {
-        if let (Some(family), None) = (self.families[reg.index()], self.places[reg.index()]) {
-            self.places[reg.index()] = Some(self.live[family.index()].len() as u32);
-            self.live[family.index()].push(reg);
-            self.touched.push(reg);
-        }
-    }
-
-    #[inline]
-    fn make_dead(&mut self, reg: Reg) {
-        if let (Some(family), Some(place)) = (self.families[reg.index()], self.places[reg.index()].take()) {
-            let members = &mut self.live[family.index()];
-            members.swap_remove(place as usize);
-            members.get(place as usize).inspect(|moved| self.places[moved.index()] = Some(place));
-        }
-    }
-
-    /// Steps back over an assignment of `defs` at once, unless that exceeds the budget.
-    #[inline]
-    fn assign(&mut self, defs: &[Reg], copied: Option<Reg>) -> Option<()> {
+    // Registers that are assigned at once must stay apart, even if they are never read.
+    let assign_all = |builder: &mut InterferenceBuilder<Reg, _>, defs: &[Reg], copied: &[Reg]| {
         if defs.len() > 1 {
-            defs.iter().for_each(|&reg| self.make_live(reg));
+            defs.iter().for_each(|&reg| builder.read(reg));
         }
-        for &reg in defs {
-            let Some(family) = self.families[reg.index()] else { continue };
-            self.make_dead(reg);
-            self.budget.spend(self.live[family.index()].len()).then_some(())?;
-            for &other in self.live[family.index()].iter().filter(|&&other| Some(other) != copied) {
-                self.conflicts[reg.index()].push(other);
-                self.conflicts[other.index()].push(reg);
-            }
+        defs.iter().try_for_each(|&reg| builder.assign(reg, copied))
+    };
+    // Unreachable quads are renamed too.
+    for block in func.blocks() {
+        builder.start_block(cfg.successors(block).iter().flat_map(|&next| live.live_in(next)).copied());
+        for quad in func.quads(block).rev() {
+            let copied = quad.as_copy().and_then(|(_, source)| source.reg());
+            assign_all(&mut builder, quad.defs, copied.as_slice())?;
+            quad.uses().for_each(|reg| builder.read(reg));
         }
-        Some(())
+        if block == func.entry() {
+            assign_all(&mut builder, &[func.params(), live.live_in(block)].concat(), &[])?;
+        }
     }
+    Some(builder.finish())
 }

@@ -1,10 +1,11 @@
 //! Liveness in sparse form.
 //!
-//! Each register is traced back from the blocks that read it to the blocks that assign it, so the work is
-//! the total length of all live ranges, and a register that stays inside one block costs nothing.
+//! A [`RangeFinder`] traces each register back from the blocks that read it, so the work is the total length of
+//! all live ranges, and a register that stays inside one block costs nothing.
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Groups, Reg};
 
+use super::{Mention, RangeFinder};
 use crate::{Budget, Context};
 
 /// The registers that are live into each reachable block.
@@ -28,30 +29,10 @@ impl LiveSets {
     ) -> Option<LiveSets> {
         let mentions = mentions(func, cfg, wanted);
         let mut entries = Vec::with_capacity(func.block_bound() * 2);
-        let mut assigns = vec![None; func.block_bound()];
-        let mut is_live_in = vec![None; func.block_bound()];
+        let mut finder = RangeFinder::new(func.block_bound());
         for reg in func.regs() {
-            let mut next = entries.len();
-            for &mention in &mentions[reg] {
-                match mention {
-                    Mention::Assigned(block) => assigns[block.index()] = Some(reg),
-                    Mention::Exposed(block) => {
-                        is_live_in[block.index()] = Some(reg);
-                        entries.push((block, reg));
-                    }
-                }
-            }
-            while let Some(&(block, _)) = entries.get(next) {
-                next += 1;
-                for &source in cfg.predecessors(block) {
-                    if assigns[source.index()] != Some(reg)
-                        && is_live_in[source.index()].replace(reg) != Some(reg)
-                        && cfg.is_reachable(source)
-                    {
-                        entries.push((source, reg));
-                    }
-                }
-            }
+            let is_live = |(), blocks: &[Block]| entries.extend(blocks.iter().map(|&block| (block, reg)));
+            finder.explore(&mentions[reg], |block| cfg.reachable_predecessors(block), |(), ()| {}, is_live);
             if !budget.allows(entries.len()) {
                 return None;
             }
@@ -73,26 +54,20 @@ impl LiveSets {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Mention {
-    /// The block reads the register before it assigns it.
-    Exposed(Block),
-    Assigned(Block),
-}
-
-fn mentions(func: &Function, cfg: &Cfg, wanted: impl Fn(Reg) -> bool) -> Groups<Reg, Mention> {
+/// The assignments and the upward-exposed uses of each register.
+fn mentions(func: &Function, cfg: &Cfg, wanted: impl Fn(Reg) -> bool) -> Groups<Reg, Mention<Block, ()>> {
     let mut last_mentioned = vec![None; func.reg_bound()];
     let mut mentions = Vec::with_capacity(func.quad_count() / 2);
     for &block in cfg.reverse_postorder() {
         for quad in func.quads(block) {
             for reg in quad.uses().filter(|&reg| wanted(reg)) {
                 if last_mentioned[reg.index()].replace(block) != Some(block) {
-                    mentions.push((reg, Mention::Exposed(block)));
+                    mentions.push((reg, Mention { node: block, value: (), is_exposed: true }));
                 }
             }
             for &reg in quad.defs.iter().filter(|&&reg| wanted(reg)) {
                 last_mentioned[reg.index()] = Some(block);
-                mentions.push((reg, Mention::Assigned(block)));
+                mentions.push((reg, Mention { node: block, value: (), is_exposed: false }));
             }
         }
     }
