@@ -175,7 +175,7 @@ impl Nesting {
                 if block != header {
                     outermost.union(block, header);
                     nesting.enclosing[block.index()] = Some(header);
-                    stack.extend(cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source)));
+                    stack.extend(cfg.reachable_predecessors(block));
                 }
             }
         }

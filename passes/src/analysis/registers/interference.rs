@@ -29,7 +29,8 @@ pub struct InterferenceBuilder<K, F> {
 impl<K: EntityRef, F: Fn(K) -> Option<usize>> InterferenceBuilder<K, F> {
     /// For `count` variables in `families` families. One that has no family is ignored. `budget` bounds the edges.
     pub fn new(count: usize, families: usize, family_of: F, budget: Budget) -> Self {
-        let (live, places, edges) = (vec![Vec::new(); families], vec![0; count], Runs::with_capacity(count));
+        let (live, places, edges) =
+            (vec![Vec::new(); families], vec![0; count], Runs::with_capacity(4 * count));
         InterferenceBuilder { family_of, live, places, touched: Vec::new(), edges, budget }
     }
 

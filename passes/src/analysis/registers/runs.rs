@@ -9,9 +9,9 @@ pub struct Runs<K, V> {
 }
 
 impl<K: Copy, V> Runs<K, V> {
-    /// No runs, with room for `capacity` values in all.
+    /// No runs, with room for `capacity` values in short runs.
     pub fn with_capacity(capacity: usize) -> Self {
-        Runs { ends: Vec::new(), values: Vec::with_capacity(capacity) }
+        Runs { ends: Vec::with_capacity(capacity / 4), values: Vec::with_capacity(capacity) }
     }
 
     /// Adds a run.

@@ -139,7 +139,7 @@ impl Analysis for Frontiers {
         for &join in cfg.reverse_postorder().iter().filter(|&&it| cfg.sole_predecessor(it).is_none()) {
             let stop = dominators.immediate(join);
             let (position, ways_in) = (dominators.span(join).start, cfg.predecessors(join).len() as u32);
-            for &source in cfg.predecessors(join).iter().filter(|&&source| cfg.is_reachable(source)) {
+            for source in cfg.reachable_predecessors(join) {
                 let mut runner = Some(source);
                 while let Some(block) = runner.filter(|_| runner != stop)
                     && last_added[block.index()].replace(join) != Some(join)

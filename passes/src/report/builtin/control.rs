@@ -68,7 +68,7 @@ fn frontiers(
     let mut frontiers = SecondaryMap::<Block, Vec<Block>>::new();
     let mut total = 0;
     for &block in cfg.reverse_postorder() {
-        for &source in cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source)) {
+        for source in cfg.reachable_predecessors(block) {
             let above = std::iter::successors(Some(source), |&each| tree.immediate(each));
             for runner in above.take_while(|&each| Some(each) != tree.immediate(block)) {
                 if frontiers[runner].last() == Some(&block) {

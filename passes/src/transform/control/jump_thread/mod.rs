@@ -120,7 +120,7 @@ fn find(func: &Function, cfg: &Cfg, cx: &mut Context<'_>) -> Vec<Thread> {
         if !edges.allows(cfg.predecessors(join).len()) {
             continue;
         }
-        for &source in cfg.predecessors(join).iter().filter(|&&source| cfg.is_reachable(source)) {
+        for source in cfg.reachable_predecessors(join) {
             if !matches!(func.terminator(source).op, Op::Jump(_) | Op::Branch { .. }) {
                 continue;
             }

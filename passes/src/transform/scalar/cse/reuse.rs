@@ -117,7 +117,7 @@ impl Search {
         let (mut found, mut work) = (Vec::new(), Vec::from_iter(redundant.iter().map(|at| at.block)));
         while let Some(block) = work.pop() {
             _ = self.budget.spend(cfg.predecessors(block).len());
-            for &source in cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source)) {
+            for source in cfg.reachable_predecessors(block) {
                 match self.computed[source.index()] {
                     _ if self.visited[source.index()].replace(expression) == Some(expression) => {}
                     Some((computed, quad)) if computed == expression => found.push(quad),

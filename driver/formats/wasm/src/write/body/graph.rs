@@ -82,10 +82,11 @@ impl Graph {
         let merges = order.iter().filter(|&&block| !graph.is_inline(block));
         let merges: Vec<_> = merges.filter_map(|&block| Some((tree.immediate(block)?, block))).collect();
         graph.merges = Groups::new(count, &merges);
-        graph.sources = Groups::from_pairs(count, || {
-            let places = (0..).zip(tree.preorder());
-            places.flat_map(|(place, &from)| successors[from].iter().map(move |&to| (to, place)))
-        });
+        let mut sources = Vec::with_capacity(forward.len());
+        for (place, &from) in (0..).zip(tree.preorder()) {
+            sources.extend(successors[from].iter().map(|&to| (to, place)));
+        }
+        graph.sources = Groups::new(count, &sources);
         Some(graph)
     }
 

@@ -22,9 +22,8 @@ pub fn make_reducible(func: &mut Function) {
         for mut component in search.loops(&region) {
             let is_entry = |&block: &Block| {
                 let is_late = |from| budget == 0 && cfg.rank(from) >= cfg.rank(block);
-                let mut sources = cfg.predecessors(block).iter().filter(|&&from| cfg.is_reachable(from));
-                cfg.rank(block) == 0
-                    || sources.any(|&from| !search.are_together(from, block) || is_late(from))
+                let is_outside = |from| !search.are_together(from, block) || is_late(from);
+                cfg.rank(block) == 0 || cfg.reachable_predecessors(block).any(is_outside)
             };
             let entries: Vec<Block> = component.extract_if(.., |block| is_entry(block)).collect();
             if entries.len() > 1 {
