@@ -12,8 +12,8 @@ use crate::{
     TypeId,
 };
 
-/// Everything in a module but the functions' bodies. Functions have distinct names, and so have globals
-/// and data together.
+/// Everything in a module but the functions' bodies. Functions have distinct names, and so have types, tags,
+/// and globals and data together.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Declarations {
     /// The functions, with bodies or without.
@@ -37,6 +37,9 @@ pub struct Declarations {
     pub is_fragment: bool,
     /// Whether memory that is still allocated when `main` returns is a fault, as it is in Bril.
     pub must_free: bool,
+    /// Whether quads on objects usually throw when they fail, as Java's do. Each says so itself, so this only
+    /// spares text from marking them.
+    pub is_throwing: bool,
 
     /// The linear memories.
     pub memories: PrimaryMap<MemoryId, Memory>,

@@ -4,7 +4,7 @@
 //! alike they are. A value of a subtype can be used wherever its supertype is wanted, with no conversion.
 
 use super::{Declarations, Import};
-use crate::{Family, FuncId, Heap, Managed, Member, SigId, Type, TypeId, Width};
+use crate::{Family, FuncId, Heap, Managed, Member, OnFailure, SigId, Type, TypeId, Width};
 
 /// A record, array or function type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -100,6 +100,11 @@ impl Failure {
 }
 
 impl Declarations {
+    /// What a quad on objects does when it fails, unless its text says otherwise.
+    pub fn usual_failure(&self) -> OnFailure {
+        if self.is_throwing { OnFailure::Throw } else { OnFailure::Trap }
+    }
+
     /// The field or the elements that a quad accesses.
     #[inline]
     pub fn field(&self, member: Member) -> &Field {

@@ -7,7 +7,7 @@ use super::words::{continues_name, starts_name};
 pub(super) enum Token {
     Name, Number, QuotedName, String, Char, LineComment, BlockComment, Newline,
     Equals, Becomes, Plus, Minus, Star, Slash, Percent, Ampersand, Pipe, Caret, AndAnd, OrOr, Shl, Shr, Ushr,
-    Eq, Ne, Lt, Le, Gt, Ge, Bang, Tilde, Arrow, At, Comma, Colon, Semicolon, Dot,
+    Eq, Ne, Lt, Le, Gt, Ge, Bang, Tilde, Arrow, At, Comma, Colon, Semicolon, Dot, Question,
     OpenParen, CloseParen, OpenBracket, CloseBracket, OpenBrace, CloseBrace,
     Unknown,
     /// A word that is a keyword in some letter case. It may still be a name.
@@ -55,7 +55,7 @@ fn single_character(byte: u8) -> Token {
         b'&' => Ampersand, b'|' => Pipe, b'^' => Caret,
         b'(' => OpenParen, b'[' => OpenBracket, b'{' => OpenBrace,
         b')' => CloseParen, b']' => CloseBracket, b'}' => CloseBrace,
-        b',' => Comma, b':' => Colon, b';' => Semicolon, b'.' => Dot,
+        b',' => Comma, b':' => Colon, b';' => Semicolon, b'.' => Dot, b'?' => Question,
         _ => Unknown,
     }
 }

@@ -67,7 +67,9 @@ impl Literal {
             Literal::Integer { .. } => TypeSet::of(&[Type::LONG, Type::FLOAT, Type::DOUBLE]),
             Literal::Point(..) => TypeSet::of(&[Type::FLOAT, Type::DOUBLE]),
             Literal::Exact(value) => TypeSet::of(&[value.ty()]),
-            Literal::Null => TypeSet::of(&[Type::REF, Type::FUNCREF, Type::EXTERNREF]),
+            Literal::Null => {
+                TypeSet::of(&[Type::REF, Type::FUNCREF, Type::EXTERNREF, Type::ANYREF, Type::EXNREF])
+            }
             Literal::Undef => TypeSet::ALL,
         }
     }

@@ -43,7 +43,13 @@ pub fn parse_with(source: &str, options: &ParseOptions) -> Result<Module, Vec<Di
     let (mut tree, mut problems) = parse::parse(source);
     // A declaration that could not be read would make every use of it look wrong.
     let module = (!tree.lacks_declarations).then(|| lower::lower(&mut tree, options, &mut problems));
-    problems.check(source).map(|()| module.expect("a missing declaration is a problem"))
+    problems.check(source)?;
+    let module = module.expect("a missing declaration is a problem");
+    // Inference leaves the rules of subtypes and handlers to the verifier.
+    if tree.has_objects {
+        crate::verify(&module)?;
+    }
+    Ok(module)
 }
 
 /// Rewrites a text in canonical spelling and layout. Comments and nested expressions stay.

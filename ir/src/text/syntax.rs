@@ -5,12 +5,20 @@
 
 use std::ops::Range;
 
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::literal::Literal;
 use super::words::LinearForm;
 use crate::spellings::Spellings;
-use crate::{CustomSection, Effects, Import, Memory, Operator, Table, Type};
+use crate::{
+    CustomSection, Effects, Failure, Family, Field, Import, Memory, OnFailure, Operator, Signature, Table,
+    Type, TypeId,
+};
+
+/// The declared types in order, each with its family and the offset of its name.
+pub(super) type TypeNames = IndexMap<String, (Family, u32), FxBuildHasher>;
 
 #[derive(Debug, Default)]
 pub(super) struct Tree<'s> {
@@ -25,6 +33,11 @@ pub(super) struct Tree<'s> {
     pub literals: Vec<(Literal, &'s str)>,
     pub calls: Vec<Call>,
     pub accesses: Vec<LinearAccess>,
+    pub types: TypeNames,
+    /// What each `else throw` or the like says, by where its statement ends.
+    pub failure_marks: FxHashMap<u32, OnFailure>,
+    /// Whether anything shows that the text is about objects or exceptions.
+    pub has_objects: bool,
     pub is_fragment: bool,
     /// Whether a syntax error cost a whole declaration.
     pub lacks_declarations: bool,
@@ -131,6 +144,23 @@ pub(super) enum Kind {
     Unless,
     /// `p[i]`
     Index,
+    /// `a[i] signed`
+    SignedIndex,
+    /// `p.x`
+    Field {
+        name: Name,
+        signed: bool,
+    },
+    /// `new T(a, b)`
+    New(TypeId),
+    /// `new T[length]`, or `new T[length] of value`.
+    NewArray(TypeId),
+    Length,
+    /// `p is T`
+    Test(Type),
+    /// `p as T`
+    Cast(Type),
+    Caught(Handled),
     /// `*p`
     Deref,
     Alloc,
@@ -152,6 +182,15 @@ impl Kind {
     }
 }
 
+/// What follows `caught`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Handled {
+    Any,
+    /// A tag, or else a type.
+    Named(Name),
+    Type(TypeId),
+}
+
 /// How an `and` or an `or` was written.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Notation {
@@ -171,6 +210,8 @@ pub(super) struct Call {
     pub arguments: Arguments,
     /// What follows `->`.
     pub results: Option<Vec<Type>>,
+    /// What follows `type`.
+    pub declared: Option<TypeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -234,6 +275,8 @@ pub(super) enum Action {
     Store,
     /// A reference and a value.
     StoreThrough,
+    /// An object and a value.
+    SetField(Name),
     /// A value.
     SetGlobal(Name),
     /// A value.
@@ -252,6 +295,8 @@ pub(super) enum Action {
     Catch {
         has_else: bool,
     },
+    /// The payload of this tag, or one value. Then labels.
+    Throw(Option<Name>),
     /// Values.
     Return,
     /// A call.
@@ -276,10 +321,26 @@ pub(super) struct Declaration {
 #[derive(Clone, Debug)]
 pub(super) enum Declared {
     Function(FunctionSyntax),
-    Global { name: Name, ty: Option<Type>, mutable: bool, init: Option<Value>, import: Option<Import> },
-    Data { name: Name, ty: Option<Type>, cells: Cells },
+    Global {
+        name: Name,
+        ty: Option<Type>,
+        mutable: bool,
+        init: Option<Value>,
+        import: Option<Import>,
+    },
+    Data {
+        name: Name,
+        ty: Option<Type>,
+        cells: Cells,
+    },
     Memory(Memory),
-    Table(Table),
+    Table(Table, Option<Value>),
+    Type(TypeSyntax),
+    Tag {
+        name: Name,
+        signature: Signature,
+        import: Option<Import>,
+    },
     Export(String, Exported),
     Start(Name),
     Bytes(SegmentHead, Vec<u8>),
@@ -287,6 +348,36 @@ pub(super) enum Declared {
     Section(CustomSection),
     MustFree,
     Sealed,
+    Throwing,
+    /// `on null throw T`
+    Failure(Failure, TypeId),
+    /// `module objects`
+    Objects,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct TypeSyntax {
+    pub name: Name,
+    pub supertype: Option<TypeId>,
+    pub is_final: bool,
+    pub continues_group: bool,
+    pub shape: ShapeSyntax,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum ShapeSyntax {
+    /// The fields that are new, narrowed or renamed.
+    Record(Vec<FieldSyntax>),
+    Array(Field),
+    Func(Signature),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct FieldSyntax {
+    pub field: Field,
+    /// Its name in the supertype, if that is another.
+    pub inherited: Option<Name>,
+    pub offset: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -299,6 +390,7 @@ pub(super) struct FunctionSyntax {
     pub results: Vec<Option<Type>>,
     /// Whether the text says what the results are, even if only with `-> void`.
     pub lists_results: bool,
+    pub declared: Option<TypeId>,
     pub code: Code,
 }
 
@@ -340,6 +432,7 @@ pub(super) enum Exported {
     Global(Name),
     Memory(Selector),
     Table(Selector),
+    Tag(Name),
 }
 
 #[derive(Clone, Debug)]

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::{Access, Builtin, Operator, Spelling, Type, TypeSet, Width};
+use crate::{Access, Builtin, Const, Heap, Managed, OnFailure, Operator, Spelling, Type, TypeSet, Width};
 
 /// The types in the order that inference prefers them, when several would do.
-const PREFERENCE: [Type; 10] = [
+const PREFERENCE: [Type; 12] = [
     Type::INT,
     Type::LONG,
     Type::DOUBLE,
@@ -18,6 +18,8 @@ const PREFERENCE: [Type; 10] = [
     Type::REF,
     Type::FUNCREF,
     Type::EXTERNREF,
+    Type::ANYREF,
+    Type::EXNREF,
     Type::V128,
 ];
 
@@ -35,6 +37,44 @@ pub(super) fn is_reserved(word: &str) -> bool {
             | "return" | "trap" | "call" | "print" | "true" | "false" | "null" | "undef" | "inf" | "nan"
             | "int" | "long" | "float" | "double" | "bool" | "char" | "ref" | "v128" | "funcref" | "externref"
     )
+}
+
+/// The types of packed fields.
+pub(super) const PACKINGS: [(&str, Width); 2] = [("int8", Width::Bits8), ("int16", Width::Bits16)];
+
+/// What may follow the `else` of an assignment.
+pub(super) const FAILURES: [(&str, OnFailure); 3] =
+    [("trap", OnFailure::Trap), ("throw", OnFailure::Throw), ("fault", OnFailure::Fault)];
+
+pub(super) fn managed_named(word: &str) -> Option<Type> {
+    let &(_, family, heap) = Managed::WORDS.iter().find(|it| it.0 == word)?;
+    Some(Managed { family, heap, is_nullable: true }.into())
+}
+
+/// Whether a declared type has this name only in backquotes, though a register needs none.
+pub(super) fn is_type_word(name: &str) -> bool {
+    managed_named(name).is_some()
+        || PACKINGS.iter().any(|it| it.0 == name)
+        || ["const", "void", "ref"].iter().any(|word| name.eq_ignore_ascii_case(word))
+}
+
+/// Whether writing this type shows that a text has objects.
+#[inline]
+pub(super) fn shows_objects(ty: Type) -> bool {
+    ty.as_managed().is_some() && !matches!(ty, Type::FUNCREF | Type::EXTERNREF)
+}
+
+/// The widest type of a managed reference's family. Any other type is its own.
+#[inline]
+pub(super) fn family_top(ty: Type) -> Type {
+    ty.as_managed().map_or(ty, |managed| Managed { heap: Heap::Top, is_nullable: true, ..managed }.into())
+}
+
+/// A literal with the type that fits wherever its family is wanted.
+pub(super) fn for_any_subtype(value: Const) -> Const {
+    let Some(managed) = value.ty().as_managed() else { return value };
+    let ty = Managed { heap: Heap::Bottom, is_nullable: !value.is_undef(), ..managed }.into();
+    if value.is_undef() { Const::undef(ty) } else { Const::zero(ty) }
 }
 
 /// What `live in:` and `live out:` take for an empty list.
@@ -104,8 +144,10 @@ pub(super) fn operation_named(name: &str) -> Option<Operation> {
 pub(super) const OR: u8 = 1;
 pub(super) const AND: u8 = 2;
 pub(super) const NOT: u8 = 3;
-pub(super) const PREFIX: u8 = 12;
-pub(super) const ATOM: u8 = 13;
+pub(super) const IS: u8 = 8;
+pub(super) const AS: u8 = 12;
+pub(super) const PREFIX: u8 = 13;
+pub(super) const ATOM: u8 = 14;
 
 pub(super) fn precedence(operator: Operator) -> u8 {
     use Operator::*;

@@ -11,6 +11,7 @@ macro_rules! require {
 mod objects;
 
 use cranelift_entity::{EntityRef, EntitySet};
+pub(crate) use objects::check_types;
 
 use crate::{
     Access, Block, Callee, Declarations, Diagnostic, FuncId, Function, Module, Op, Operand, Operator, Origin,
@@ -20,7 +21,7 @@ use crate::{
 /// Checks a whole module, and gives every fault that it finds.
 pub fn verify(module: &Module) -> Result<(), Vec<Diagnostic>> {
     // Bodies are checked against the types, so those come first.
-    objects::check_types(&module.decls).map_err(|cause| vec![Diagnostic::error(cause)])?;
+    check_types(&module.decls).map_err(|(_, cause)| vec![Diagnostic::error(cause)])?;
     let mut errors = Vec::new();
     for (id, decl) in module.decls.functions.iter() {
         match (&decl.origin, module.body(id)) {

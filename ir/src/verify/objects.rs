@@ -6,41 +6,45 @@ use crate::{
     TypeDecl, TypeId, Width,
 };
 
-/// Checks that each type can stand in for its supertype.
-pub(super) fn check_types(decls: &Declarations) -> Check {
-    // Subtyping climbs these chains, so they are checked before anything asks about it.
-    for (id, TypeDecl { name, supertype, .. }) in decls.types.iter() {
-        require!(supertype.is_none_or(|above| above < id), "`{name}` comes before its supertype");
-        let limit = TypeDecl::MAX_DEPTH;
-        require!(decls.ancestors(id).nth(limit + 1).is_none(), "`{name}` has over {limit} supertypes");
+/// Checks that each type can stand in for its supertype, and gives the first that cannot.
+pub(crate) fn check_types(decls: &Declarations) -> Result<(), (TypeId, String)> {
+    // Subtyping climbs the chains of supertypes, so they are checked before anything asks about it.
+    for check in [check_chain, check_shape] {
+        decls.types.keys().try_for_each(|id| check(decls, id).map_err(|cause| (id, cause)))?;
     }
-    for (id, TypeDecl { name, shape, supertype, .. }) in decls.types.iter() {
-        for field in shape.fields() {
-            let is_declared = field.ty.declared().is_none_or(|id| decls.types.is_valid(id));
-            require!(is_declared, "a field of `{name}` has a type that is not declared");
-            let can_pack = field.ty == Type::INT && field.packing <= Some(Width::Bits16);
-            require!(
-                field.packing.is_none() || can_pack,
-                "in `{name}`, only an `int` packs, into 8 or 16 bits"
-            );
-        }
-        if let &Shape::Func(signature) = shape {
-            let is_own = decls.signatures.get(signature).is_some_and(|it| it.declared == Some(id));
-            require!(is_own, "the signature of `{name}` is not declared as that type");
-        }
-        let Some(above) = supertype.map(|id| &decls.types[id]) else { continue };
-        require!(!above.is_final, "`{name}` extends `{}`, which is final", above.name);
-        require!(extends(decls, shape, &above.shape), "`{name}` does not fit its supertype `{}`", above.name);
+    decls.failures.values().try_for_each(|&id| check_failure(decls, id).map_err(|cause| (id, cause)))
+}
+
+fn check_failure(decls: &Declarations, id: TypeId) -> Check {
+    let TypeDecl { name, shape, .. } = decls.types.get(id).ok_or("a failure's type is not declared")?;
+    require!(matches!(shape, Shape::Record(_)), "a failure throws `{name}`, which is no record");
+    let has_zero = |field: &Field| field.ty.with_null(true) == field.ty;
+    require!(shape.fields().iter().all(has_zero), "a failure throws `{name}`, but a field cannot be null");
+    Ok(())
+}
+
+fn check_chain(decls: &Declarations, id: TypeId) -> Check {
+    let (TypeDecl { name, supertype, .. }, limit) = (&decls.types[id], TypeDecl::MAX_DEPTH);
+    require!(supertype.is_none_or(|above| above < id), "`{name}` comes before its supertype");
+    require!(decls.ancestors(id).nth(limit + 1).is_none(), "`{name}` has over {limit} supertypes");
+    Ok(())
+}
+
+fn check_shape(decls: &Declarations, id: TypeId) -> Check {
+    let TypeDecl { name, shape, supertype, .. } = &decls.types[id];
+    for field in shape.fields() {
+        let is_declared = field.ty.declared().is_none_or(|id| decls.types.is_valid(id));
+        require!(is_declared, "a field of `{name}` has a type that is not declared");
+        let can_pack = field.ty == Type::INT && field.packing <= Some(Width::Bits16);
+        require!(field.packing.is_none() || can_pack, "in `{name}`, only an `int` packs, into 8 or 16 bits");
     }
-    for &id in decls.failures.values() {
-        let TypeDecl { name, shape, .. } = decls.types.get(id).ok_or("a failure's type is not declared")?;
-        require!(matches!(shape, Shape::Record(_)), "a failure throws `{name}`, which is no record");
-        let has_zero = |field: &Field| field.ty.with_null(true) == field.ty;
-        require!(
-            shape.fields().iter().all(has_zero),
-            "a failure throws `{name}`, but a field cannot be null"
-        );
+    if let &Shape::Func(signature) = shape {
+        let is_own = decls.signatures.get(signature).is_some_and(|it| it.declared == Some(id));
+        require!(is_own, "the signature of `{name}` is not declared as that type");
     }
+    let Some(above) = supertype.map(|id| &decls.types[id]) else { return Ok(()) };
+    require!(!above.is_final, "`{name}` extends `{}`, which is final", above.name);
+    require!(extends(decls, shape, &above.shape), "`{name}` does not fit its supertype `{}`", above.name);
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use crate::text::lexer::{Lexeme, Lexer, Token, Word};
 use crate::text::literal::{unquote, unquote_text};
 use crate::text::print::literal::{write_bytes, write_name, write_quoted};
 use crate::text::syntax::{Declaration, Declared};
+use crate::text::words::is_type_word;
 
 pub(super) fn write_declaration(out: &mut String, source: &str, declaration: &Declaration) {
     let Range { start, end } = declaration.span;
@@ -16,19 +17,30 @@ pub(super) fn write_declaration(out: &mut String, source: &str, declaration: &De
         .position(|it| !matches!(it.token, Token::Word(Word::Export | Word::Extern)))
         .unwrap_or(0)
         + 1;
-    let has_shape = matches!(declaration.kind, Declared::Memory(_) | Declared::Table(_));
+    let has_shape = matches!(declaration.kind, Declared::Memory(_) | Declared::Table(..));
     let (mut previous, mut depth) = (Token::OpenParen, 0);
     for (index, lexeme) in lexemes.iter().enumerate() {
         let (token, text) = (lexeme.token, lexeme.text(source));
         let next = lexemes.get(index + 1).map(|next| next.token);
-        if token == Token::Comma && matches!(next, Some(Token::CloseBracket | Token::CloseParen)) {
+        if token == Token::Comma
+            && matches!(next, Some(Token::CloseBracket | Token::CloseParen | Token::CloseBrace))
+        {
             continue;
         }
+        let before = |distance: usize| index.checked_sub(distance).map_or("", |at| lexemes[at].text(source));
         let is_call_like = token == Token::OpenParen
-            && !has_shape
-            && !matches!(previous, Token::Equals | Token::Comma | Token::Arrow | Token::Colon);
+            && !(has_shape
+                && matches!(
+                    lexemes.get(index + 1).map(|it| it.text(source)),
+                    Some("min" | "max" | "address" | "shared" | ")")
+                ))
+            && (ends_operand(previous) && !matches!(before(1), "of" | "at") || previous == Token::String)
+            || token == Token::OpenBracket && before(2) == "new";
+        let follows_infix = matches!(previous, Token::Plus | Token::Minus)
+            && ends_operand(lexemes[index - 2].token)
+            && !matches!(before(2), "of" | "at");
         let is_option = depth > 0 && (token == Token::Equals || previous == Token::Equals);
-        if !is_call_like && !is_option && is_spaced(previous, token) {
+        if !is_call_like && !is_option && (follows_infix || is_spaced(previous, token)) {
             out.push(' ');
         }
         depth += i32::from(token == Token::OpenParen) - i32::from(token == Token::CloseParen);
@@ -67,15 +79,24 @@ fn lexemes(source: &str) -> Vec<Lexeme> {
     }
 }
 
+fn ends_operand(token: Token) -> bool {
+    matches!(token, Token::Name | Token::QuotedName | Token::Word(_) | Token::Number | Token::CloseParen)
+}
+
 fn is_spaced(previous: Token, token: Token) -> bool {
     use Token::*;
     !matches!(previous, OpenParen | OpenBracket | At | Minus | Plus | Lt)
-        && !matches!(token, CloseParen | CloseBracket | Comma | Colon | Dot | Lt | Gt | Shr | Ushr)
+        && !matches!(
+            token,
+            CloseParen | CloseBracket | Comma | Colon | Dot | Lt | Gt | Shr | Ushr | Question | Bang
+        )
+        && (previous, token) != (OpenBrace, CloseBrace)
 }
 
 fn write_quotation(out: &mut String, token: Token, quotation: &str, declared: &Declared) {
     let holds_bytes = matches!(declared, Declared::Bytes(..) | Declared::Section(_) | Declared::Function(_));
     match (token, unquote_text(quotation)) {
+        (Token::QuotedName, Ok(text)) if is_type_word(&text) => write_quoted(out, '`', text.chars()),
         (Token::QuotedName, Ok(text)) => write_name(out, &text),
         (Token::Char, Ok(text)) => write_quoted(out, '\'', text.chars()),
         (_, Ok(text)) if !holds_bytes || !quotation.is_ascii() => write_quoted(out, '"', text.chars()),

@@ -2,10 +2,19 @@
 
 use crate::text::literal::Literal;
 use crate::text::print::literal::{write_constant, write_name, write_string};
-use crate::text::print::{put, write_effects, write_placement, write_results};
-use crate::text::syntax::{Arguments, Call, Callee, Kind, LinearAccess, Notation, Selector, Tree};
-use crate::text::words::{AND, ATOM, NOT, OR, PREFIX, builtin_named, precedence};
-use crate::{Operator, Spelling};
+use crate::text::print::types::{
+    TypeNamer, write_call_results, write_declared, write_tag_name, write_type, write_type_name,
+};
+use crate::text::print::{put, write_effects, write_placement};
+use crate::text::syntax::{Arguments, Call, Callee, Handled, Kind, LinearAccess, Notation, Selector, Tree};
+use crate::text::words::{AND, AS, ATOM, IS, NOT, OR, PREFIX, builtin_named, precedence};
+use crate::{Operator, Spelling, TypeId};
+
+impl TypeNamer for Tree<'_> {
+    fn name_of(&self, id: TypeId) -> &str {
+        self.types.get_index(id.as_u32() as usize).map_or("?", |(name, _)| name)
+    }
+}
 
 /// What is still to be written.
 enum Task {
@@ -14,6 +23,8 @@ enum Task {
     Text(&'static str),
     /// What follows the last child of a node.
     Close(usize),
+    /// What follows the operand of `.`, `is` or `as`.
+    Suffix(Kind),
 }
 
 pub(in crate::text) fn expression_text(tree: &Tree<'_>, root: usize) -> String {
@@ -30,6 +41,7 @@ pub(super) fn write_expression(out: &mut String, tree: &Tree<'_>, root: usize, l
         match task {
             Task::Tree(node, least) => speller.tree(node, least),
             Task::Text(text) => speller.out.push_str(text),
+            Task::Suffix(kind) => speller.suffix(kind),
             Task::Close(node) => speller.close(node),
         }
     }
@@ -50,7 +62,9 @@ impl Speller<'_> {
             Kind::Operator { notation: Notation::Doubled, .. } | Kind::OrElse => OR,
             Kind::Operator { operator, .. } => precedence(operator),
             Kind::Unless => NOT,
-            Kind::Deref => PREFIX,
+            Kind::Deref | Kind::NewArray(_) => PREFIX,
+            Kind::Test(_) => IS,
+            Kind::Cast(_) => AS,
             _ => ATOM,
         }
     }
@@ -72,7 +86,7 @@ impl Speller<'_> {
             }
             Kind::Target(name, ty) => {
                 write_name(self.out, self.tree.name(name));
-                ty.into_iter().for_each(|ty| put!(self.out, ": {ty}"));
+                ty.into_iter().for_each(|ty| self.suffix(Kind::Typed(ty)));
             }
             Kind::Small(value) => put!(self.out, "{value}"),
             Kind::Line(number) => put!(self.out, "{number}"),
@@ -82,10 +96,16 @@ impl Speller<'_> {
             Kind::OrElse => self.infix(node, "or"),
             Kind::Unless => self.prefix(node, "not "),
             Kind::Deref => self.prefix(node, "*"),
-            Kind::Index => {
+            Kind::Field { .. } | Kind::Test(_) | Kind::Cast(_) => {
+                self.tasks.extend([Task::Suffix(kind), Task::Tree(node - 1, binding)])
+            }
+            Kind::New(id) | Kind::NewArray(id) => self.new_object(node, id),
+            Kind::Length => self.applied(node, "length"),
+            Kind::Caught(handled) => self.caught(handled),
+            Kind::Index | Kind::SignedIndex => {
                 let object = self.tree.children(node)[0];
                 self.tasks.extend([
-                    Task::Text("]"),
+                    Task::Text(if kind == Kind::Index { "]" } else { "] signed" }),
                     Task::Tree(node - 1, 0),
                     Task::Text("["),
                     Task::Tree(object, ATOM),
@@ -96,6 +116,47 @@ impl Speller<'_> {
             Kind::Free => self.applied(node, "free"),
             Kind::Linear(index) => self.applied(node, self.tree.accesses[index as usize].form.name),
             Kind::Call(index) => self.call(node, &self.tree.calls[index as usize]),
+        }
+    }
+
+    fn suffix(&mut self, kind: Kind) {
+        let (word, ty) = match kind {
+            Kind::Field { name, signed } => {
+                self.out.push('.');
+                write_name(self.out, self.tree.name(name));
+                return self.out.push_str(if signed { " signed" } else { "" });
+            }
+            Kind::Typed(ty) => (": ", ty),
+            Kind::Test(ty) => (" is ", ty),
+            Kind::Cast(ty) => (" as ", ty),
+            _ => return,
+        };
+        self.out.push_str(word);
+        write_type(self.out, self.tree, ty);
+    }
+
+    fn new_object(&mut self, node: usize, id: TypeId) {
+        self.out.push_str("new ");
+        write_type_name(self.out, self.tree, id);
+        let children = self.tree.children(node);
+        if self.tree.nodes[node].kind == Kind::New(id) {
+            return self.arguments(node, &children);
+        }
+        if let Some(&value) = children.get(1) {
+            self.tasks.extend([Task::Tree(value, PREFIX), Task::Text(" of ")]);
+        }
+        self.tasks.extend([Task::Text("]"), Task::Tree(children[0], 0), Task::Text("[")]);
+    }
+
+    fn caught(&mut self, handled: Handled) {
+        self.out.push_str("caught ");
+        match handled {
+            Handled::Any => self.out.push_str("any"),
+            Handled::Named(name) => write_tag_name(self.out, self.tree.name(name)),
+            Handled::Type(id) => {
+                self.out.push_str("type ");
+                write_type_name(self.out, self.tree, id);
+            }
         }
     }
 
@@ -190,8 +251,10 @@ impl Speller<'_> {
             Callee::Ref => {
                 self.out.push_str("call *");
                 self.arguments(node, &children[1..]);
-                let is_simple =
-                    matches!(tree.nodes[children[0]].kind, Kind::Reg(_) | Kind::Symbol(_) | Kind::Index);
+                let is_simple = matches!(
+                    tree.nodes[children[0]].kind,
+                    Kind::Reg(_) | Kind::Symbol(_) | Kind::Index | Kind::Field { .. } | Kind::Typed(_)
+                );
                 self.tasks.push(Task::Tree(children[0], if is_simple { ATOM } else { ATOM + 1 }));
             }
             Callee::Table(table) => {
@@ -215,14 +278,15 @@ impl Speller<'_> {
     fn close(&mut self, node: usize) {
         let kind = self.tree.nodes[node].kind;
         match kind {
-            Kind::Typed(ty) => put!(self.out, ": {ty}"),
+            Kind::Typed(_) => self.suffix(kind),
             Kind::Linear(index) => self.options(self.tree.accesses[index as usize]),
             _ => {}
         }
         self.out.push(')');
         if let Kind::Call(index) = kind {
             let call = &self.tree.calls[index as usize];
-            write_results(self.out, call.results.as_deref().unwrap_or_default());
+            write_call_results(self.out, self.tree, call.results.as_deref().unwrap_or_default());
+            write_declared(self.out, self.tree, call.declared);
             if let Callee::Intrinsic { effects, .. } = call.callee {
                 write_effects(self.out, effects);
             }

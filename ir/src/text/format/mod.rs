@@ -9,8 +9,8 @@ pub(super) use expression::expression_text;
 
 use super::print::literal::write_name;
 use super::print::{INDENT, put, write_list, write_live};
-use super::syntax::{Action, Code, Declared, FunctionSyntax, Statement, Tree};
-use super::words::{ATOM, PREFIX, is_immediate, sole_operand};
+use super::syntax::{Action, Code, Declared, FunctionSyntax, Kind, Statement, Tree};
+use super::words::{ATOM, FAILURES, PREFIX, is_immediate, sole_operand};
 use expression::write_expression;
 
 pub(super) fn format(tree: &Tree<'_>) -> String {
@@ -141,6 +141,9 @@ impl Page<'_> {
                 self.start_line(statement.span.start, indent, INDENT);
             }
             self.statement(statement);
+            if let Some(mark) = self.tree.failure_marks.get(&statement.span.end) {
+                self.out.extend(FAILURES.iter().filter(|it| it.1 == *mark).flat_map(|it| [" else ", it.0]));
+            }
             self.done = statement.span.end;
         }
         self.is_line_open = false;
@@ -172,9 +175,20 @@ impl Page<'_> {
                 list(out, "", &mut tail.clone());
                 return list(out, if tail.is_empty() { "" } else { " = " }, &mut roots.into_iter());
             }
-            Action::Store | Action::StoreThrough | Action::SetGlobal(_) => {
+            Action::Store | Action::StoreThrough | Action::SetField(_) | Action::SetGlobal(_) => {
                 write_place(out, tree, statement.kind, &roots);
                 return list(out, " = ", &mut roots.last().copied().into_iter());
+            }
+            Action::Throw(tag) => {
+                out.push_str("throw ");
+                tag.into_iter().for_each(|tag| write_name(out, tree.name(tag)));
+                // `throw f(x)` would name a tag.
+                let is_wrapped = tag.is_some()
+                    || !matches!(tree.nodes[roots[0]].kind, Kind::Reg(_) | Kind::New(_) | Kind::Typed(_));
+                out.push_str(if is_wrapped { "(" } else { "" });
+                list(out, "", &mut roots.into_iter());
+                out.push_str(if is_wrapped { ")" } else { "" });
+                return list(out, " catch ", &mut tail.clone());
             }
             Action::Param => "param",
             Action::Print => "print",
@@ -202,6 +216,11 @@ fn write_place(out: &mut String, tree: &Tree<'_>, action: Action, roots: &[usize
     match action {
         Action::SetGlobal(name) => {
             out.push('@');
+            write_name(out, tree.name(name));
+        }
+        Action::SetField(name) => {
+            write_expression(out, tree, roots[0], ATOM);
+            out.push('.');
             write_name(out, tree.name(name));
         }
         Action::StoreThrough => {

@@ -47,7 +47,7 @@ impl Inference<'_, '_, '_> {
         };
         let count = wanted.unwrap_or_else(|| self.results.as_ref().map_or(0, Vec::len));
         let (Callee::Direct(name) | Callee::Bare(name)) = call.callee else {
-            let results = self.unnamed_call(call, &arguments, count, offset);
+            let results = self.unnamed_call(node, call, &arguments, count);
             return self.give(node, "this call", &results, wanted);
         };
         let word = tree.name(name);
@@ -190,8 +190,10 @@ impl Inference<'_, '_, '_> {
         }
     }
 
-    /// Gives the results of an indirect call or an intrinsic, whose signature is whatever the text shows.
-    fn unnamed_call(&mut self, call: &Call, arguments: &[Value], count: usize, offset: u32) -> Vars {
+    /// Gives the results of an indirect call or an intrinsic, whose signature is a declared one, or whatever
+    /// the text shows.
+    fn unnamed_call(&mut self, node: usize, call: &Call, arguments: &[Value], count: usize) -> Vars {
+        let offset = self.cx.tree.nodes[node].offset;
         let target = match call.callee {
             Callee::Ref => Some(Type::FUNCREF),
             Callee::Table(table) => self
@@ -205,6 +207,11 @@ impl Inference<'_, '_, '_> {
         };
         if let Some(ty) = target {
             self.require(arguments[0], TypeSet::of(&[ty]), "the target of this call");
+        }
+        if let Some(id) = self.subtypes.signature(&self.cx.symbols, node, call) {
+            let Signature { params, results, .. } = self.cx.symbols.decls.signatures[id].clone();
+            self.all_flow(&arguments[1..], &params, "the parameter");
+            return self.fresh_vars(&results);
         }
         match &call.results {
             Some(types) => self.fresh_vars(types),

@@ -1,5 +1,7 @@
 //! Makes the quads of a body's statements, once its blocks and types are known.
 
+use std::ops::Range;
+
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
@@ -25,6 +27,8 @@ pub(super) struct Emitter<'e, 'a, 's> {
     definition: Option<Name>,
     /// The first quad of the last statement that made any, or would have.
     first_quad: usize,
+    /// Where that statement ends.
+    pub statement_end: u32,
 }
 
 pub(super) fn emit(
@@ -58,6 +62,7 @@ pub(super) fn emit(
         shared: Shared::default(),
         definition: None,
         first_quad: 0,
+        statement_end: 0,
     };
     // A number holds for the statement after it, and for the rest of that one's line.
     let mut numbered = None;
@@ -155,6 +160,7 @@ impl Emitter<'_, '_, '_> {
             Action::Label(_) | Action::Line(_) | Action::Declare | Action::Live(_) => return,
             _ => std::mem::replace(&mut self.first_quad, self.build.func.quad_bound()),
         };
+        let previous_end = std::mem::replace(&mut self.statement_end, statement.span.end);
         self.stack.clear();
         self.shared.start_statement();
         let op = match statement.kind {
@@ -164,7 +170,7 @@ impl Emitter<'_, '_, '_> {
             Action::Catch { has_else } => {
                 let mut targets = self.targets(tail, !has_else, block);
                 targets.rotate_right(1);
-                self.check_catch(previous, targets.len(), statement.span.start);
+                self.check_catch(previous, targets.len(), previous_end..statement.span.start);
                 Op::Catch(self.build.func.add_jump_table(targets.into_vec()))
             }
             Action::TailCall => {
@@ -173,16 +179,28 @@ impl Emitter<'_, '_, '_> {
                 Op::TailCall(op.callee().expect("the parser checks that this is a call"))
             }
             action => {
-                self.evaluate(operands);
-                self.simple_op(action, tail, block)
+                self.evaluate(operands.clone());
+                self.simple_op(action, operands, tail, block)
             }
         };
         self.finish(op, &[]);
     }
 
     /// The quad for a statement whose operands are on the stack.
-    fn simple_op(&mut self, action: Action, labels: &[Node], block: u32) -> Op {
+    fn simple_op(&mut self, action: Action, operands: Range<usize>, labels: &[Node], block: u32) -> Op {
+        let object = || self.cx.tree.roots(operands.clone())[0];
         match action {
+            Action::Store if self.cx.tree.has_objects && self.types.subtypes.of(object()).is_some() => {
+                Op::SetElement(self.element(object()))
+            }
+            Action::SetField(name) => Op::SetField(self.field(object(), name)),
+            Action::Throw(tag) => {
+                let handlers = self.targets(labels, false, block).into_vec();
+                Op::Throw(
+                    tag.map(|name| self.cx.symbols.tags[&name]).into(),
+                    self.build.func.add_jump_table(handlers),
+                )
+            }
             Action::Store => Op::Store,
             Action::StoreThrough => {
                 self.stack.insert(1, Operand::int(0));
@@ -233,8 +251,11 @@ impl Emitter<'_, '_, '_> {
         self.params.push(value);
     }
 
-    /// Checks that exactly the last quad of the statement that began at quad `first` may throw.
-    fn check_catch(&mut self, first: usize, target_count: usize, offset: u32) {
+    /// Checks that exactly the last quad of the statement that began at quad `first` may throw. A `catch` on a line
+    /// of its own need guard nothing, as when a pass has proved that. `gap` is the text before it.
+    fn check_catch(&mut self, first: usize, target_count: usize, gap: Range<u32>) {
+        let (offset, gap) = (gap.end, self.cx.tree.source.get(gap.start as usize..gap.end as usize));
+        let is_alone = gap.is_some_and(|gap| gap.contains(['\n', '\r']));
         let (func, decls) = (&*self.build.func, &self.cx.symbols.decls);
         if !self.cx.problems.is_empty() {
             return;
@@ -243,9 +264,9 @@ impl Emitter<'_, '_, '_> {
         let may_throw = |quad| func.effects(quad, decls).contains(Effects::MAY_THROW);
         let problem = if target_count < 2 {
             Problem::at(offset, "`catch` needs a handler")
-        } else if !own.next().is_some_and(may_throw) {
+        } else if !own.next().is_some_and(may_throw) && !is_alone {
             Problem::at(offset, "`catch` must follow an operation that may throw")
-                .hint("write `x = call f(a) catch H`")
+                .hint("write `x = call f(a) catch H`, or `x = p.f else throw catch H` where `p` may be null")
         } else if own.any(may_throw) {
             Problem::at(offset, "`catch` guards only the outermost operation, but an inner one may throw too")
                 .hint("give the inner one a statement of its own")

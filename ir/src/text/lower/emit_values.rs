@@ -71,6 +71,12 @@ impl Emitter<'_, '_, '_> {
             self.cx.problems.add(Problem::at(offset, format!("this literal does not fit in a {ty}")));
             Const::zero(ty)
         });
+        let is_exact = || {
+            let next = self.cx.tree.nodes.get(node + 1).map(|next| next.kind);
+            matches!(next, Some(Kind::Typed(Type::FUNCREF | Type::EXTERNREF)))
+        };
+        let is_managed = ty.as_managed().is_some();
+        let value = if is_managed && !is_exact() { self.cx.symbols.literal_for(value) } else { value };
         self.stack.push(self.build.literal(value));
     }
 
@@ -82,29 +88,33 @@ impl Emitter<'_, '_, '_> {
 
     /// Replaces the operands from `start` on with a temporary that holds `op` of them.
     fn nest(&mut self, op: Op, start: usize, ty: Type) {
-        let temporary = if matches!(op, Op::Call(_) | Op::Intrinsic(_) | Op::Alloc) {
-            self.shared.clock += 1;
-            self.temporary(ty)
-        } else {
-            let key = (op, [0, 1, 2].map(|index| self.stack.get(start + index).copied()), ty);
-            let Shared { clock, statement_start, .. } = self.shared;
-            let reads = matches!(op, Op::Load | Op::LinearLoad(_) | Op::GetGlobal(_));
-            match self.shared.temporaries.get_mut(&key) {
-                // The statement may still need what it read before a call, which may now read differently.
-                Some(&mut (_, last)) if reads && (statement_start..clock).contains(&last) => {
-                    self.temporary(ty)
+        let temporary =
+            if matches!(op, Op::Call(_) | Op::Intrinsic(_) | Op::Alloc | Op::New(_) | Op::NewArray(..)) {
+                self.shared.clock += 1;
+                self.temporary(ty)
+            } else {
+                let key = (op, [0, 1, 2].map(|index| self.stack.get(start + index).copied()), ty);
+                let Shared { clock, statement_start, .. } = self.shared;
+                let reads = matches!(
+                    op,
+                    Op::Load | Op::LinearLoad(_) | Op::GetGlobal(_) | Op::GetField(_) | Op::GetElement(_)
+                );
+                match self.shared.temporaries.get_mut(&key) {
+                    // The statement may still need what it read before a call, which may now read differently.
+                    Some(&mut (_, last)) if reads && (statement_start..clock).contains(&last) => {
+                        self.temporary(ty)
+                    }
+                    Some((reg, last)) => {
+                        *last = clock;
+                        *reg
+                    }
+                    None => {
+                        let reg = self.temporary(ty);
+                        self.shared.temporaries.insert(key, (reg, clock));
+                        reg
+                    }
                 }
-                Some((reg, last)) => {
-                    *last = clock;
-                    *reg
-                }
-                None => {
-                    let reg = self.temporary(ty);
-                    self.shared.temporaries.insert(key, (reg, clock));
-                    reg
-                }
-            }
-        };
+            };
         self.build.push(op, &[temporary], &self.stack[start..]);
         self.stack.truncate(start);
         self.stack.push(temporary.into());
@@ -123,7 +133,9 @@ impl Emitter<'_, '_, '_> {
                 (Op::Compute(Operator::Offset), 2)
             }
             Kind::Operator { operator, .. } => (Op::Compute(operator), operator.info().arity),
-            Kind::Index => (Op::Load, 2),
+            Kind::Index if !tree.has_objects || self.types.subtypes.of(tree.children(node)[0]).is_none() => {
+                (Op::Load, 2)
+            }
             Kind::Deref => {
                 self.stack.push(Operand::int(0));
                 (Op::Load, 2)
@@ -141,8 +153,8 @@ impl Emitter<'_, '_, '_> {
                 let access = Access { memory, width: form.width, signed: form.signed, align, offset };
                 if form.is_store { (Op::LinearStore(access), 2) } else { (Op::LinearLoad(access), 1) }
             }
-            Kind::Call(index) => self.call(&tree.calls[index as usize], results),
-            _ => unreachable!("leaves and conditions are lowered elsewhere"),
+            Kind::Call(index) => self.call(node, &tree.calls[index as usize], results),
+            _ => self.object_operation(node),
         };
         (op, self.stack.len() - count)
     }
@@ -164,7 +176,7 @@ impl Emitter<'_, '_, '_> {
     }
 
     /// Gives the quad of a call and its number of operands.
-    fn call(&mut self, call: &Call, results: &[Type]) -> (Op, usize) {
+    fn call(&mut self, node: usize, call: &Call, results: &[Type]) -> (Op, usize) {
         let start = self.stack.len() - call.children;
         if let Arguments::Stacked(count) = call.arguments {
             let kept = count.map_or(0, |count| self.params.len() - count as usize);
@@ -172,8 +184,9 @@ impl Emitter<'_, '_, '_> {
         }
         let (func, tree, symbols) = (&*self.build.func, self.cx.tree, &mut self.cx.symbols);
         let operands = &mut self.stack[start..];
-        let signature = |arguments: &[Operand]| Signature {
-            params: arguments.iter().map(|&argument| func.type_of(argument)).collect(),
+        // An argument may be written with a wider type than its register's.
+        let signature = |skipped: usize| Signature {
+            params: tree.children(node)[skipped..].iter().map(|&child| self.types.of(child)).collect(),
             results: call.results.as_deref().unwrap_or(results).to_vec(),
             declared: None,
         };
@@ -190,12 +203,13 @@ impl Emitter<'_, '_, '_> {
                 Op::Intrinsic(symbols.decls.intrinsics.intern(Intrinsic {
                     name,
                     immediates,
-                    signature: signature(operands),
+                    signature: signature(0),
                     effects,
                 }))
             }
             syntax::Callee::Ref | syntax::Callee::Table(_) => {
-                let signature = symbols.decls.signatures.intern(signature(&operands[1..]));
+                let declared = self.types.subtypes.signature(symbols, node, call);
+                let signature = declared.unwrap_or_else(|| symbols.decls.signatures.intern(signature(1)));
                 operands.rotate_left(1);
                 Op::Call(match call.callee {
                     syntax::Callee::Table(table) => {

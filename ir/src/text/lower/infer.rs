@@ -13,6 +13,7 @@ use super::calls::{External, Param};
 use super::layout::{Layout, is_jump};
 use super::signatures::Open;
 use super::solver::{FLOATS, Fact, INTEGERS, REFS, Solver, Var};
+use super::subtypes::{Subtypes, retyped};
 use super::symbols::Symbol;
 use super::{Body, Context};
 use crate::text::literal::Literal;
@@ -27,6 +28,7 @@ pub(super) struct Types {
     nodes: Vec<Type>,
     first_node: usize,
     pub results: Vec<Type>,
+    pub subtypes: Subtypes,
     /// The `param` values, by node, that must be copied because their register changes before the call.
     pub copied_params: FxHashSet<u32>,
 }
@@ -60,6 +62,7 @@ pub(super) enum Shape {
 pub(super) struct Inference<'c, 'a, 's> {
     pub cx: &'c mut Context<'a, 's>,
     pub solver: Solver,
+    pub subtypes: Subtypes,
     pub stack: Vec<Value>,
     vars: Vec<Var>,
     first_node: usize,
@@ -96,7 +99,11 @@ pub(super) fn infer(cx: &mut Context<'_, '_>, body: &Body<'_>, layout: &Layout) 
         }
         inference.statement(statement);
     }
-    inference.finish()
+    let mut types = inference.finish();
+    if let Some(header) = body.header.filter(|_| cx.tree.has_objects) {
+        types.results = header.results.iter().flatten().copied().collect();
+    }
+    types
 }
 
 /// Numbers the registers in order of first appearance, and gives every type that is written for one.
@@ -133,6 +140,7 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
         Inference {
             cx,
             solver: Solver::new(nodes.len()),
+            subtypes: Subtypes::default(),
             stack: Vec::new(),
             vars: vec![Var::MAX; nodes.len()],
             first_node: nodes.start,
@@ -157,8 +165,11 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
         let count = self.cx.registers.names.len();
         self.first_register = self.solver.unknowns(count);
         self.assigned_at.resize(self.first_register as usize + count, 0);
+        if self.cx.tree.has_objects {
+            self.subtypes = Subtypes::new(self.cx, self.cx.statements(body), &written);
+        }
         written.into_iter().for_each(|(name, ty, offset)| self.declare(name, ty, offset));
-        let result = |ty: &Option<Type>| self.solver.fresh(ty.map_or(Fact::UNKNOWN, Fact::Is));
+        let result = |ty: &Option<Type>| self.solver.fresh(ty.map_or(Fact::UNKNOWN, Fact::from));
         self.results = body.header.map(|header| header.results.iter().map(result).collect());
     }
 
@@ -170,14 +181,8 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
     fn declare(&mut self, name: Name, ty: Type, offset: u32) {
         let var = self.register(name);
         if !self.solver.restrict(var, ty.into()) {
-            let message = format!(
-                "`{}` is already {}, so it cannot be {ty}",
-                self.cx.tree.name(name),
-                self.solver.fact(var)
-            );
-            self.cx
-                .problems
-                .add(Problem::at(offset, message).hint("a register has one type: use another name"));
+            let (earlier, ty) = (self.solver.fact(var).to_string(), self.cx.symbols.decls.type_name(ty));
+            self.cx.problems.add(retyped(self.cx.tree.name(name), &earlier, &ty, offset));
         }
     }
 
@@ -211,6 +216,11 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
         }
         match (statement.kind, self.stack.as_slice()) {
             (Action::Assign, _) => self.assign(targets),
+            (Action::Store, &[array, index, value]) if self.subtypes.of(array.node as usize).is_some() => {
+                self.set_element(array, index, value)
+            }
+            (Action::SetField(name), &[object, value]) => self.set_field(object, name, value),
+            (Action::Throw(tag), _) => self.throw(tag, statement.span.start),
             (Action::Store, &[object, index, value]) => self.access(object, Some(index), value, true),
             (Action::StoreThrough, &[object, value]) => self.access(object, None, value, true),
             (Action::SetGlobal(name), &[value]) => self.set_global(name, value, statement.span.start),
@@ -248,7 +258,7 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
         match kind {
             Kind::Call(index) => self.call(node, index, wanted),
             Kind::Symbol(name) => {
-                let fact = self.symbol_type(name, offset).map_or(Fact::UNKNOWN, Fact::Is);
+                let fact = self.symbol_type(name, offset).map_or(Fact::UNKNOWN, Fact::from);
                 self.push_fresh(node, fact);
             }
             Kind::FuncRef(name) => {
@@ -262,6 +272,9 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
                     self.condition(condition);
                 }
                 self.push_fresh(node, Type::BOOL);
+            }
+            Kind::Index if self.subtypes.of(self.stack[self.stack.len() - 2].node as usize).is_some() => {
+                self.object_node(node, wanted)
             }
             Kind::Index | Kind::Deref => {
                 let index = (kind == Kind::Index).then(|| self.pop());
@@ -281,7 +294,7 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
                 self.give(node, "`free`", &[], wanted);
             }
             Kind::Linear(index) => self.linear(node, index, wanted),
-            _ => unreachable!("the common nodes are done, and targets and labels follow the operands"),
+            _ => self.object_node(node, wanted),
         }
     }
 
@@ -427,9 +440,13 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
 
         let types = self.solver.choices();
         let type_of = |var: Var| types.get(var as usize).copied().unwrap_or(Type::INT);
+        let mut registers = types[..self.cx.registers.names.len()].to_vec();
+        let mut nodes: Vec<Type> = self.vars.iter().copied().map(type_of).collect();
+        self.subtypes.refine(&mut registers, &mut nodes);
         Types {
-            registers: types[..self.cx.registers.names.len()].to_vec(),
-            nodes: self.vars.iter().copied().map(type_of).collect(),
+            registers,
+            nodes,
+            subtypes: self.subtypes,
             first_node: self.first_node,
             results: self.results.into_iter().flatten().map(type_of).collect(),
             copied_params: self.copied_params,

@@ -116,7 +116,10 @@ impl Layout {
 }
 
 pub(super) fn is_jump(action: Action) -> bool {
-    matches!(action, Action::Goto | Action::If | Action::Switch { .. } | Action::Catch { .. })
+    matches!(
+        action,
+        Action::Goto | Action::If | Action::Switch { .. } | Action::Catch { .. } | Action::Throw(_)
+    )
 }
 
 /// For a statement that ends its block, whether control may go on to the next one without a label.
@@ -125,7 +128,7 @@ fn falls_through(action: Action, label_count: impl Fn() -> usize) -> Option<bool
     match action {
         Action::If => Some(label_count() == 1),
         Action::Switch { has_else } | Action::Catch { has_else } => Some(!has_else),
-        Action::Goto | Action::Return | Action::TailCall | Action::Trap => Some(false),
+        Action::Goto | Action::Return | Action::TailCall | Action::Throw(_) | Action::Trap => Some(false),
         _ => None,
     }
 }

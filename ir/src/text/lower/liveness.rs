@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::FxHashSet;
 
-use crate::{Block, Cfg, Function, Groups, Op, Place, Quad, QuadId, Reg};
+use crate::{Block, Cfg, Declarations, Effects, Function, Groups, Op, Place, Quad, QuadId, Reg};
 
 /// Edges that the search may follow for each quad. Past that, every register still in question counts as
 /// live, which costs an input or a copy that is not needed.
@@ -48,9 +48,14 @@ pub(in crate::text) fn inputs(func: &Function) -> Vec<Reg> {
 }
 
 /// Makes a guarded quad whose target is live in a handler define a temporary, copied on the normal edge.
-pub(super) fn protect_handlers(func: &mut Function) {
-    let guarded: Vec<QuadId> =
-        func.blocks().filter_map(|block| guarded_quad(func, block)).map(|quad| quad.id).collect();
+pub(super) fn protect_handlers(func: &mut Function, decls: &Declarations) {
+    let may_throw = |quad: &Quad<'_>| func.effects(*quad, decls).contains(Effects::MAY_THROW);
+    let guarded: Vec<QuadId> = func
+        .blocks()
+        .filter_map(|block| guarded_quad(func, block))
+        .filter(may_throw)
+        .map(|quad| quad.id)
+        .collect();
     let mut questions = Vec::new();
     for &id in &guarded {
         let handlers = &func.successors(func.block_of(id))[1..];

@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
+use super::constants::has_zero;
 use super::symbols::{Checked, Symbol, Symbols};
 use crate::text::problem::Problem;
 use crate::text::syntax::{Declaration, Declared, Exported, SegmentHead, Selector};
@@ -16,17 +17,18 @@ impl<'a> Symbols<'a> {
             Declared::Memory(_) if self.decls.memories.len() > u8::MAX.into() => {
                 return too_many("256 memories");
             }
-            Declared::Table(_) if self.decls.tables.len() > u16::MAX.into() => {
+            Declared::Table(..) if self.decls.tables.len() > u16::MAX.into() => {
                 return too_many("65,536 tables");
             }
             Declared::Memory(memory) => {
                 self.memories.entry(&memory.name).or_insert(self.decls.memories.push(memory.clone()));
             }
-            Declared::Table(table) => {
+            Declared::Table(table, _) => {
                 self.tables.entry(&table.name).or_insert(self.decls.tables.push(table.clone()));
             }
             Declared::Section(section) => self.decls.custom_sections.push(section.clone()),
             Declared::MustFree => self.decls.must_free = true,
+            Declared::Throwing => self.decls.is_throwing = true,
             Declared::Sealed => self.decls.is_sealed = true,
             _ => {}
         }
@@ -39,6 +41,16 @@ impl<'a> Symbols<'a> {
             Declared::Export(name, exported) => {
                 let item = self.item(*exported, offset)?;
                 self.decls.exports.push(Export { name: name.clone(), item });
+            }
+            Declared::Table(table, initial) if self.filled_tables < self.decls.tables.len() => {
+                let id = TableId::new(self.filled_tables);
+                self.filled_tables += 1;
+                if initial.is_none() && table.import.is_none() && !has_zero(table.element) {
+                    let problem = Problem::at(offset, "the entries of this table cannot be null");
+                    return Err(problem.hint("give them a first value: `table t: T (min=1) = value`"));
+                }
+                self.decls.tables[id].initial =
+                    initial.as_ref().map(|it| self.init(it, table.element)).transpose()?;
             }
             &Declared::Start(name) => self.decls.start = Some(self.function(name, offset)?),
             Declared::Bytes(head, bytes) => {
@@ -70,6 +82,7 @@ impl<'a> Symbols<'a> {
             Exported::Func(name) => Item::Func(self.function(name, offset)?),
             Exported::Memory(memory) => Item::Memory(self.memory(Some(memory), offset)?.0),
             Exported::Table(table) => Item::Table(self.table(table, offset)?.0),
+            Exported::Tag(name) => Item::Tag(self.tag(name, offset)?),
             Exported::Global(name) => match self.symbol(name, offset)? {
                 Symbol::Global(id) => Item::Global(id),
                 Symbol::Data(_) => return Err(Problem::at(offset, "data cannot be exported")),

@@ -13,7 +13,7 @@ use crate::{Operator, Type};
 const QUOTED_NODES: u32 = 12;
 
 impl Inference<'_, '_, '_> {
-    fn quote(&self, value: Value) -> String {
+    pub fn quote(&self, value: Value) -> String {
         let tree = self.cx.tree;
         match tree.nodes[value.node as usize].size {
             ..=QUOTED_NODES => expression_text(tree, value.node as usize),
@@ -22,7 +22,7 @@ impl Inference<'_, '_, '_> {
     }
 
     /// Where the text of a value starts.
-    fn start(&self, value: Value) -> u32 {
+    pub fn start(&self, value: Value) -> u32 {
         let (tree, node) = (self.cx.tree, value.node as usize);
         tree.nodes[tree.subtree(node).start].offset.min(tree.nodes[node].offset)
     }
@@ -32,6 +32,16 @@ impl Inference<'_, '_, '_> {
             fact @ Fact::Among(_) if fact.choice().is_ref() => Type::REF,
             fact => fact.choice(),
         }
+    }
+
+    /// Unification knows only the family of an object.
+    fn type_name(&self, ty: Type) -> String {
+        if ty == Type::ANYREF { "an object".to_owned() } else { self.cx.symbols.decls.type_name(ty) }
+    }
+
+    fn mismatch(&self, what: &str, wanted: &str, value: Value, found: Type) -> String {
+        let found = self.cx.symbols.decls.type_name(self.subtypes.of(value.node as usize).unwrap_or(found));
+        format!("mismatched types: {what} is {wanted}, but `{}` is {found}", self.quote(value))
     }
 
     /// Reports a problem, with the way to make `value` a `wanted`.
@@ -74,7 +84,7 @@ impl Inference<'_, '_, '_> {
             (_, Type::BOOL) if found.is_integer() || found.is_floating() => {
                 format!("compare it: `{text} != 0`")
             }
-            (_, Type::BOOL) if found.is_ref() || found == Type::FUNCREF => {
+            (_, Type::BOOL) if found.is_nullable() => {
                 format!("compare it: `{text} != null`")
             }
             _ if wanted.is_ref() && is_integer_literal => "the ref to nothing is `null`".to_owned(),
@@ -89,14 +99,14 @@ impl Inference<'_, '_, '_> {
     #[cold]
     pub fn report_flow(&mut self, value: Value, destination: Var, what: &str) {
         let (found, wanted) = (self.found(value.var), self.found(destination));
-        let message = format!("mismatched types: {what} is {wanted}, but `{}` is {found}", self.quote(value));
+        let message = self.mismatch(what, &self.type_name(wanted), value, found);
         self.report(Problem::at(self.start(value), message), value, wanted);
     }
 
     #[cold]
     pub fn report_requirement(&mut self, value: Value, wanted: Fact, what: &str) {
         let found = self.found(value.var);
-        let message = format!("mismatched types: {what} is {wanted}, but `{}` is {found}", self.quote(value));
+        let message = self.mismatch(what, &wanted.to_string(), value, found);
         let is_test = wanted.meet(Type::BOOL.into()).is_some();
         self.report(
             Problem::at(self.start(value), message),

@@ -5,18 +5,23 @@
 
 mod accesses;
 mod calls;
+mod constants;
 mod emit;
+mod emit_objects;
 mod emit_values;
 mod infer;
 mod layout;
 mod liveness;
 mod machine;
 mod mismatch;
+mod objects;
 mod operators;
 mod parallel;
 mod signatures;
 mod solver;
+mod subtypes;
 mod symbols;
+mod types;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -28,13 +33,14 @@ use super::problem::{Locator, Problem, Problems};
 use super::syntax::{Action, Code, Declared, FunctionSyntax, Name, Side, Statement, Tree};
 use crate::{Function, Module, Reg, Signature, Type};
 pub(super) use liveness::inputs;
+pub(super) use subtypes::caught_types;
 use symbols::Symbols;
 
 pub(super) fn lower(tree: &mut Tree<'_>, options: &ParseOptions, problems: &mut Problems) -> Module {
     signatures::complete(tree);
     let tree = &*tree;
     let mut module = Module::default();
-    let mut symbols = Symbols::new(tree, problems);
+    let Some(mut symbols) = Symbols::new(tree, problems) else { return module };
     module.bodies.resize(symbols.decls.functions.len());
     if problems.is_empty() && parallel::lower_bodies(&mut symbols, options, &mut module).is_some() {
         return Module { decls: symbols.decls, ..module };
@@ -118,7 +124,7 @@ impl<'a> Context<'a, '_> {
         if !self.problems.is_empty() {
             return None;
         }
-        liveness::protect_handlers(&mut func);
+        liveness::protect_handlers(&mut func, &self.symbols.decls);
         if body.header.is_none() {
             func.set_params(self.inputs(&func));
         }

@@ -82,12 +82,13 @@ fn called_for_results(tree: &Tree<'_>) -> FxHashSet<Name> {
 /// Each missing type, in text order.
 fn infer_missing(tree: &Tree<'_>) -> Vec<Type> {
     let mut problems = Problems::default();
-    let mut cx = Context::new(Symbols::new(tree, &mut problems), &mut problems);
+    let Some(symbols) = Symbols::new(tree, &mut problems) else { return Vec::new() };
+    let mut cx = Context::new(symbols, &mut problems);
     let mut inference = Inference::new(&mut cx, 0..tree.nodes.len());
     let mut missing = Vec::new();
     for (header, _) in bodies(tree).filter(|(header, _)| is_open(header)) {
         let mut vars = header.types().map(|ty| {
-            let var = inference.solver.fresh(ty.map_or(Fact::UNKNOWN, Fact::Is));
+            let var = inference.solver.fresh(ty.map_or(Fact::UNKNOWN, Fact::from));
             missing.extend(ty.is_none().then_some(var));
             var
         });

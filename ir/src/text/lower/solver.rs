@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use crate::text::classes::Classes;
-use crate::text::words::preferred;
+use crate::text::words::{family_top, preferred};
 use crate::{Type, TypeSet};
 
 pub(super) type Var = u32;
@@ -67,10 +67,11 @@ impl Fact {
     }
 }
 
+/// Unification knows a managed reference only by its family.
 impl From<Type> for Fact {
     #[inline]
     fn from(ty: Type) -> Fact {
-        Fact::Is(ty)
+        Fact::Is(family_top(ty))
     }
 }
 

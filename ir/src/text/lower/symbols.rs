@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::constants::has_zero;
 use crate::text::problem::{Problem, Problems};
-use crate::text::syntax::{Cells, Code, Declaration, Declared, FunctionSyntax, Kind, Name, Tree, Value};
-use crate::text::words::{builtin_name, builtin_named, preferred};
+use crate::text::syntax::{Cells, Code, Declaration, Declared, FunctionSyntax, Name, Tree};
+use crate::text::words::{builtin_name, builtin_named};
 use crate::{
     Builtin, Const, Data, DataId, Declarations, FuncId, Global, GlobalId, GlobalSource, Init, MemoryId,
-    Origin, Signature, TableId, Type,
+    Origin, Signature, TableId, TagId, Type, TypeId,
 };
 
 pub(super) type Checked<T = ()> = Result<T, Problem>;
@@ -26,6 +27,11 @@ pub(super) struct Symbols<'a> {
     pub symbols: FxHashMap<Name, Symbol>,
     pub memories: FxHashMap<&'a str, MemoryId>,
     pub tables: FxHashMap<&'a str, TableId>,
+    pub tags: FxHashMap<Name, TagId>,
+    /// The position of each field of each record.
+    pub fields: FxHashMap<(TypeId, Name), u16>,
+    /// How many tables have been given their first values.
+    pub filled_tables: usize,
     /// The builtins that are in use. `putchar` may be there twice, for `int` and for `char`.
     pub builtins: Vec<(Builtin, Type, FuncId)>,
 }
@@ -39,7 +45,8 @@ pub(super) fn builtin_signature(builtin: Builtin, operand: Type) -> Signature {
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(tree: &'a Tree<'a>, problems: &mut Problems) -> Symbols<'a> {
+    /// Gives `None` if the types are wrong, since everything else depends on them.
+    pub fn new(tree: &'a Tree<'a>, problems: &mut Problems) -> Option<Symbols<'a>> {
         let mut symbols = Symbols {
             tree,
             decls: Declarations { is_fragment: tree.is_fragment, ..Declarations::default() },
@@ -47,8 +54,12 @@ impl<'a> Symbols<'a> {
             symbols: FxHashMap::default(),
             memories: FxHashMap::default(),
             tables: FxHashMap::default(),
+            tags: FxHashMap::default(),
+            fields: FxHashMap::default(),
+            filled_tables: 0,
             builtins: Vec::new(),
         };
+        symbols.declare_types().map_err(|problem| problems.add(problem)).ok()?;
         if tree.is_fragment {
             symbols.decls.declare("main", Signature::default(), Origin::Defined);
         }
@@ -58,16 +69,19 @@ impl<'a> Symbols<'a> {
                 step(&mut symbols, declaration).unwrap_or_else(|problem| problems.add(problem));
             }
         }
-        symbols
+        Some(symbols)
     }
 
     fn declare(&mut self, declaration: &'a Declaration) -> Checked {
         let offset = declaration.span.start;
         let (name, symbol) = match &declaration.kind {
             Declared::Function(func) => return self.declare_function(func, offset),
+            Declared::Tag { name, signature, import } => {
+                return self.declare_tag(*name, signature, import, offset);
+            }
             Declared::Global { name, ty, mutable, init, import } => {
                 let ty = ty.or_else(|| self.natural_type(init.as_ref()?)).unwrap_or(Type::INT);
-                let zero = GlobalSource::Defined(Init::Const(Const::zero(ty)));
+                let zero = GlobalSource::Defined(Init::Const(self.literal_for(Const::zero(ty))));
                 let source = import.clone().map_or(zero, GlobalSource::Imported);
                 let global = Global { name: self.tree.name(*name).to_owned(), ty, mutable: *mutable, source };
                 (*name, Symbol::Global(self.decls.globals.push(global)))
@@ -90,8 +104,9 @@ impl<'a> Symbols<'a> {
         let signature = Signature {
             params: func.params.iter().map(|param| param.1.unwrap_or(Type::INT)).collect(),
             results: func.results.iter().map(|ty| ty.unwrap_or(Type::INT)).collect(),
-            declared: None,
+            declared: func.declared,
         };
+        let fits = self.check_declared(&signature, offset);
         let origin = match (&func.code, builtin_named(name)) {
             (Code::External(None), Some(builtin)) => return check_builtin(builtin, &signature, offset),
             (Code::External(import), _) => Origin::External(import.clone()),
@@ -103,7 +118,7 @@ impl<'a> Symbols<'a> {
         if self.functions.insert(func.name, id).is_some() || self.tree.is_fragment && name == "main" {
             return Err(Problem::at(offset, format!("the function `{name}` is declared twice")));
         }
-        Ok(())
+        fits
     }
 
     fn fill(&mut self, declaration: &'a Declaration) -> Checked {
@@ -115,6 +130,10 @@ impl<'a> Symbols<'a> {
                         GlobalSource::Defined(self.init(value, self.decls.globals[id].ty)?);
                 }
             }
+            Declared::Global { ty: Some(ty), import: None, .. } if !has_zero(*ty) => {
+                let problem = Problem::at(offset, "this global cannot be null, so it needs a value");
+                return Err(problem.hint("give it one with `=`, or a type that has null, such as `Point?`"));
+            }
             Declared::Data { name, cells, .. } => {
                 if let Symbol::Data(id) = self.symbols[name] {
                     self.decls.data[id].cells = self.cells(cells, self.decls.data[id].ty, offset)?;
@@ -123,16 +142,6 @@ impl<'a> Symbols<'a> {
             _ => self.fill_machine(declaration)?,
         }
         Ok(())
-    }
-
-    /// The type that a value has when nothing else decides.
-    fn natural_type(&self, value: &Value) -> Option<Type> {
-        let &Value::Node(node) = value else { return None };
-        match self.tree.nodes[node].kind {
-            Kind::Typed(ty) => Some(ty),
-            Kind::FuncRef(_) => Some(Type::FUNCREF),
-            _ => self.tree.literal(node).map(|literal| preferred(literal.types())),
-        }
     }
 
     fn natural_reference(&self, cells: &Cells) -> Type {
@@ -148,6 +157,7 @@ impl<'a> Symbols<'a> {
 
     fn cells(&mut self, cells: &Cells, ty: Type, offset: u32) -> Checked<Vec<Const>> {
         if !ty.is_ref() {
+            let ty = self.decls.type_name(ty);
             return Err(Problem::at(offset, format!("data has a ref type, not {ty}"))
                 .hint(format!("write `ref<{ty}>`")));
         }
@@ -157,9 +167,10 @@ impl<'a> Symbols<'a> {
             (Cells::Text(text), Some(ty @ (Type::INT | Type::LONG))) => {
                 Ok(text.bytes().map(|byte| Const::integer(ty, byte.into())).collect())
             }
-            (Cells::Text(_), Some(ty)) => {
-                Err(Problem::at(offset, format!("a string cannot fill cells of {ty}")))
-            }
+            (Cells::Text(_), Some(ty)) => Err(Problem::at(
+                offset,
+                format!("a string cannot fill cells of {}", self.decls.type_name(ty)),
+            )),
             (Cells::List(values), _) => {
                 let constant =
                     |value| match self.init(value, cell.or(self.natural_type(value)).unwrap_or(Type::INT)) {
@@ -170,33 +181,6 @@ impl<'a> Symbols<'a> {
                 values.iter().map(constant).collect()
             }
         }
-    }
-
-    pub fn init(&mut self, value: &Value, ty: Type) -> Checked<Init> {
-        let root = match value {
-            Value::Untranslated(bytes) => return Ok(Init::Untranslated(bytes.clone())),
-            &Value::Node(root) => root,
-        };
-        let node = root - usize::from(self.tree.nodes[root].kind == Kind::Typed(ty));
-        let offset = self.tree.nodes[node].offset;
-        let init = match (self.tree.nodes[node].kind, self.tree.literal(node)) {
-            (Kind::FuncRef(name), _) => {
-                (ty == Type::FUNCREF).then_some(Init::Func(self.function(name, offset)?))
-            }
-            (Kind::Symbol(name), _) => match self.symbol(name, offset)? {
-                Symbol::Global(id) if !self.decls.globals[id].mutable => {
-                    (self.decls.globals[id].ty == ty).then_some(Init::Global(id))
-                }
-                _ => {
-                    let problem =
-                        Problem::at(offset, "only a `const` global can give a declaration its value");
-                    return Err(problem.hint("assign it at the start of `main` instead"));
-                }
-            },
-            (_, Some(literal)) => literal.to_const(ty).map(Init::Const),
-            _ => return Err(Problem::at(offset, "a declaration takes a literal here")),
-        };
-        init.ok_or_else(|| Problem::at(offset, format!("this is not a value of type {ty}")))
     }
 
     /// The builtin that `name` means, unless the text defines a function of that name.

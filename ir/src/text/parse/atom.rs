@@ -21,7 +21,11 @@ impl Parser<'_> {
             Token::Word(Word::Goto | Word::Then | Word::Else | Word::And | Word::Or | Word::Mod) => {
                 self.is_name(distance) && self.ends_statement(distance + 1)
             }
-            Token::Name => !self.is_word(distance, "catch") && self.goto_length(distance) == 0,
+            Token::Name => {
+                !self.is_word(distance, "catch")
+                    && self.goto_length(distance) == 0
+                    && !self.at_type_operator(distance)
+            }
             Token::Word(_) | Token::QuotedName | Token::Number | Token::Char => true,
             Token::At | Token::OpenParen | Token::Bang | Token::Tilde => true,
             _ => false,

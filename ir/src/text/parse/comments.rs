@@ -39,7 +39,10 @@ impl<'s> Parser<'s> {
             return if is_immediate(text) { Err(immediate(offset)) } else { Ok(()) };
         }
         let ends_in_value = takes_values
-            || matches!(action, Action::Store | Action::StoreThrough | Action::SetGlobal(_))
+            || matches!(
+                action,
+                Action::Store | Action::StoreThrough | Action::SetField(_) | Action::SetGlobal(_)
+            )
             || action == Action::Assign
                 && nodes.last().is_some_and(|node| matches!(node.kind, Kind::Target(..)));
         let Some(operand) = text.strip_prefix("//").and_then(sole_operand).filter(|_| ends_in_value) else {

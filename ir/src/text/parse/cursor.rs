@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use super::{Parsed, Parser};
-use crate::Type;
 use crate::text::lexer::{Lexeme, Token, Word};
 use crate::text::literal::{Literal, unquote_text};
 use crate::text::problem::Problem;
@@ -133,7 +132,9 @@ impl<'s> Parser<'s> {
                 self.problem("this comment is never closed").hint("end it with `*/`")
             }
             Token::Unclosed => self.problem("this quotation is not closed on its line"),
-            Token::Unknown => self.problem(format!("unexpected character `{}`", text.escape_debug())),
+            Token::Unknown | Token::Question => {
+                self.problem(format!("unexpected character `{}`", text.escape_debug()))
+            }
             _ => self
                 .problem(format!("expected {what}, found `{}`", text.chars().take(40).collect::<String>())),
         }
@@ -220,65 +221,6 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// Whether a type starts `distance` ahead.
-    pub(super) fn is_type(&self, distance: usize) -> bool {
-        self.nth(distance) == Token::Word(Word::Type) && is_reserved(self.text(distance))
-    }
-
-    pub(super) fn ty(&mut self) -> Parsed<Type> {
-        let (start, mut depth) = (self.offset(), 0usize);
-        while self.is_word(0, "ref") && self.nth(1) == Token::Lt && !self.is_joined(1, Token::Minus) {
-            self.skip(2);
-            depth += 1;
-        }
-        let Some(&(_, mut ty)) = Type::NAMED.iter().find(|(word, _)| self.is_word(0, word)) else {
-            let words = Type::NAMED.map(|(word, _)| word);
-            let problem = self.expected("a type").hint(format!("the types are {}", words.join(", ")));
-            return Err(problem.suggesting(self.text(0), words));
-        };
-        self.bump();
-        for _ in 0..depth {
-            ty = ty.reference().ok_or_else(|| Problem::at(start, "refs nest at most 255 deep"))?;
-            // One token may close several brackets, and hold the `=` that follows.
-            let rest = match self.peek() {
-                Token::Ushr => Token::Shr,
-                Token::Shr => Token::Gt,
-                Token::Ge if self.text(0) == ">=" => Token::Equals,
-                _ => {
-                    self.expect(Token::Gt, "`>`")?;
-                    continue;
-                }
-            };
-            self.line[self.cursor] = Lexeme { token: rest, start: self.offset() + 1, ..self.ahead(0) };
-        }
-        Ok(ty)
-    }
-
-    /// Reads the types after `->`, if there is one.
-    pub(super) fn results(&mut self) -> Parsed<Option<Vec<Type>>> {
-        match self.peek() {
-            Token::Arrow => self.skip(1),
-            Token::Minus if self.is_joined(0, Token::Gt) => self.skip(2),
-            _ => return Ok(None),
-        }
-        self.result_types().map(Some)
-    }
-
-    pub(super) fn result_types(&mut self) -> Parsed<Vec<Type>> {
-        if self.eat_word("void") {
-            return Ok(Vec::new());
-        }
-        if self.eat(Token::OpenParen) {
-            return self.list(Token::CloseParen, Parser::ty);
-        }
-        let mut types = vec![self.ty()?];
-        while self.peek() == Token::Comma && self.is_type(1) && self.nth(2) != Token::OpenParen {
-            self.bump();
-            types.push(self.ty()?);
-        }
-        Ok(types)
-    }
-
     /// Reads items with commas between them, over any number of lines, and then `close`.
     pub(super) fn list<T>(
         &mut self,
@@ -291,10 +233,12 @@ impl<'s> Parser<'s> {
             items.push(item(self)?);
             self.skip_newlines();
             if self.peek() != close {
-                self.expect(
-                    Token::Comma,
-                    if close == Token::CloseParen { "`,` or `)`" } else { "`,` or `]`" },
-                )?;
+                let what = match close {
+                    Token::CloseParen => "`,` or `)`",
+                    Token::CloseBrace => "`,` or `}`",
+                    _ => "`,` or `]`",
+                };
+                self.expect(Token::Comma, what)?;
                 self.skip_newlines();
             }
         }

@@ -15,7 +15,13 @@ impl Parser<'_> {
             Token::Word(Word::Func | Word::Export | Word::Extern | Word::Global | Word::Data) => {
                 is_followed_by_name
             }
-            Token::Name => is_followed_by_name && self.at_machine_declaration(),
+            Token::Name if is_followed_by_name => {
+                self.at_machine_declaration()
+                    || self.at_type_declaration(0)
+                    || self.at_tag_declaration()
+                    || self.at_failure_declaration()
+            }
+            Token::Word(Word::And) => self.at_type_declaration(1),
             _ => false,
         }
     }
@@ -25,6 +31,10 @@ impl Parser<'_> {
         let mut kind = match self.peek() {
             Token::Word(Word::Global) => self.global()?,
             Token::Word(Word::Data) => self.data()?,
+            Token::Word(Word::And) => self.type_declaration()?,
+            Token::Name if self.text(0) == "type" => self.type_declaration()?,
+            Token::Name if self.text(0) == "on" => self.failure_declaration()?,
+            Token::Name if self.text(0) == "tag" => self.tag_declaration()?,
             Token::Word(_) if self.nth(1) != Token::String => Declared::Function(self.function_head()?),
             _ => self.machine_declaration()?,
         };
@@ -53,7 +63,9 @@ impl Parser<'_> {
             true => self.list(Token::CloseParen, |parser| parser.parameter(is_extern))?,
             false => Vec::new(),
         };
-        let results = if self.eat(Token::Colon) { Some(self.result_types()?) } else { self.results()? };
+        let results =
+            if self.eat(Token::Colon) { Some(self.result_types(false)?) } else { self.results(false)? };
+        let declared = self.declared_as()?;
         let (lists_results, results) = (results.is_some(), results.into_iter().flatten().map(Some).collect());
         let code = if !is_extern {
             if self.peek() != Token::OpenBrace {
@@ -70,7 +82,7 @@ impl Parser<'_> {
         } else {
             Code::External(self.import()?)
         };
-        Ok(FunctionSyntax { name, exported, params, results, lists_results, code })
+        Ok(FunctionSyntax { name, exported, params, results, lists_results, declared, code })
     }
 
     fn parameter(&mut self, may_be_unnamed: bool) -> Parsed<(Option<Name>, Option<Type>, u32)> {
@@ -78,7 +90,7 @@ impl Parser<'_> {
         if self.is_type(0) && self.is_name(1) {
             return Err(self.expected("a parameter's name").hint("a type goes after the name: `a: int`"));
         }
-        if may_be_unnamed && self.is_type(0) {
+        if may_be_unnamed && self.is_type(0) && self.nth(1) != Token::Colon {
             return Ok((None, Some(self.ty()?), offset));
         }
         let name = self.name("a parameter's name")?;
@@ -92,7 +104,7 @@ impl Parser<'_> {
         Ok(Some(Import { module: self.string()?.into_owned(), name: self.string()?.into_owned() }))
     }
 
-    fn eat_assignment(&mut self) -> bool {
+    pub(super) fn eat_assignment(&mut self) -> bool {
         let length = self.assignment_length(0);
         self.skip(length);
         length > 0

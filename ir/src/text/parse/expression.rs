@@ -4,8 +4,8 @@ use super::{Parsed, Parser};
 use crate::text::lexer::{Token, Word};
 use crate::text::problem::{Problem, counted};
 use crate::text::syntax::{Action, Arguments, Call, Callee, Kind, LinearAccess, Notation, Selector};
-use crate::text::words::{AND, NOT, OR, Operation, PREFIX, operation_named, precedence};
-use crate::{Effects, Operator};
+use crate::text::words::{AND, AS, IS, NOT, OR, Operation, PREFIX, operation_named, precedence};
+use crate::{Effects, Operator, TypeId};
 
 /// Something that is open, and waits for an operand.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,8 @@ enum Open {
     },
     Paren,
     Index,
+    /// In the brackets of `new T[…]`.
+    ArrayLength(TypeId),
     /// Between `call *` and the arguments.
     CallTarget,
     /// In the brackets of `call table[…]`.
@@ -143,6 +145,7 @@ impl Parser<'_> {
             _ if self.nth(1) == Token::OpenParen && (self.is_name(0) || self.is_type(0)) => {
                 self.application()
             }
+            Token::Name if self.text(0) == "new" && self.at_new() => self.new_object(),
             Token::Name if self.starts_operand(1) && self.is_word(0, "intrinsic") => self.intrinsic(),
             Token::Name if self.starts_operand(1) && self.is_word(0, "alloc") => {
                 self.prefix(Kind::Alloc, NOT)
@@ -150,6 +153,20 @@ impl Parser<'_> {
             Token::Name if self.starts_operand(1) && self.is_word(0, "free") => self.prefix(Kind::Free, NOT),
             _ => self.atom().map(|()| Next::Operator),
         }
+    }
+
+    fn at_new(&self) -> bool {
+        (self.nth(1) == Token::Name || self.managed_type(1).is_some())
+            && matches!(self.nth(2), Token::OpenParen | Token::OpenBracket)
+    }
+
+    fn new_object(&mut self) -> Parsed<Next> {
+        let (offset, id) = (self.bump().start, self.type_id()?);
+        if !self.eat(Token::OpenBracket) {
+            return self.arguments(Kind::New(id), 0, offset);
+        }
+        self.frames.push(Frame { open: Open::ArrayLength(id), offset });
+        Ok(Next::Operand)
     }
 
     pub(super) fn no_increment(&self) -> Problem {
@@ -164,6 +181,9 @@ impl Parser<'_> {
             Some(operation) => {
                 self.bump();
                 self.operation(operation)
+            }
+            None if self.tree.has_objects && self.text(0) == "length" && self.eat(Token::Name) => {
+                Kind::Length
             }
             None => {
                 let name = self.name("an operation")?;
@@ -191,7 +211,7 @@ impl Parser<'_> {
     }
 
     fn add_call(&mut self, callee: Callee, arguments: Arguments, children: usize) -> Kind {
-        self.tree.calls.push(Call { callee, children, arguments, results: None });
+        self.tree.calls.push(Call { callee, children, arguments, results: None, declared: None });
         Kind::Call(self.tree.calls.len() as u32 - 1)
     }
 
@@ -272,6 +292,8 @@ impl Parser<'_> {
                 self.call_suffix(index as usize)?;
                 ("call", count)
             }
+            Kind::New(_) => ("new", count),
+            Kind::Length => ("length", 1),
             _ => (if kind == Kind::Alloc { "alloc" } else { "free" }, 1),
         };
         if count != wanted {
@@ -299,6 +321,11 @@ impl Parser<'_> {
     fn after_operand(&mut self, mode: Mode) -> Parsed<Next> {
         let token = match self.peek() {
             Token::OpenBracket => return self.open(Open::Index, 1),
+            Token::Dot if !self.tree.types.is_empty() => return self.field_access().map(|()| Next::Operator),
+            Token::Name if matches!(self.text(0), "is" | "as") && !self.ends_statement(1) => {
+                self.reduce(if self.text(0) == "is" { IS } else { AS });
+                return self.type_operator().map(|()| Next::Operator);
+            }
             Token::Equals if mode == Mode::Condition => Token::Eq,
             token => token,
         };
@@ -355,7 +382,17 @@ impl Parser<'_> {
                     Token::Comma => problem.hint("an array has one index: write `a[i * n + j]` or `a[i][j]`"),
                     _ => problem,
                 })?;
-                self.push(Kind::Index, offset, 2);
+                let kind = if self.eat_signed() { Kind::SignedIndex } else { Kind::Index };
+                self.push(kind, offset, 2);
+            }
+            Open::ArrayLength(id) => {
+                self.expect(Token::CloseBracket, "`]`")?;
+                if self.eat_word("of") {
+                    let open = Open::Operator { kind: Kind::NewArray(id), binding: PREFIX, arity: 2 };
+                    self.frames.push(Frame { open, offset });
+                    return Ok(Next::Operand);
+                }
+                self.push(Kind::NewArray(id), offset, 1);
             }
             Open::CallTarget => {
                 let kind = self.add_call(Callee::Ref, Arguments::Listed, 0);

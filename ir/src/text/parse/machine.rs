@@ -18,7 +18,12 @@ impl Parser<'_> {
         Ok(match self.bump().text(self.source) {
             "module" if self.eat_word("must_free") => Declared::MustFree,
             "module" if self.eat_word("sealed") => Declared::Sealed,
-            "module" => return Err(self.expected("`must_free` or `sealed`")),
+            "module" if self.eat_word("throwing") => Declared::Throwing,
+            "module" if self.eat_word("objects") => {
+                self.tree.has_objects = true;
+                Declared::Objects
+            }
+            "module" => return Err(self.expected("`must_free`, `objects`, `sealed` or `throwing`")),
             "memory" => {
                 let name = self.owned_name()?;
                 let (limits, address, shared) = self.shape(true)?;
@@ -28,14 +33,9 @@ impl Parser<'_> {
                 let name = self.owned_name()?;
                 let element = self.element_type()?;
                 let (limits, address, _) = self.shape(false)?;
-                Declared::Table(Table {
-                    initial: None,
-                    name,
-                    element,
-                    address,
-                    limits,
-                    import: self.import()?,
-                })
+                let initial = self.eat_assignment().then(|| self.value()).transpose()?;
+                let table = Table { name, element, address, limits, initial: None, import: self.import()? };
+                Declared::Table(table, initial)
             }
             "start" => {
                 self.eat(Token::Word(Word::Func));
@@ -113,7 +113,8 @@ impl Parser<'_> {
             _ if self.eat_word("func") => self.symbol("a function").map(Exported::Func),
             _ if self.eat_word("memory") => self.selector("a memory").map(Exported::Memory),
             _ if self.eat_word("table") => self.selector("a table").map(Exported::Table),
-            _ => Err(self.expected("`func f`, `@g`, `memory m` or `table t`")),
+            _ if self.eat_word("tag") => self.symbol("a tag").map(Exported::Tag),
+            _ => Err(self.expected("`func f`, `@g`, `memory m`, `table t` or `tag T`")),
         }
     }
 
@@ -162,7 +163,10 @@ impl Parser<'_> {
         if matches!(self.tree.calls[index].callee, Callee::Direct(_) | Callee::Bare(_)) {
             return Ok(());
         }
-        self.tree.calls[index].results = self.results()?;
+        self.tree.calls[index].results = self.results(true)?;
+        if let Callee::Ref | Callee::Table(_) = self.tree.calls[index].callee {
+            self.tree.calls[index].declared = self.declared_as()?;
+        }
         if let Callee::Intrinsic { name, immediates, .. } = self.tree.calls[index].callee
             && self.eat(Token::OpenBracket)
         {

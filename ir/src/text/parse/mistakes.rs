@@ -8,6 +8,8 @@ use crate::text::problem::Problem;
 const STATEMENT_WORDS: [&str; 11] =
     ["goto", "if", "ifFalse", "switch", "return", "print", "call", "param", "trap", "free", "func"];
 
+const NO_RECORDS: &str = "a field needs a record type: `type Point = record { x: int }`";
+
 impl Parser<'_> {
     /// Refuses `x: i64 = 1`, which would otherwise be a label and an assignment to `i64`.
     pub(super) fn check_foreign_type(&self) -> Parsed {
@@ -45,7 +47,9 @@ impl Parser<'_> {
             "function" | "fn" | "def" | "proc" | "procedure" => "a function starts with `func name() {`",
             "let" | "var" => "registers need no declaration: write `x = …`",
             "label" => "write a label as `name:`",
-            "global" | "data" => "declarations go outside functions",
+            "global" | "data" | "type" | "tag" if !self.ends_statement(1) => {
+                "declarations go outside functions"
+            }
             _ if self.is_type(0) => "a type goes after the name: `x: int = …`",
             _ if self.is_name(0) && infix(self.nth(1)).is_some() => {
                 self.bump();
@@ -56,7 +60,7 @@ impl Parser<'_> {
                     .hint(format!("a label ends in a colon: `{word}:`"))
                     .suggesting(word, STATEMENT_WORDS);
             }
-            _ if self.is_name(0) && self.nth(1) == Token::Dot => "a record's fields are cells: write `p[0]`",
+            _ if self.is_name(0) && self.nth(1) == Token::Dot => NO_RECORDS,
             _ if self.is_name(0)
                 && self.ahead(1).start == self.ahead(0).end
                 && self.text(1).starts_with(['\'', '’']) =>
@@ -106,11 +110,9 @@ impl Parser<'_> {
             Token::Equals | Token::Becomes => {
                 problem.hint("write `==` to compare, or one assignment a statement")
             }
-            Token::Dot => {
-                problem.hint("a record's fields are cells: write `p[0]`; put a name with a dot in backquotes")
-            }
+            Token::Dot => problem.hint(format!("{NO_RECORDS}; put a name with a dot in backquotes")),
             Token::Word(Word::Goto) => problem.hint("a branch is `if a < b goto L`"),
-            Token::Unknown if self.text(0) == "?" => problem.hint("write `select(c, a, b)`"),
+            Token::Question => problem.hint("write `select(c, a, b)`"),
             _ if self.assignment_length(1) > 0 => problem.hint("put `;` between statements on one line"),
             _ if self.starts_operand(0) => problem.hint("an operator or a comma may be missing before it"),
             _ => problem,

@@ -7,8 +7,10 @@ mod declaration;
 mod expression;
 mod machine;
 mod mistakes;
+mod objects;
 mod statement;
 mod table;
+mod types;
 
 use rustc_hash::FxHashSet;
 
@@ -37,6 +39,8 @@ struct Parser<'s> {
     floor: usize,
     /// Whether a header or a row of a quadruple table has been seen.
     in_table: bool,
+    /// Whether the `{` of a record is open.
+    in_record: bool,
     header: Option<Box<table::Header>>,
     fit: table::Fit,
     /// Nodes such as `TRUE`, which are literals unless the text assigns them.
@@ -51,11 +55,20 @@ pub(super) fn parse(source: &str) -> (Tree<'_>, Problems) {
         problems.add(Problem::at(None, "the text is larger than 2 GiB"));
         return (Tree { lacks_declarations: true, ..Tree::default() }, problems);
     }
-    let mut parser = Parser::new(source);
-    // About what three-address code needs. Room that goes unused is never touched.
-    _ = parser.tree.nodes.try_reserve(source.len() / 5);
-    _ = parser.tree.statements.try_reserve(source.len() / 16);
-    parser.file();
+    let types = types::declared_types(source);
+    let mut has_objects = !types.is_empty();
+    let mut parser = loop {
+        let mut parser = Parser::new(source);
+        (parser.tree.types, parser.tree.has_objects) = (types.clone(), has_objects);
+        // About what three-address code needs. Room that goes unused is never touched.
+        _ = parser.tree.nodes.try_reserve(source.len() / 5);
+        _ = parser.tree.statements.try_reserve(source.len() / 16);
+        parser.file();
+        // The first sign of objects changes what some earlier words mean, so reading starts again.
+        if std::mem::replace(&mut has_objects, parser.tree.has_objects) == has_objects {
+            break parser;
+        }
+    };
     parser.resolve_literal_names();
     parser.check_divisors();
     (parser.tree, parser.problems)
@@ -84,6 +97,7 @@ impl<'s> Parser<'s> {
             absorbed: 0,
             floor: 0,
             in_table: false,
+            in_record: false,
             header: None,
             fit: table::Fit::NoRow,
             literal_names: Vec::new(),
@@ -94,8 +108,8 @@ impl<'s> Parser<'s> {
     }
 
     fn file(&mut self) {
-        let mut first_loose = None;
-        while self.skip_separators() != Token::End {
+        let (mut first_loose, had_objects) = (None, self.tree.has_objects);
+        while self.skip_separators() != Token::End && self.tree.has_objects == had_objects {
             if self.at_declaration() {
                 (self.header, self.fit) = (None, table::Fit::NoRow);
                 self.floor = self.tree.statements.len();
@@ -109,6 +123,13 @@ impl<'s> Parser<'s> {
                 let count = self.tree.statements.len();
                 self.statement();
                 first_loose = first_loose.or(self.tree.statements.get(count).map(|it| it.span.start));
+            }
+        }
+        let types = self.tree.declarations.iter().filter(|it| matches!(it.kind, Declared::Type(_)));
+        if types.count() < self.tree.types.len() {
+            self.tree.lacks_declarations = true;
+            if self.problems.is_empty() {
+                self.problems.add(Problem::at(None, "types are declared outside functions and tables"));
             }
         }
         let has_bodies = self.tree.declarations.iter().any(|declaration| {
@@ -132,6 +153,9 @@ impl<'s> Parser<'s> {
 
     /// Skips the rest of a declaration that has an error. A body is still read for its own errors.
     fn skip_declaration(&mut self) {
+        while self.in_record && self.peek() != Token::End {
+            self.in_record = self.bump().token != Token::CloseBrace;
+        }
         while !matches!(self.peek(), Token::Newline | Token::End) {
             if self.bump().token == Token::OpenBrace {
                 return self.body().map_or_else(|problem| self.problems.add(problem), drop);

@@ -114,7 +114,8 @@ impl Parser<'_> {
                 return self.assignment().map(Some);
             }
             if self.nth(1) == Token::Colon {
-                return if self.is_type(2) { self.assignment() } else { self.label() }.map(Some);
+                let is_typed = self.is_type(2) || self.ends_statement(3) && self.may_be_type(2);
+                return if is_typed { self.assignment() } else { self.label() }.map(Some);
             }
         }
         if let Some(number) = self.line_number()? {
@@ -132,6 +133,9 @@ impl Parser<'_> {
         match self.peek() {
             _ if self.is_name(0) && next == Token::Comma => self.assignment(),
             _ if self.is_name(0) && next == Token::OpenBracket => self.store(),
+            _ if self.is_name(0) && next == Token::Dot && !self.tree.types.is_empty() => self.store(),
+            _ if self.at_throw() => self.throw(),
+            _ if self.at_caught() => self.caught().map(|()| Action::Assign),
             Token::Word(_) if next == Token::Colon || matches!(next, Token::Equals | Token::Becomes) => {
                 Err(self.reserved("a name"))
             }
@@ -230,19 +234,26 @@ impl Parser<'_> {
         let is_declaration = self.ends_statement(0)
             && targets.iter().all(|(kind, _)| matches!(kind, Kind::Target(_, Some(_))));
         if !is_declaration {
-            self.assigned_value()?;
+            self.assigned_value(true)?;
         }
         targets.iter().for_each(|&(kind, offset)| self.push(kind, offset, 0));
         Ok(if is_declaration { Action::Declare } else { Action::Assign })
     }
 
     #[inline]
-    fn assigned_value(&mut self) -> Parsed {
+    fn assigned_value(&mut self, may_be_caught: bool) -> Parsed {
         match self.assignment_length(0) {
             0 => return Err(self.not_an_assignment()),
             length => self.skip(length),
         }
-        self.expression()
+        if may_be_caught && self.at_caught() {
+            return self.caught();
+        }
+        self.expression()?;
+        if self.peek() == Token::Word(Word::Else) && self.tree.has_objects {
+            self.failure_mark();
+        }
+        Ok(())
     }
 
     fn store(&mut self) -> Parsed<Action> {
@@ -250,11 +261,12 @@ impl Parser<'_> {
         self.expression_in(Mode::Place)?;
         let action = match self.tree.nodes.pop().map(|place| place.kind) {
             Some(Kind::Index) => Action::Store,
+            Some(Kind::Field { name, signed: false }) => Action::SetField(name),
             Some(Kind::Deref) => Action::StoreThrough,
             Some(Kind::Symbol(name)) => Action::SetGlobal(name),
             _ => return Err(Problem::at(start, "only a register, a cell or a global can be assigned")),
         };
-        self.assigned_value().map(|()| action)
+        self.assigned_value(false).map(|()| action)
     }
 
     /// Reads an operation whose results, if it has any, are dropped.
@@ -383,6 +395,11 @@ impl Parser<'_> {
 
     /// Reads a list of labels, and says whether an `else` followed.
     fn labels(&mut self) -> Parsed<bool> {
+        self.label_list()?;
+        self.else_target()
+    }
+
+    pub(super) fn label_list(&mut self) -> Parsed {
         if self.eat(Token::OpenBracket) {
             self.list(Token::CloseBracket, Parser::jump_target)?;
         } else {
@@ -392,6 +409,6 @@ impl Parser<'_> {
                 self.jump_target()?;
             }
         }
-        self.else_target()
+        Ok(())
     }
 }

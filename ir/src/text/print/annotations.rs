@@ -8,8 +8,9 @@ use cranelift_entity::EntitySet;
 
 use super::Printer;
 use super::literal::shows_its_type;
+use super::subtypes::needing_annotation;
 use crate::text::classes::Classes;
-use crate::text::words::{linear_form, preferred};
+use crate::text::words::{family_top, linear_form, preferred};
 use crate::{Callee, Op, Operand, Operator, Quad, QuadId, Reg, ResultType, Type, TypeSet};
 
 #[derive(Default)]
@@ -29,8 +30,12 @@ impl Annotations {
         if func.regs().all(|reg| func.type_of(reg) == Type::INT) {
             return annotations;
         }
-        let mut model =
-            Model { printer, settled: Classes::with_capacity(func.reg_bound()), cells: Vec::new() };
+        let mut model = Model {
+            printer,
+            settled: Classes::with_capacity(func.reg_bound()),
+            cells: Vec::new(),
+            inexact: needing_annotation(printer),
+        };
         model.settled.add_many(func.reg_bound(), false);
         if !printer.decls.is_fragment {
             func.params().iter().for_each(|&param| model.settle(param));
@@ -42,14 +47,14 @@ impl Annotations {
         for quad in func.all_quads() {
             for &def in quad.defs {
                 let is_typed = |&pin: &bool| pin && func.type_of(def) != Type::INT;
-                if pinned(quad).as_ref().map_or_else(|| !model.is_settled(def.into()), is_typed) {
-                    model.settle(def);
+                if pinned(quad).as_ref().map_or_else(|| !model.is_inferred(def), is_typed) {
+                    model.annotate(def);
                     annotations.targets.insert(def);
                     annotations.quads.insert(quad.id);
                 }
             }
         }
-        if func.regs().any(|reg| !model.is_settled(reg.into())) {
+        if func.regs().any(|reg| !model.is_inferred(reg)) {
             let quads = func.all_quads().filter(|quad| quad.op != Op::End);
             let regs = quads.flat_map(|quad| quad.uses().chain(quad.defs.iter().copied()));
             let regs = regs.chain(listed.iter().copied());
@@ -80,6 +85,8 @@ struct Model<'a> {
     settled: Classes<bool>,
     /// Each typed reference that is accessed, with the value that is loaded or stored.
     cells: Vec<(Operand, Operand)>,
+    /// The managed references of which inference would find at most the family.
+    inexact: EntitySet<Reg>,
 }
 
 impl Model<'_> {
@@ -97,10 +104,19 @@ impl Model<'_> {
         }
     }
 
+    fn is_inferred(&mut self, reg: Reg) -> bool {
+        self.is_settled(reg.into()) && !self.inexact.contains(reg)
+    }
+
+    fn annotate(&mut self, reg: Reg) {
+        self.settle(reg);
+        self.inexact.remove(reg);
+    }
+
     fn needs_annotation(&mut self, reg: Reg) -> bool {
-        let is_needed = !self.is_settled(reg.into());
+        let is_needed = !self.is_inferred(reg);
         if is_needed {
-            self.settle(reg);
+            self.annotate(reg);
         }
         is_needed
     }
@@ -158,6 +174,8 @@ impl Model<'_> {
             (Op::Call(Callee::Ref(_)) | Op::TailCall(Callee::Ref(_)), _, &[.., target]) => {
                 self.settle(target)
             }
+            (Op::New(_) | Op::Test(_) | Op::Caught(_), ..) => self.settle_all(quad),
+            (op, ..) if op.on_failure().is_some() => self.settle_all(quad),
             (Op::Intrinsic(_), ..) => quad.defs.iter().for_each(|&def| self.settle(def)),
             _ => {}
         }
@@ -190,6 +208,7 @@ impl Model<'_> {
     fn access(&mut self, object: Operand, value: Option<Operand>) {
         match self.printer.func.type_of(object).pointee() {
             Some(Type::INT) => self.settle(object),
+            Some(cell) if family_top(cell) != cell => {}
             Some(_) => self.cells.extend(value.map(|value| (object, value))),
             None => {}
         }

@@ -6,7 +6,7 @@ use super::annotations::Annotations;
 use super::interface::Interface;
 use super::literal::write_name;
 use super::{INDENT, Printer};
-use crate::{Block, Op, Quad};
+use crate::{Block, Effects, Op, Quad};
 
 pub(super) fn write(out: &mut String, printer: Printer<'_>, interface: &Interface) {
     let func = printer.func;
@@ -18,6 +18,7 @@ pub(super) fn write(out: &mut String, printer: Printer<'_>, interface: &Interfac
         out.push('\n');
     }
     let labelled = labelled_blocks(printer);
+    let may_throw = |id| func.effects(func.quad(id), printer.decls).contains(Effects::MAY_THROW);
     let mut end_label = None;
     for block in func.blocks() {
         if labelled.contains(block) {
@@ -25,7 +26,7 @@ pub(super) fn write(out: &mut String, printer: Printer<'_>, interface: &Interfac
             out.push_str(":\n");
         }
         for quad in func.quads(block).filter(|&quad| is_shown(printer, block, quad)) {
-            if matches!(quad.op, Op::Catch(_)) && func.previous_quad(quad.id).is_some() {
+            if matches!(quad.op, Op::Catch(_)) && func.previous_quad(quad.id).is_some_and(may_throw) {
                 out.pop();
                 out.push(' ');
             } else {
@@ -52,7 +53,8 @@ pub(super) fn write(out: &mut String, printer: Printer<'_>, interface: &Interfac
 }
 
 fn is_assignment(quad: Quad<'_>) -> bool {
-    !quad.defs.is_empty() || matches!(quad.op, Op::Store | Op::SetGlobal(_))
+    !quad.defs.is_empty()
+        || matches!(quad.op, Op::Store | Op::SetGlobal(_) | Op::SetField(_) | Op::SetElement(_))
 }
 
 /// Whether the text shows `quad`, rather than letting control fall through or off the end.

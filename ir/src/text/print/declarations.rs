@@ -2,18 +2,32 @@
 
 use cranelift_entity::EntityRef;
 
+use super::constants::write_init;
 use super::literal::{write_bytes, write_constant, write_name, write_quoted, write_string};
+use super::types::{
+    write_signature, write_tag_declaration, write_type, write_type_declaration, write_type_name,
+};
 use super::{put, write_list};
-use crate::text::words::builtin_name;
+use crate::text::words::{builtin_name, shows_objects};
 use crate::{
-    Data, Declarations, FuncId, Global, GlobalSource, Import, Init, Item, Limits, MemoryId, Origin,
+    Data, Declarations, Failure, FuncId, Global, GlobalSource, Import, Item, Limits, MemoryId, Origin,
     Placement, TableId, Type,
 };
 
-/// Writes what comes before the functions: marks, memories, tables, globals and data.
+/// Writes what comes before the functions: marks, types, tags, memories, tables, globals and data.
 pub(super) fn write_state(out: &mut String, decls: &Declarations) {
     out.push_str(if decls.must_free { "module must_free\n" } else { "" });
     out.push_str(if decls.is_sealed { "module sealed\n" } else { "" });
+    out.push_str(if decls.is_throwing { "module throwing\n" } else { "" });
+    decls.types.keys().for_each(|id| write_type_declaration(out, decls, id));
+    for (word, failure) in Failure::WORDS {
+        if let Some(&id) = decls.failures.get(&failure) {
+            put!(out, "on {word} throw ");
+            write_type_name(out, decls, id);
+            out.push('\n');
+        }
+    }
+    decls.tags.keys().for_each(|id| write_tag_declaration(out, decls, id));
     for memory in decls.memories.values() {
         out.push_str("memory ");
         write_name(out, &memory.name);
@@ -23,12 +37,17 @@ pub(super) fn write_state(out: &mut String, decls: &Declarations) {
     for table in decls.tables.values() {
         out.push_str("table ");
         write_name(out, &table.name);
-        put!(out, ": {}", table.element);
+        out.push_str(": ");
+        write_type(out, decls, table.element);
         write_shape(out, table.limits, table.address, false);
+        if let Some(initial) = &table.initial {
+            out.push_str(" = ");
+            write_init(out, decls, initial, true);
+        }
         write_import(out, table.import.as_ref());
     }
     decls.globals.values().for_each(|global| write_global(out, decls, global));
-    decls.data.values().for_each(|data| write_data(out, data));
+    decls.data.values().for_each(|data| write_data(out, decls, data));
 }
 
 /// Writes what comes after the functions: exports, the start function, segments and sections.
@@ -48,7 +67,9 @@ pub(super) fn write_contents(out: &mut String, decls: &Declarations) {
     }
     for segment in &decls.segments.elements {
         write_segment(out, decls, "elements", segment.name.as_deref(), &segment.placement, write_table);
-        put!(out, ": {} = [", segment.element);
+        out.push_str(": ");
+        write_type(out, decls, segment.element);
+        out.push_str(" = [");
         write_list(out, &segment.items, |out, item| write_init(out, decls, item, true));
         out.push_str("]\n");
     }
@@ -66,11 +87,16 @@ pub(super) fn write_contents(out: &mut String, decls: &Declarations) {
     }
 }
 
-/// Whether a function with no body needs a declaration. A builtin does not, nor what a fragment calls.
+/// Whether a function with no body needs a declaration. A builtin does not, nor what a fragment calls,
+/// unless subtypes hide its signature.
 pub(super) fn is_written(decls: &Declarations, id: FuncId) -> bool {
     match decls.functions[id].origin {
         Origin::Builtin(_) => false,
-        Origin::External(None) => !decls.is_fragment,
+        Origin::External(None) if decls.is_fragment => {
+            let signature = decls.signature(id);
+            let mut types = signature.params.iter().chain(&signature.results);
+            signature.declared.is_some() || types.any(|&ty| shows_objects(ty))
+        }
         _ => true,
     }
 }
@@ -79,20 +105,12 @@ pub(super) fn write_extern(out: &mut String, decls: &Declarations, id: FuncId) {
     let decl = &decls.functions[id];
     out.push_str(if decl.exported { "export extern func " } else { "extern func " });
     write_name(out, &decl.name);
-    out.push('(');
-    write_list(out, &decls.signature(id).params, |out, ty| put!(out, "{ty}"));
-    out.push(')');
-    write_results(out, &decls.signature(id).results);
+    write_signature(out, decls, decls.signature(id));
     match &decl.origin {
         Origin::Untranslated(bytes) => write_payload(out, " = untranslated ", bytes),
         Origin::External(import) => write_import(out, import.as_ref()),
         Origin::Defined | Origin::Builtin(_) => out.push('\n'),
     }
-}
-
-pub(in crate::text) fn write_results(out: &mut String, results: &[Type]) {
-    out.push_str(if results.is_empty() { "" } else { " -> " });
-    write_list(out, results, |out, ty| put!(out, "{ty}"));
 }
 
 pub(super) fn write_function_name(out: &mut String, decls: &Declarations, id: FuncId) {
@@ -118,20 +136,20 @@ fn write_name_or_index<'a>(out: &mut String, names: impl Iterator<Item = &'a str
     }
 }
 
-fn write_item(out: &mut String, decls: &Declarations, item: Item) {
+pub(super) fn write_item(out: &mut String, decls: &Declarations, item: Item) {
     out.push_str(match item {
         Item::Func(_) => "func ",
         Item::Global(_) => "@",
         Item::Memory(_) => "memory ",
         Item::Table(_) => "table ",
-        Item::Tag(_) => todo!(),
+        Item::Tag(_) => "tag ",
     });
     match item {
         Item::Func(id) => write_function_name(out, decls, id),
         Item::Global(id) => write_name(out, &decls.globals[id].name),
         Item::Memory(id) => write_memory(out, decls, id),
         Item::Table(id) => write_table(out, decls, id),
-        Item::Tag(_) => todo!(),
+        Item::Tag(id) => write_name(out, &decls.tags[id].name),
     }
 }
 
@@ -145,7 +163,7 @@ fn write_shape(out: &mut String, limits: Limits, address: Type, shared: bool) {
 }
 
 /// Ends the line, after the import's names if there is one.
-fn write_import(out: &mut String, import: Option<&Import>) {
+pub(super) fn write_import(out: &mut String, import: Option<&Import>) {
     if let Some(import) = import {
         out.push_str(" from ");
         write_string(out, &import.module);
@@ -164,7 +182,8 @@ fn write_payload(out: &mut String, prefix: &str, bytes: &[u8]) {
 fn write_global(out: &mut String, decls: &Declarations, global: &Global) {
     out.push_str("global ");
     write_name(out, &global.name);
-    put!(out, ": {}{}", if global.mutable { "" } else { "const " }, global.ty);
+    out.push_str(if global.mutable { ": " } else { ": const " });
+    write_type(out, decls, global.ty);
     match &global.source {
         GlobalSource::Imported(import) => write_import(out, Some(import)),
         GlobalSource::Defined(init) => {
@@ -175,31 +194,20 @@ fn write_global(out: &mut String, decls: &Declarations, global: &Global) {
     }
 }
 
-fn write_data(out: &mut String, data: &Data) {
+fn write_data(out: &mut String, decls: &Declarations, data: &Data) {
     out.push_str("data ");
     write_name(out, &data.name);
     if data.ty.pointee() == Some(Type::CHAR) && data.cells.iter().all(|cell| cell.as_char().is_some()) {
         out.push_str(" = ");
         write_quoted(out, '"', data.cells.iter().filter_map(|cell| cell.as_char()));
     } else {
-        put!(out, ": {} = [", data.ty);
+        out.push_str(": ");
+        write_type(out, decls, data.ty);
+        out.push_str(" = [");
         write_list(out, &data.cells, |out, &cell| write_constant(out, cell, data.ty != Type::REF));
         out.push(']');
     }
     out.push('\n');
-}
-
-fn write_init(out: &mut String, decls: &Declarations, init: &Init, has_context: bool) {
-    match init {
-        &Init::Const(value) => write_constant(out, value, has_context),
-        &Init::Global(id) => write_item(out, decls, Item::Global(id)),
-        &Init::Func(id) => write_item(out, decls, Item::Func(id)),
-        Init::Untranslated(bytes) => {
-            out.push_str("untranslated ");
-            write_bytes(out, bytes);
-        }
-        &Init::Expression(_) => todo!(),
-    }
 }
 
 fn write_segment<Target: Copy>(

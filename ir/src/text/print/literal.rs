@@ -1,7 +1,7 @@
 //! Spells names, numbers, characters and strings.
 
 use super::put;
-use crate::text::words::is_plain_name;
+use crate::text::words::{for_any_subtype, is_plain_name, shows_objects};
 use crate::{Const, Type};
 
 // The NaNs that are spelled `nan`.
@@ -69,7 +69,7 @@ pub fn write_constant(out: &mut String, value: Const, has_context: bool) {
     } else {
         out.push('(');
         write_bare(out, value);
-        put!(out, ": {ty})");
+        put!(out, ": {})", if shows_objects(ty) { for_any_subtype(value).ty() } else { ty });
     }
 }
 

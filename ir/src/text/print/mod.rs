@@ -2,12 +2,15 @@
 
 mod annotations;
 mod body;
+mod constants;
 mod declarations;
 mod interface;
 pub(super) mod literal;
+mod objects;
 mod quad;
+mod subtypes;
+pub(super) mod types;
 
-pub(super) use declarations::write_results;
 pub(super) use interface::write_live;
 pub use quad::Printer;
 pub(super) use quad::{write_effects, write_placement};
@@ -57,6 +60,7 @@ pub fn pin_function(decls: &Declarations, func: &mut Function) {
 
 fn print_with(module: &Module, interface: impl Fn(Printer<'_>) -> Interface + Sync) -> String {
     let mut out = String::with_capacity(module.quad_count() * BYTES_PER_QUAD);
+    out.push_str(if types::needs_objects_mark(module) { "module objects\n" } else { "" });
     declarations::write_state(&mut out, &module.decls);
     let is_written = |&id: &FuncId| module.body(id).is_some() || declarations::is_written(&module.decls, id);
     let ids: Vec<FuncId> = module.decls.functions.keys().filter(is_written).collect();
@@ -106,7 +110,7 @@ fn write_function(
     out.push('(');
     write_list(out, func.params(), |out, &param| printer.write_typed(out, param));
     out.push(')');
-    declarations::write_results(out, &decls.signature(id).results);
+    types::write_results(out, decls, decls.signature(id));
     out.push_str(" {\n");
     body::write(out, printer, &Interface::default());
     out.push_str("}\n");

@@ -1,12 +1,13 @@
 //! Spells one quad.
 
-use super::declarations::{write_function_name, write_memory, write_results, write_table};
+use super::declarations::{is_written, write_function_name, write_memory, write_table};
 use super::literal::{write_constant, write_name, write_string};
+use super::types::{write_call_results, write_declared, write_type};
 use super::{put, write_list};
 use crate::text::words::linear_form;
 use crate::{
     Access, Block, Callee, Const, Declarations, Effects, Function, Intrinsic, Names, Op, Operand, Operator,
-    Origin, Quad, QuadId, Reg, Spelling, Type, Width,
+    Quad, QuadId, Reg, Spelling, Type, Width,
 };
 
 /// Spells the parts of one function, for tables, graphs and remarks.
@@ -16,6 +17,8 @@ pub struct Printer<'a> {
     pub(super) func: &'a Function,
     pub(super) names: &'a Names,
     stand_ins: &'a [Option<String>],
+    /// Whether to leave out what only a reader of the whole text needs.
+    pub(super) is_brief: bool,
 }
 
 fn written(write: impl FnOnce(&mut String)) -> String {
@@ -27,7 +30,7 @@ fn written(write: impl FnOnce(&mut String)) -> String {
 impl<'a> Printer<'a> {
     /// A printer for `func`, whose registers and blocks are called what `names` says.
     pub fn new(decls: &'a Declarations, func: &'a Function, names: &'a Names) -> Printer<'a> {
-        Printer { decls, func, names, stand_ins: &[] }
+        Printer { decls, func, names, stand_ins: &[], is_brief: false }
     }
 
     /// A printer that writes `stand_ins[i]`, where there is one, in place of a quad's operand `i`.
@@ -40,9 +43,10 @@ impl<'a> Printer<'a> {
         written(|out| self.write_quad(out, self.func.quad(id), |_| false))
     }
 
-    /// The right-hand side of an assignment, or the whole of any other statement.
+    /// The right-hand side of an assignment, or the whole of any other statement. An access is just `p.x`, whatever
+    /// the type of `p` and however it fails.
     pub fn expression(self, id: QuadId) -> String {
-        written(|out| self.write_operation(out, self.func.quad(id)))
+        written(|out| Printer { is_brief: true, ..self }.write_operation(out, self.func.quad(id)))
     }
 
     /// A register or a literal.
@@ -76,11 +80,13 @@ impl<'a> Printer<'a> {
             out.push_str(" = ");
         }
         self.write_operation(out, quad);
+        self.write_failure(out, quad);
     }
 
     pub(super) fn write_typed(self, out: &mut String, reg: Reg) {
         write_name(out, self.names.reg(reg));
-        put!(out, ": {}", self.func.type_of(reg));
+        out.push_str(": ");
+        write_type(out, self.decls, self.func.type_of(reg));
     }
 
     pub(super) fn write_block(self, out: &mut String, block: Block) {
@@ -100,11 +106,9 @@ impl<'a> Printer<'a> {
 
     /// Whether a call's types are fixed by a declaration in the text.
     pub(super) fn is_declared(self, callee: Callee) -> bool {
-        let Callee::Direct(id) = callee else { return false };
-        match self.decls.functions[id].origin {
-            Origin::Builtin(_) => false,
-            Origin::External(None) => !self.decls.is_fragment,
-            _ => true,
+        match callee {
+            Callee::Direct(id) => is_written(self.decls, id),
+            _ => self.decls.callee_signature(callee).declared.is_some(),
         }
     }
 
@@ -119,14 +123,20 @@ impl<'a> Printer<'a> {
             Op::Compute(_) | Op::Branch { .. } => is_reg(index ^ 1),
             Op::Store => index == 2 && self.func.type_of(quad.operands[0]) != Type::REF,
             Op::LinearLoad(_) | Op::LinearStore(_) | Op::SetGlobal(_) => index == 0,
-            Op::Call(callee) | Op::TailCall(callee) => self.is_declared(callee),
+            Op::Call(callee) | Op::TailCall(callee) => {
+                self.is_declared(callee) && index < self.decls.callee_signature(callee).params.len()
+            }
+            Op::New(_) | Op::NewArray(..) | Op::Test(_) | Op::Cast(..) => true,
+            Op::SetField(_) | Op::SetElement(_) => index > 0 || self.is_brief,
+            Op::GetField(_) | Op::GetElement(_) => true,
+            Op::Throw(tag, _) => tag.is_some(),
             Op::Return => !self.decls.is_fragment,
             _ => false,
         }
     }
 
     #[inline]
-    fn write_nth(self, out: &mut String, quad: Quad<'_>, index: usize) {
+    pub(super) fn write_nth(self, out: &mut String, quad: Quad<'_>, index: usize) {
         if let Some(Some(text)) = self.stand_ins.get(index) {
             return out.push_str(text);
         }
@@ -142,7 +152,26 @@ impl<'a> Printer<'a> {
         write_list(out, 0..count, |out, index| self.write_nth(out, quad, index));
     }
 
-    fn write_applied(self, out: &mut String, name: &str, quad: Quad<'_>, count: usize) {
+    pub(super) fn write_index(self, out: &mut String, quad: Quad<'_>, index: usize) {
+        out.push('[');
+        self.write_nth(out, quad, index);
+        out.push(']');
+    }
+
+    /// Writes the arguments of a call whose signature the reader takes from them.
+    fn write_arguments(self, out: &mut String, quad: Quad<'_>, params: &[Type]) {
+        out.push('(');
+        write_list(out, quad.operands.iter().zip(params).enumerate(), |out, (index, (&operand, &ty))| {
+            let is_shown = ty == self.func.type_of(operand) && !operand.is_literal();
+            match is_shown || self.is_brief || ty.as_managed().is_none() {
+                true => self.write_nth(out, quad, index),
+                false => self.write_ascribed(out, quad, index, ty),
+            }
+        });
+        out.push(')');
+    }
+
+    pub(super) fn write_applied(self, out: &mut String, name: &str, quad: Quad<'_>, count: usize) {
         out.push_str(name);
         out.push('(');
         self.write_operands(out, quad, count);
@@ -162,9 +191,7 @@ impl<'a> Printer<'a> {
             Op::Free => self.write_applied(out, "free", quad, count),
             Op::Load | Op::Store => {
                 self.write_nth(out, quad, 0);
-                out.push('[');
-                self.write_nth(out, quad, 1);
-                out.push(']');
+                self.write_index(out, quad, 1);
                 if quad.op == Op::Store {
                     out.push_str(" = ");
                     self.write_nth(out, quad, 2);
@@ -215,7 +242,7 @@ impl<'a> Printer<'a> {
             }
             Op::Trap => out.push_str("trap"),
             Op::End => out.push_str("end"),
-            _ => todo!(),
+            _ => self.write_object_operation(out, quad),
         }
     }
 
@@ -279,6 +306,8 @@ impl<'a> Printer<'a> {
     fn write_call(self, out: &mut String, quad: Quad<'_>, callee: Callee) {
         out.push_str(if quad.op.is_terminator() { "tail call " } else { "call " });
         let last = quad.operands.len().saturating_sub(1);
+        let signature = self.decls.callee_signature(callee);
+        let of_target = quad.operands.last().and_then(|it| self.func.type_of(it.reg()?).declared());
         match callee {
             Callee::Direct(id) => {
                 write_function_name(out, self.decls, id);
@@ -286,34 +315,47 @@ impl<'a> Printer<'a> {
             }
             Callee::Ref(_) => {
                 out.push('*');
-                self.write_nth(out, quad, last);
+                match of_target.is_some() && signature.declared.is_none() {
+                    true => self.write_ascribed(out, quad, last, Type::FUNCREF),
+                    false => self.write_nth(out, quad, last),
+                }
             }
             Callee::Table(table, _) => {
                 write_table(out, self.decls, table);
-                out.push('[');
-                self.write_nth(out, quad, last);
-                out.push(']');
+                self.write_index(out, quad, last);
             }
         }
-        self.write_applied(out, "", quad, last);
-        if quad.defs.is_empty() {
-            write_results(out, &self.decls.callee_signature(callee).results);
+        if signature.declared.is_some() {
+            self.write_applied(out, "", quad, last);
+            return write_declared(out, self.decls, signature.declared.filter(|&id| Some(id) != of_target));
+        }
+        self.write_arguments(out, quad, &signature.params);
+        if quad.defs.iter().map(|&def| self.func.type_of(def)).ne(signature.results.iter().copied()) {
+            write_call_results(out, self.decls, &signature.results);
         }
     }
 
     fn write_intrinsic(self, out: &mut String, quad: Quad<'_>, intrinsic: &Intrinsic) {
-        out.push_str("intrinsic ");
-        write_name(out, &intrinsic.name);
-        if !intrinsic.immediates.is_empty() {
-            out.push(' ');
-            write_string(out, &intrinsic.immediates);
-        }
-        self.write_applied(out, "", quad, quad.operands.len());
-        write_results(out, &intrinsic.signature.results);
-        // With no list, an intrinsic may do anything.
-        if !intrinsic.effects.is_all() {
-            write_effects(out, intrinsic.effects);
-        }
+        write_intrinsic_head(out, intrinsic);
+        self.write_arguments(out, quad, &intrinsic.signature.params);
+        write_intrinsic_tail(out, self.decls, intrinsic);
+    }
+}
+
+pub(super) fn write_intrinsic_head(out: &mut String, intrinsic: &Intrinsic) {
+    out.push_str("intrinsic ");
+    write_name(out, &intrinsic.name);
+    if !intrinsic.immediates.is_empty() {
+        out.push(' ');
+        write_string(out, &intrinsic.immediates);
+    }
+}
+
+pub(super) fn write_intrinsic_tail(out: &mut String, decls: &Declarations, intrinsic: &Intrinsic) {
+    write_call_results(out, decls, &intrinsic.signature.results);
+    // With no list, an intrinsic may do anything.
+    if !intrinsic.effects.is_all() {
+        write_effects(out, intrinsic.effects);
     }
 }
 
