@@ -14,6 +14,7 @@ impl Registry {
             .function_pass(scalar::Algebra)
             .function_pass(scalar::Gvn)
             .function_pass(scalar::Ranges)
+            .function_pass(scalar::Checks)
             .function_pass(scalar::Values::default())
             .function_pass(scalar::Pre::default())
             .function_pass(scalar::Sink)

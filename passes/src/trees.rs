@@ -23,7 +23,7 @@ impl Trees {
             let Some(reg) = quad.def().filter(|&reg| func.is_subexpression(reg)) else { continue };
             let earlier = trees.0.remove(&reg);
             trees.add(printer, quad);
-            if matches!(quad.op, Op::Call(_) | Op::Alloc)
+            if matches!(quad.op, Op::Call(_) | Op::Alloc | Op::New(_) | Op::NewArray(..))
                 || earlier.is_some_and(|it| trees.0.get(&reg) != Some(&it))
             {
                 disputed.insert(reg);
@@ -53,7 +53,11 @@ impl Trees {
 
 /// How tightly a quad's operation binds, by C's precedence.
 fn binding(quad: Quad<'_>) -> u8 {
-    let (Op::Compute(operator) | Op::Branch { test: operator, .. }) = quad.op else { return ATOM };
+    let operator = match quad.op {
+        Op::Compute(operator) | Op::Branch { test: operator, .. } => operator,
+        Op::Test(_) | Op::Cast(..) => return 0,
+        _ => return ATOM,
+    };
     match operator.info().spelling {
         Spelling::Infix("|") => 1,
         Spelling::Infix("^") => 2,
@@ -72,6 +76,8 @@ fn binding(quad: Quad<'_>) -> u8 {
 fn needed(quad: Quad<'_>, index: usize) -> u8 {
     match (quad.op, binding(quad)) {
         (Op::Load | Op::Store, _) if index == 0 => ATOM,
+        (op, _) if op.member().is_some() && index == 0 => ATOM,
+        (Op::Test(_) | Op::Cast(..), _) => ATOM,
         (_, ATOM) => 0,
         (_, PREFIX) => ATOM,
         // Infix operators group to the left.

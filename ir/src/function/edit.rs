@@ -1,7 +1,7 @@
 //! Edits to registers and quads. One that changes nothing is not recorded.
 
 use super::{Function, PackedQuad};
-use crate::{Block, Const, Op, Operand, QuadId, Reg, Type};
+use crate::{Block, Const, OnFailure, Op, Operand, QuadId, Reg, Type};
 
 /// Where to put a quad.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +116,15 @@ impl Function {
         }
     }
 
+    /// Changes what a quad on objects does if it fails. Other quads stay as they are.
+    pub fn set_on_failure(&mut self, id: QuadId, on_failure: OnFailure) {
+        let mut op = self.op(id);
+        if let Some(old) = op.on_failure_mut() {
+            *old = on_failure;
+        }
+        self.set_op(id, op);
+    }
+
     /// Lets `rewrite` change the declarations that each quad names. Going by the table reads memory in order.
     pub(crate) fn rewrite_ops(&mut self, mut rewrite: impl FnMut(&mut Op)) {
         for quad in self.quads.values_mut().filter(|quad| quad.home().is_some()) {
@@ -165,9 +174,25 @@ impl Function {
         }
     }
 
-    /// Takes a quad out of its block.
+    /// Takes a quad out of its block. A `catch` that would then guard an earlier quad that may throw becomes a jump.
     #[inline]
     pub fn remove(&mut self, id: QuadId) {
+        if self.is_guarded(id) && self.previous_quad(id).is_some_and(|it| self.op(it).can_throw()) {
+            self.unguard(id);
+        }
+        self.detach(id);
+    }
+
+    /// Makes the `catch` after a quad that cannot throw, if there is one, a jump.
+    pub fn unguard(&mut self, id: QuadId) {
+        if self.is_guarded(id) {
+            let block = self.block_of(id);
+            self.replace_with_jump(block, self.successors(block)[0]);
+        }
+    }
+
+    #[inline]
+    pub(super) fn detach(&mut self, id: QuadId) {
         let block = self.quads[id].home().expect("the quad was already removed");
         self.quads[id].set_home(None);
         self.quad_links.unlink(&mut self.blocks[block], id);

@@ -112,7 +112,7 @@ impl Function {
     fn move_rest(&mut self, mut next: Option<QuadId>, to: Block) {
         while let Some(id) = next {
             next = self.next_quad(id);
-            self.remove(id);
+            self.detach(id);
             self.attach(id, to, None);
         }
     }

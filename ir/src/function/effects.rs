@@ -17,7 +17,8 @@ impl Function {
             Op::GetGlobal(_) => Effects::empty(),
             Op::Intrinsic(intrinsic) => decls.intrinsics[intrinsic].effects,
             Op::Call(Callee::Direct(callee)) => decls.functions[callee].origin.effects(),
-            Op::NewArray(..) | Op::Length(_) | Op::Cast(..) => self.failure(quad, decls),
+            Op::NewArray(..) => Effects::ALLOCATES | self.failure(quad, decls),
+            Op::Length(_) | Op::Cast(..) => self.failure(quad, decls),
             Op::GetField(member) | Op::GetElement(member) => {
                 let reads =
                     if decls.field(member).is_mutable { Effects::READS_OBJECTS } else { Effects::empty() };

@@ -118,6 +118,19 @@ impl Declarations {
         self.ancestors(member.owner).take_while(has_it).last().unwrap_or(member.owner)
     }
 
+    /// The type of `member` in an object of type `object`, which may have narrowed it. A read through null gives no
+    /// value, so that a narrower object never gives a wider result.
+    pub fn read_type(&self, member: Member, object: Type) -> Type {
+        let declared = self.field(member).ty;
+        match (object.as_managed().map(|it| it.heap), declared.as_managed()) {
+            (Some(Heap::Bottom), Some(ty)) => Managed { heap: Heap::Bottom, is_nullable: false, ..ty }.into(),
+            (Some(Heap::Declared(owner)), Some(_)) if self.ancestors(owner).any(|id| id == member.owner) => {
+                self.field(Member { owner, ..member }).ty
+            }
+            _ => declared,
+        }
+    }
+
     /// A type and its supertypes, from the bottom up.
     pub fn ancestors(&self, id: TypeId) -> impl Iterator<Item = TypeId> + '_ {
         std::iter::successors(Some(id), |&id| self.types.get(id)?.supertype)

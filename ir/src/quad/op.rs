@@ -2,7 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 
-use super::{Effects, Member, OnFailure, Operator};
+use super::{Effects, Hazard, Member, OnFailure, Operator};
 use crate::{
     Block, DataId, FuncId, GlobalId, IntrinsicId, JumpTable, MemoryId, SigId, TableId, TagId, Type, TypeId,
 };
@@ -141,6 +141,24 @@ impl Op {
                 Some(on_failure)
             }
             _ => None,
+        }
+    }
+
+    /// The field or the elements that this reads or writes.
+    #[inline]
+    pub fn member(self) -> Option<Member> {
+        match self {
+            Op::GetField(it) | Op::SetField(it) | Op::GetElement(it) | Op::SetElement(it) => Some(it),
+            _ => None,
+        }
+    }
+
+    /// Whether some quads of this kind throw.
+    pub(crate) fn can_throw(self) -> bool {
+        match self {
+            Op::Call(_) | Op::Intrinsic(_) => true,
+            Op::Compute(operator) => operator.info().hazard == Hazard::Throws,
+            _ => self.on_failure() == Some(OnFailure::Throw),
         }
     }
 

@@ -127,9 +127,8 @@ impl Checker<'_> {
             member.index == 0 || matches!(quad.op, Op::GetField(_)),
             "the elements of an array are member 0"
         );
-        let own = quad.operands.first().and_then(|&object| self.func.type_of(object).declared());
-        let owner = own.filter(|&own| self.decls.ancestors(own).any(|id| id == member.owner));
-        Ok(owner.map_or(field.ty, |owner| self.decls.field(Member { owner, ..member }).ty))
+        let object = quad.operands.first().map_or(Type::ANYREF, |&object| self.func.type_of(object));
+        Ok(self.decls.read_type(member, object))
     }
 
     fn write(&self, quad: Quad<'_>, member: Member, field: &Field, index: &[Type]) -> Check {

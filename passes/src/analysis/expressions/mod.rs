@@ -6,4 +6,5 @@ mod table;
 
 pub(crate) use operation_index::OperationIndex;
 pub use sets::ExpressionSets;
+pub(crate) use table::is_repeatable;
 pub use table::{ExprId, Expression, Expressions};

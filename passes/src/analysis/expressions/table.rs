@@ -2,11 +2,16 @@
 //!
 //! Two quads compute the same [`Expression`] if they apply the same operation to the same registers and
 //! literals, in either order where that does not matter. A load is an expression too, and a store computes
-//! the load that would read it back. Calls, intrinsics and `alloc` are never expressions.
+//! the load that would read it back. So are fields, elements, lengths, tests and casts, whatever they do on failure:
+//! one that has succeeded would succeed again. Calls, intrinsics and allocations are never expressions, nor is a
+//! quad that a `catch` guards, since its handlers do not get its value.
 
 use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
-use quad_ir::{Access, Effects, EntityRef, Function, Op, Operand, Quad, QuadId, Reg, Type};
+use quad_ir::{
+    Access, Declarations, Effects, EntityRef, Function, Member, OnFailure, Op, Operand, Quad, QuadId, Reg,
+    Type,
+};
 
 use crate::analysis::{Footprint, Location, OperationIndex, Regions, Term};
 use crate::{Analysis, Context};
@@ -37,21 +42,35 @@ impl std::hash::Hash for Expression {
 impl Expression {
     /// The expression that `quad` computes or, if it is a store, makes known.
     #[inline]
-    pub fn of(func: &Function, quad: Quad<'_>) -> Option<Expression> {
-        let (op, operands, result) = match (quad.op, quad.operands) {
-            (Op::Compute(_) | Op::Load | Op::GetGlobal(_), operands) => {
-                (quad.op, operands, quad.defs[0].into())
+    pub fn of(func: &Function, decls: &Declarations, quad: Quad<'_>) -> Option<Expression> {
+        let result = || func.type_of(quad.defs[0]);
+        let on_failure = OnFailure::Trap;
+        let plain = |member| Member { owner: decls.declarer(member), on_failure, ..member };
+        let whole = |member| Some(decls.field(member)).filter(|it| it.packing.is_none()).map(|it| it.ty);
+        let (op, operands, ty) = match (quad.op, quad.operands) {
+            (Op::Compute(_) | Op::Load | Op::GetGlobal(_) | Op::Test(_), operands) => {
+                (quad.op, operands, result())
             }
             (Op::LinearLoad(access), address) => {
-                (Op::LinearLoad(Access { align: 0, ..access }), address, quad.defs[0].into())
+                (Op::LinearLoad(Access { align: 0, ..access }), address, result())
             }
-            (Op::Store, [address @ .., value]) => (Op::Load, address, *value),
-            (Op::SetGlobal(global), &[value]) => (Op::GetGlobal(global), &[][..], value),
+            (Op::GetField(member), place) => (Op::GetField(plain(member)), place, result()),
+            (Op::GetElement(member), place) => (Op::GetElement(plain(member)), place, result()),
+            (Op::Length(_), array) => (Op::Length(on_failure), array, result()),
+            (Op::Cast(ty, _), object) => (Op::Cast(ty, on_failure), object, result()),
+            (Op::Store, [address @ .., value]) => {
+                (Op::Load, address, func.type_of(address[0]).pointee().unwrap_or(func.type_of(*value)))
+            }
+            (Op::SetGlobal(global), _) => (Op::GetGlobal(global), &[][..], decls.globals[global].ty),
+            (Op::SetField(member), [place @ .., _]) => (Op::GetField(plain(member)), place, whole(member)?),
+            (Op::SetElement(member), [place @ .., _]) => {
+                (Op::GetElement(plain(member)), place, whole(member)?)
+            }
             // What a narrow store leaves is not its operand.
             (Op::LinearStore(access), [address @ .., value])
                 if func.type_of(*value).bits() == Some(access.width.bytes() * 8) =>
             {
-                (Op::LinearLoad(Access { align: 0, ..access }), address, *value)
+                (Op::LinearLoad(Access { align: 0, ..access }), address, func.type_of(*value))
             }
             _ => return None,
         };
@@ -63,7 +82,7 @@ impl Expression {
             },
             _ => (op, std::array::from_fn(|index| operands.get(index).copied().unwrap_or(unused))),
         };
-        Some(Expression { op, ty: func.type_of(result), operands: canonical, arity: operands.len() as u8 })
+        Some(Expression { op, ty, operands: canonical, arity: operands.len() as u8 })
     }
 
     /// What it reads.
@@ -77,6 +96,12 @@ impl Expression {
     pub fn regs(&self) -> impl Iterator<Item = Reg> + '_ {
         self.operands().iter().filter_map(|operand| operand.reg())
     }
+}
+
+/// Whether a quad that has succeeded would, with the same operands and state, only give the same results again.
+#[inline]
+pub(crate) fn is_repeatable(op: Op, effects: Effects) -> bool {
+    effects.is_repeatable() || op.on_failure().is_some() && (effects - Effects::MAY_THROW).is_repeatable()
 }
 
 /// Every expression of a function, in order of first appearance.
@@ -122,8 +147,9 @@ impl Analysis for Expressions {
                 quads[quad.id.index()].footprint = footprints.len() as u32;
                 footprints.push(Footprint::written(func, &regions, quad, effects, location));
             }
-            if (location.is_some() || !touches_state && effects.is_repeatable())
-                && let Some(expression) = Expression::of(func, quad)
+            if (location.is_some() || !touches_state && is_repeatable(quad.op, effects))
+                && let Some(expression) = Expression::of(func, cx.decls(), quad)
+                && !func.is_guarded(quad.id)
             {
                 let anchor = expression.regs().max().map_or(0, Reg::index);
                 let is_it = |id: ExprId| rows[id.index()].expression == expression;

@@ -2,10 +2,12 @@
 //!
 //! A [`Location`] is a run of bytes or cells at a known distance from a [`Base`]. Two locations with the
 //! same base overlap exactly when their runs do. With different bases, they may overlap unless they are in
-//! different memories, or in [regions](super::Regions) that share no object.
+//! different memories, or in [regions](super::Regions) that share no object. Each field of a record is a
+//! space of its own, and so are the elements of each hierarchy of arrays.
 
 use quad_ir::{
-    Declarations, Effects, EntityRef, Function, GlobalSource, MemoryId, Op, Operator, Quad, QuadId,
+    Declarations, Effects, EntityRef, Function, GlobalSource, Member, MemoryId, Op, Operator, Quad, QuadId,
+    TypeId,
 };
 
 use crate::analysis::{Reach, Region, Regions, Ssa, Value};
@@ -21,6 +23,9 @@ pub enum Space {
     Linear(Option<MemoryId>),
     /// The cells of a region's objects.
     Objects(Region),
+    /// One field of every record, or the elements of every array, at or below the type that
+    /// [declares](Declarations::declarer) it.
+    Member(TypeId, u16),
 }
 
 impl Space {
@@ -46,6 +51,7 @@ impl Space {
             Space::Globals | Space::ImportedGlobals => state.contains(Effects::READS_GLOBALS),
             Space::Linear(_) => state.contains(Effects::READS_LINEAR),
             Space::Objects(_) => state.contains(Effects::READS_OBJECTS) && !self.is_private(),
+            Space::Member(..) => state.contains(Effects::READS_OBJECTS),
         }
     }
 }
@@ -107,7 +113,7 @@ impl Term {
         }
     }
 
-    /// An SSA value, seen through copies and added constants. The name is that of another value.
+    /// An SSA value, seen through copies, casts and added constants. The name is that of another value.
     pub fn of_value(func: &Function, ssa: &Ssa, mut value: Value) -> Term {
         /// How many definitions are looked through.
         const DEPTH: usize = 8;
@@ -118,7 +124,7 @@ impl Term {
                 (Op::Copy, &[source]) if let (Some(plus), 0) = (func.integer(source), plus) => {
                     return Term { name: None, plus };
                 }
-                (Op::Copy, _) => Some(0),
+                (Op::Copy | Op::Cast(..), _) => Some(0),
                 (Op::Compute(Operator::Add | Operator::Offset), &[_, step]) => func.integer(step),
                 (Op::Compute(Operator::Sub), &[_, step]) => func.integer(step).and_then(i64::checked_neg),
                 _ => None,
@@ -143,7 +149,7 @@ impl Location {
     pub const WIDEST: i64 = 16;
 
     /// The location that a load or store touches, given a [`Term`] for each operand by its index. Other
-    /// quads have none, nor has an access through `null`, to shared memory or to a constant global.
+    /// quads have none, nor has an access through `null`, to shared memory or to what is constant.
     #[inline]
     pub fn of(
         func: &Function,
@@ -171,6 +177,10 @@ impl Location {
                 let is_sane = index.plus.unsigned_abs() < 1 << 62;
                 is_sane.then(|| Location { wrapped, ..cell(base, pointer.plus + index.plus) })
             }
+            Op::GetField(member) | Op::SetField(member) | Op::GetElement(member) | Op::SetElement(member) => {
+                let is_field = matches!(quad.op, Op::GetField(_) | Op::SetField(_));
+                Location::of_member(decls, member, term(0).name?, (!is_field).then(|| term(1)))
+            }
             Op::LinearLoad(access) | Op::LinearStore(access) => {
                 let memory = &decls.memories[access.memory];
                 let space = Space::Linear(memory.import.is_none().then_some(access.memory));
@@ -191,7 +201,20 @@ impl Location {
         }
     }
 
-    /// The same for a reachable quad, with its addresses named by SSA values.
+    /// A field, or the element at `index`, of the object with this name, unless it is immutable.
+    pub fn of_member(
+        decls: &Declarations,
+        member: Member,
+        object: u32,
+        index: Option<Term>,
+    ) -> Option<Location> {
+        let Term { name: index, plus: offset } = index.unwrap_or(Term { name: None, plus: 0 });
+        let space = Space::Member(decls.declarer(member), member.index);
+        let base = Base { pointer: Some(object), index, variant: 0, space };
+        decls.field(member).is_mutable.then_some(Location { base, offset, size: 1, wrapped: 0 })
+    }
+
+    /// The [location](Location::of) of a reachable quad, with its addresses named by SSA values.
     #[inline]
     pub fn in_ssa(
         func: &Function,

@@ -1,6 +1,6 @@
 //! Integer ranges: bounds on an operator's result from bounds on its operands.
 
-use quad_ir::{Access, Const, Operator, Type};
+use quad_ir::{Const, Operator, Type, Width};
 
 /// The integers from `lo` to `hi`, both included and both signed. A `bool` is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,12 +37,12 @@ impl Range {
         Range { lo: value, hi: value }
     }
 
-    /// What a load of linear memory may give as a `ty`.
+    /// What a load of this width may give as a `ty`.
     #[inline]
-    pub fn loaded(access: Access, ty: Type) -> Range {
-        match access.width.bytes() * 8 {
+    pub fn loaded(width: Width, signed: bool, ty: Type) -> Range {
+        match width.bytes() * 8 {
             bits if Some(bits) == ty.bits() => Range::full(ty),
-            bits if access.signed => Range::signed(bits),
+            bits if signed => Range::signed(bits),
             bits => Range { lo: 0, hi: (1 << bits) - 1 },
         }
     }

@@ -106,7 +106,7 @@ fn range_of(func: &Function, ssa: &Ssa, value: Value, depth: u32) -> Range {
     };
     match (quad.op, quad.operands) {
         (Op::Copy, _) => operand(0),
-        (Op::LinearLoad(access), _) => Range::loaded(access, ty),
+        (Op::LinearLoad(access), _) => Range::loaded(access.width, access.signed, ty),
         (Op::Compute(operator), &[a]) => Range::apply(operator, func.type_of(a), operand(0), Range::full(ty)),
         (Op::Compute(operator), &[a, _]) => Range::apply(operator, func.type_of(a), operand(0), operand(1)),
         _ => Range::full(ty),

@@ -16,7 +16,9 @@ use rustc_hash::FxHashMap;
 
 use super::counting::home;
 use super::shape::Shapes;
-use crate::analysis::{Footprint, Location, Loop, MaybeUnset, PhiPlacement, Regions, SafeQuads, Ssa, Value};
+use crate::analysis::{
+    Footprint, Location, Loop, MaybeUnset, PhiPlacement, Regions, SafeQuads, Ssa, Value, is_repeatable,
+};
 use crate::{Budget, Context, FunctionPass, Options};
 
 /// The `licm` pass.
@@ -175,7 +177,11 @@ impl Planner<'_> {
         let (func, loops) = (self.func, &self.shapes.loops);
         let is_invariant = |id| self.ssa.uses(func, quad.id).all(|value| self.is_invariant(value, id));
         let effects = cx.effects(func, quad);
-        if !is_worth_hoisting(func, cx, quad) || !effects.is_repeatable() || !is_invariant(innermost) {
+        if !is_worth_hoisting(func, cx, quad)
+            || !is_repeatable(quad.op, effects)
+            || func.is_guarded(quad.id)
+            || !is_invariant(innermost)
+        {
             return None;
         }
         let read = Footprint::read(func, self.regions, quad, effects, self.location(cx, quad));
@@ -201,7 +207,7 @@ impl Planner<'_> {
                 .as_ref()
                 .map(|writes| writes.iter().find(|(written, _)| written.may_overlap(&read)));
             let obstacle = match writer {
-                _ if !is_invariant(id) => break,
+                _ if !is_invariant(id) || self.shapes.starts_with_handler(func, id) => break,
                 Some(Some(&(_, writer))) => Some(Some(writer)),
                 None if !read.is_empty() => break,
                 _ => (!risk.is_empty() && !runs_first).then_some(None),

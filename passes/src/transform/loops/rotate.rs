@@ -51,7 +51,8 @@ impl FunctionPass for Rotate {
                     || shapes.loops.of(latch) != Some(id)
                     || !is_exit_test(latch)
             };
-            if !is_exit_test(header) || !latches.iter().all(is_plain) {
+            if !is_exit_test(header) || shapes.starts_with_handler(func, id) || !latches.iter().all(is_plain)
+            {
                 continue;
             }
             let test: Vec<_> = func.quads(header).take(self.budget + 1).map(|quad| quad.id).collect();

@@ -27,7 +27,7 @@ impl Shapes {
         (!loops.is_empty()).then(|| Shapes { cfg, dominators: cx.analysis(func), loops, exit_budget })
     }
 
-    /// The loops that hold no other cycle and no `catch`: each of their blocks runs at most once an iteration.
+    /// The loops that hold no other cycle and no edge to a handler: each of their blocks runs at most once an iteration.
     pub(super) fn innermost(&self, func: &Function) -> Vec<Loop> {
         let is_plain = |id: Loop| {
             self.loops.blocks(id).iter().all(|&block| {
@@ -36,8 +36,7 @@ impl Shapes {
                         || !self.loops.contains(id, next)
                         || self.cfg.rank(next) > self.cfg.rank(block)
                 };
-                self.cfg.successors(block).iter().all(is_ahead)
-                    && !matches!(func.terminator(block).op, Op::Catch(_))
+                self.cfg.successors(block).iter().all(is_ahead) && func.handlers(block).is_empty()
             })
         };
         self.loops.iter().filter(|&id| self.loops.is_innermost(id) && is_plain(id)).collect()
@@ -70,6 +69,11 @@ impl Shapes {
     /// The last block that every iteration goes through. So do all that dominate it, down from the header.
     pub(super) fn spine_end(&self, id: Loop) -> Block {
         self.latches(id).reduce(|a, b| self.dominators.common(a, b)).expect("a loop has a back edge")
+    }
+
+    /// Whether only exceptions lead to the header. Nothing can be put on their edges, so there is no preheader.
+    pub(super) fn starts_with_handler(&self, func: &Function, id: Loop) -> bool {
+        func.landing(self.loops.header(id)).is_some()
     }
 
     /// A block that runs just before each entry to a loop, and at no other time. It is made if need be,

@@ -8,11 +8,11 @@
 //! Two registers interfere if one is assigned, other than by a copy of the other, while the other is live.
 //! Registers that do not interfere hold the same value wherever both matter, so one will do for both. Copies
 //! in the deepest loops are tried first, and registers that share a name last. Parameters and the registers
-//! that are live at a fragment's end stay what they are.
+//! that are live at a fragment's end stay what they are. Registers of different types are never merged.
 
 use std::cmp::Reverse;
 
-use quad_ir::{Cfg, EntityRef, EntitySet, Function, QuadId, Reg};
+use quad_ir::{Cfg, EntityRef, EntitySet, Function, QuadId, Reg, Type};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Interference, InterferenceBuilder, LiveSets, Loops, UnionFind};
@@ -92,13 +92,15 @@ fn wishes(func: &Function, cx: &mut Context<'_>) -> Vec<Wish> {
             quad.as_copy().and_then(|(target, source)| Some((Some(quad.id), [target, source.reg()?]))),
         );
     }
+    wishes.retain(|&(_, [a, b])| func.type_of(a) == func.type_of(b));
     if wishes.len() > 1 {
         let loops = cx.analysis::<Loops>(func);
         wishes.sort_by_cached_key(|(copy, _)| Reverse(copy.map(|copy| loops.depth(func.block_of(copy)))));
     }
     let mut first_named = FxHashMap::default();
     for reg in func.regs().filter(|reg| is_assigned[reg.index()]) {
-        if let Some(name) = func.reg_name(reg) {
+        // A target may need each caught exception to have a register of its own.
+        if let Some(name) = func.reg_name(reg).filter(|_| func.type_of(reg).with_null(true) != Type::EXNREF) {
             let first = *first_named.entry((name, func.type_of(reg))).or_insert(reg);
             wishes.extend((first != reg).then_some((None, [first, reg])));
         }

@@ -18,4 +18,4 @@ pub use pre::Pre;
 pub use sccp::Sccp;
 pub use sink::Sink;
 pub use split_regs::SplitRegs;
-pub use values::{Algebra, Gvn, Ranges, Values};
+pub use values::{Algebra, Checks, Gvn, Ranges, Values};

@@ -104,6 +104,7 @@ impl Pre {
             let mut exposed = in_block.iter().filter(|at| at.in_block == InBlock::UpwardExposed).peekable();
             if sources.len() < 2
                 || block == func.entry()
+                || func.landing(block).is_some()
                 || exposed.peek().is_none()
                 || is_header.is_none() && !everywhere
                 || !edges.allows(sources.len())
@@ -117,7 +118,7 @@ impl Pre {
                 let mut lacking = sources.iter().zip(&outs).filter(|(_, out)| !out.contains(bit));
                 if let (Some((&source, _)), None) = (lacking.next(), lacking.next())
                     && !is_header.is_some_and(|id| loops.contains(id, source))
-                    && !matches!(func.terminator(source).op, Op::Switch(_) | Op::Catch(_))
+                    && !matches!(func.terminator(source).op, Op::Switch(_) | Op::Catch(_) | Op::Throw(..))
                     && may_lead_block(func, cx, at.quad, &mut passed)
                 {
                     insertions.entry((source, block)).or_default().push(at.quad);

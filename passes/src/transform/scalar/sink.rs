@@ -11,7 +11,7 @@
 //! operands or writes what it loads. The branch is the only way into the block that it moves to, so it runs
 //! with the same operands as before, and on no path where it did not.
 
-use quad_ir::{Block, Cfg, Effects, EntityRef, Function, Op, Place, Reg};
+use quad_ir::{Block, Cfg, Effects, EntityRef, Function, Place, Reg};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::LiveSets;
@@ -59,7 +59,7 @@ impl FunctionPass for Sink {
         // The operands of sunk quads are live where they went.
         let mut newly_live = FxHashSet::<(Block, Reg)>::default();
         for &block in cfg.reverse_postorder().iter().filter(forks) {
-            let mut next = func.last_quad(block).filter(|&last| !matches!(func.op(last), Op::Catch(_)));
+            let mut next = func.last_quad(block).filter(|_| func.handlers(block).is_empty());
             let mut disturbed = Effects::empty();
             marks.stamp += 1;
             while let Some(id) = next.filter(|_| budget.spend(1)) {

@@ -40,7 +40,7 @@ impl Branches {
                 Some(a)
             };
             let goes_forward = targets.iter().all(|&next| cfg.rank(next) > cfg.rank(block));
-            let first = targets.first().filter(|_| goes_forward && !matches!(op, Op::Catch(_)));
+            let first = targets.first().filter(|_| goes_forward && func.handlers(block).is_empty());
             let postdominator = first.and_then(|&it| targets.iter().copied().try_fold(it, common_ancestor));
             match postdominator {
                 Some(found) if !matches!(op, Op::Jump(_)) => postdominators[block] = found.into(),

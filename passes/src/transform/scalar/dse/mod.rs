@@ -69,6 +69,7 @@ impl FunctionPass for Dse {
             let quads = cfg.reverse_postorder().iter().flat_map(|&block| func.quads(block));
             quads.for_each(|quad| explain(func, cx, &marks, &stores, quad));
         }
+        stores.pass_checks_on(func);
         let bypassed = branches.sweep(func, &marks);
         cx.count("removed", marks.sweep(func) + bypassed);
         if bypassed > 0 {
@@ -79,7 +80,7 @@ impl FunctionPass for Dse {
 
 /// Says why a quad goes, or why it stays though its result is unused.
 fn explain(func: &Function, cx: &mut Context<'_>, marks: &Marks, stores: &Stores, quad: Quad<'_>) {
-    if let Some(&Overwriter { quad: later, is_on_every_path }) = stores.overwritten.get(&quad.id) {
+    if let Some(&Overwriter { quad: later, is_on_every_path, .. }) = stores.overwritten.get(&quad.id) {
         let verb = if func.op(later) == Op::Free { "freed" } else { "overwritten" };
         let others = if is_on_every_path { "" } else { ", or on another line on other paths," };
         return cx.explain(func, quad.id, |show| {

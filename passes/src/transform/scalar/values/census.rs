@@ -23,7 +23,11 @@ impl Entry {
     }
 }
 
-pub(super) struct Census(Vec<Entry>);
+pub(super) struct Census {
+    entries: Vec<Entry>,
+    /// Whether any quad reads or writes an element of an array.
+    pub(super) has_elements: bool,
+}
 
 impl Census {
     pub(super) fn new(func: &Function) -> Census {
@@ -31,8 +35,9 @@ impl Census {
         for param in func.params() {
             entries[param.index()] = Entry { reads: 0, assignments: 1, width: ANY_WIDTH };
         }
-        let mut copies = Vec::new();
+        let (mut copies, mut has_elements) = (Vec::new(), false);
         for quad in func.all_quads() {
+            has_elements |= matches!(quad.op, Op::GetElement(_) | Op::SetElement(_));
             quad.uses().for_each(|reg| entries[reg.index()].reads += 1);
             for &reg in quad.defs {
                 let entry = &mut entries[reg.index()];
@@ -55,13 +60,13 @@ impl Census {
                 break;
             }
         }
-        Census(entries)
+        Census { entries, has_elements }
     }
 
     /// A register that the walk has added is assigned once, for one reader.
     #[inline]
     pub(super) fn of(&self, reg: Reg) -> Entry {
-        self.0.get(reg.index()).copied().unwrap_or(Entry { reads: 1, assignments: 1, width: ANY_WIDTH })
+        self.entries.get(reg.index()).copied().unwrap_or(Entry { reads: 1, assignments: 1, width: ANY_WIDTH })
     }
 }
 

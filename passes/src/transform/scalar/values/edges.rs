@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use quad_ir::{Block, Cfg, EntityRef, Function, Op};
+use quad_ir::{Block, Cfg, EntityRef, Function, Op, Type};
 
+use super::counters::Counters;
 use super::numbers::Number;
 use super::walk::Walk;
 use crate::Context;
@@ -16,6 +17,9 @@ pub(super) struct Edges {
     blocks: Vec<Incoming>,
     /// For each phi: the number that every edge so far has brought, if one, and bounds on all that came.
     arrived: Vec<(Option<Number>, Range)>,
+    /// For each phi of a managed reference, a type of all that came. It is empty until there is one.
+    arrived_types: Vec<Option<Type>>,
+    counters: Counters,
 }
 
 #[derive(Clone, Default)]
@@ -31,12 +35,14 @@ struct Incoming {
 }
 
 impl Edges {
-    pub(super) fn new(func: &Function, cx: &mut Context<'_>) -> Edges {
+    pub(super) fn new(func: &Function, cx: &mut Context<'_>, counters: Counters) -> Edges {
         let (cfg, placement) = (cx.analysis::<Cfg>(func), cx.analysis::<PhiPlacement>(func));
         let arrived = vec![(None, Range::only(0)); placement.count()];
         let mut edges = Edges {
             blocks: vec![Incoming::default(); func.block_bound()],
             arrived,
+            arrived_types: Vec::new(),
+            counters,
             cfg,
             dominators: cx.analysis(func),
             placement,
@@ -80,14 +86,24 @@ impl Edges {
             if let Some(bounds) = bounds.filter(|_| walk.jobs.ranges) {
                 walk.knowledge.narrow(&walk.numbers, number, bounds);
             }
+            if is_complete {
+                let ty = self.arrived_types.get(phi).copied().flatten();
+                ty.inspect(|&ty| walk.learn_type(number, ty));
+            } else if let Some(counter) = self.counters.at(block, reg)
+                && incoming.live > 0
+                && incoming.seen as usize + counter.back_edges == self.cfg.predecessors(block).len()
+            {
+                walk.bound_counter(number, counter, self.arrived[phi]);
+            }
         }
         match incoming.memory.filter(|_| is_complete) {
             Some(memory) => walk.memory = *memory,
             None => walk.memory.clear(),
         }
         if let (true, 1, Some((condition, holds))) = (is_complete, incoming.live, incoming.condition) {
-            walk.knowledge.assume(&walk.numbers, condition, holds);
+            walk.assume(condition, holds);
         }
+        walk.resume_guarded(self.cfg.sole_predecessor(block));
         true
     }
 
@@ -105,7 +121,7 @@ impl Edges {
             let is_first = incoming.live == 1;
             incoming.condition = match (op, condition) {
                 (Op::Branch { targets: [yes, no], .. }, Some((tested, holds)))
-                    if yes != no && walk.jobs.ranges =>
+                    if yes != no && (walk.jobs.ranges || walk.jobs.checks) =>
                 {
                     Some((tested, holds == (target == yes)))
                 }
@@ -123,6 +139,11 @@ impl Edges {
                     _ if is_first => (Some(number), range),
                     (same, bounds) => (same.filter(|&same| same == number), bounds.hull(range)),
                 };
+                if walk.func.type_of(reg).as_managed().is_some() {
+                    self.arrived_types.resize(self.arrived.len(), None);
+                    let (known, joined) = (walk.known_type(number), &mut self.arrived_types[phi]);
+                    *joined = walk.cx.decls().common_supertype(joined.unwrap_or(known), known);
+                }
             }
         }
     }

@@ -97,7 +97,13 @@ impl Knowledge {
         }
     }
 
-    fn ordering_says(&self, numbers: &Numbers, test: Operator, a: Number, b: Number) -> Option<bool> {
+    pub(super) fn ordering_says(
+        &self,
+        numbers: &Numbers,
+        test: Operator,
+        a: Number,
+        b: Number,
+    ) -> Option<bool> {
         let (pair, holding) = ordered(test, a, b);
         let mut possible = if a == b { EQUAL | UNORDERED } else { self.orders.get(*self.pairs.get(&pair)?) };
         if !numbers.ty(a).is_floating() {
@@ -106,14 +112,22 @@ impl Knowledge {
         if possible & holding == 0 { Some(false) } else { (possible & !holding == 0).then_some(true) }
     }
 
-    /// Records that the `bool` `condition` is `holds`, and what follows for the values that it tests.
-    pub(super) fn assume(&mut self, numbers: &Numbers, condition: Number, holds: bool) {
+    /// Records that the `bool` `condition` is `holds`, and what follows for the values that it tests. Each part of
+    /// the condition is given to `learn` too.
+    pub(super) fn assume(
+        &mut self,
+        numbers: &Numbers,
+        condition: Number,
+        holds: bool,
+        mut learn: impl FnMut(Number, bool),
+    ) {
         /// How many parts of a compound condition are looked at.
         const PARTS: usize = 8;
         let mut parts = smallvec::SmallVec::<[_; 4]>::from_slice(&[(condition, holds)]);
         for _ in 0..PARTS {
             let Some((condition, holds)) = parts.pop() else { return };
             self.narrow(numbers, condition, Range::only(holds.into()));
+            learn(condition, holds);
             match (numbers.computation(condition), holds) {
                 (Some((Operator::Not, &[inner])), _) => parts.push((inner, !holds)),
                 (Some((Operator::And, &[a, b])), true) | (Some((Operator::Or, &[a, b])), false) => {
@@ -127,7 +141,13 @@ impl Knowledge {
         }
     }
 
-    fn assume_test(&mut self, numbers: &Numbers, test: Operator, [a, b]: [Number; 2], holds: bool) {
+    pub(super) fn assume_test(
+        &mut self,
+        numbers: &Numbers,
+        test: Operator,
+        [a, b]: [Number; 2],
+        holds: bool,
+    ) {
         let (pair, holding) = ordered(test, a, b);
         let next = Number::new(self.pairs.len());
         let key = *self.pairs.entry(pair).or_insert(next);

@@ -1,6 +1,6 @@
 //! Loads, stores and other effects: the walk remembers which number each location holds.
 
-use quad_ir::{Effects, Op, Operator, QuadId, Reg};
+use quad_ir::{Effects, Op, Operator, QuadId, Reg, Type};
 use smallvec::SmallVec;
 
 use super::numbers::Number;
@@ -8,7 +8,7 @@ use super::walk::Walk;
 use crate::analysis::{Footprint, Location, Range, Term};
 
 impl Walk<'_, '_> {
-    fn term(&self, number: Number) -> Term {
+    pub(super) fn term(&self, number: Number) -> Term {
         let integer = |number| self.numbers.constant(number)?.as_integer();
         let sum = match self.numbers.computation(number) {
             Some((Operator::Add | Operator::Offset, &[base, step])) if integer(base).is_none() => {
@@ -18,12 +18,12 @@ impl Walk<'_, '_> {
         };
         match (integer(number), sum.unwrap_or((number, 0))) {
             (Some(plus), _) => Term { name: None, plus },
-            (None, (base, plus)) => Term { name: Some(base.as_u32()), plus },
+            (None, (base, plus)) => Term { name: Some(self.numbers.identity(base).as_u32()), plus },
         }
     }
 
     #[inline]
-    fn location(&self, id: QuadId, args: &[Number]) -> Option<Location> {
+    pub(super) fn location(&self, id: QuadId, args: &[Number]) -> Option<Location> {
         let term = |index: usize| self.term(args[index]);
         Location::of(self.func, self.cx.decls(), &self.regions, self.func.quad(id), term)
             .filter(|_| self.jobs.gvn)
@@ -65,14 +65,10 @@ impl Walk<'_, '_> {
     pub(super) fn visit_load(&mut self, id: QuadId, target: Reg, args: &[Number], effects: Effects) {
         let Some(location) = self.location(id, args) else { return self.visit_effect(id, args, effects) };
         let ty = self.func.type_of(target);
-        let range = if let Op::LinearLoad(access) = self.func.op(id) {
-            Range::loaded(access, ty)
-        } else {
-            Range::full(ty)
-        };
+        let range = self.loaded_range(self.func.op(id), ty);
         // A narrow location holds only the low bits of its number, which may not be all that there are.
         let is_whole = |&held: &Number| {
-            self.numbers.ty(held) == ty && self.knowledge.range(&self.numbers, held).is_within(range)
+            self.fits(held, target) && self.knowledge.range(&self.numbers, held).is_within(range)
         };
         match self.memory.get(&location).filter(is_whole) {
             Some(held) => self.reuse(id, target, held),
@@ -82,6 +78,20 @@ impl Walk<'_, '_> {
                 self.memory.insert(&location, number, &self.memory_budget);
                 self.note_origin(number, id);
             }
+        }
+    }
+
+    /// What a load may give as a `ty`.
+    #[inline]
+    pub(super) fn loaded_range(&self, op: Op, ty: Type) -> Range {
+        match op {
+            Op::LinearLoad(access) => Range::loaded(access.width, access.signed, ty),
+            Op::GetField(member) | Op::GetElement(member)
+                if let Some(width) = self.cx.decls().field(member).packing =>
+            {
+                Range::loaded(width, member.signed, ty)
+            }
+            _ => Range::full(ty),
         }
     }
 
@@ -95,6 +105,7 @@ impl Walk<'_, '_> {
                     format!("`{}` stores what is there already; removed", show.quad(id))
                 });
                 self.cx.count("stores removed", 1);
+                self.func.unguard(id);
                 return self.func.remove(id);
             }
             let at = stored.map(|(location, _)| location);
@@ -117,29 +128,33 @@ impl Walk<'_, '_> {
     /// A narrow store needs no mask or conversion that leaves its bits as they are.
     fn narrow_stored_value(&mut self, id: QuadId, args: &[Number]) -> SmallVec<[Number; 4]> {
         let mut args = SmallVec::from_slice(args);
-        let (Op::LinearStore(access), true) = (self.func.op(id), self.jobs.algebra) else { return args };
-        let bits = access.width.bytes() * 8;
+        let (width, is_linear) = match self.func.op(id) {
+            Op::LinearStore(access) => (Some(access.width), true),
+            op => (op.member().and_then(|member| self.cx.decls().field(member).packing), false),
+        };
+        let Some(bits) = width.filter(|_| self.jobs.algebra).map(|it| it.bytes() * 8) else { return args };
+        let last = args.len() - 1;
         let keeps =
             |mask| self.numbers.constant(mask).is_some_and(|mask| mask.bits().trailing_ones() >= bits);
-        let inner = match self.numbers.computation(args[1]) {
+        let inner = match self.numbers.computation(args[last]) {
             Some((Operator::And, &[inner, mask])) if keeps(mask) => inner,
             Some((Operator::Extend8, &[inner])) if bits <= 8 => inner,
             Some((Operator::Extend16, &[inner])) if bits <= 16 => inner,
             Some((Operator::Extend32 | Operator::ToInt | Operator::ToLong | Operator::ToUlong, &[inner]))
-                if bits <= 32 && self.numbers.ty(inner).is_integer() =>
+                if is_linear && bits <= 32 && self.numbers.ty(inner).is_integer() =>
             {
                 inner
             }
             Some((Operator::Bitcast, &[inner])) if self.numbers.ty(inner).bits() == Some(bits) => inner,
             _ => return args,
         };
-        if self.numbers.nodes[args[1]].readers <= 1 && self.is_at_hand(inner) {
+        if self.numbers.nodes[args[last]].readers <= 1 && self.is_at_hand(inner) {
             self.cx.explain(self.func, id, |_| {
                 "the stored bits are the same without the last operation; skipped it".into()
             });
             let operand = self.operand(inner);
-            self.func.set_operand(id, 1, operand);
-            args[1] = inner;
+            self.func.set_operand(id, last, operand);
+            args[last] = inner;
         }
         args
     }

@@ -7,7 +7,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::analysis::OperationIndex;
 use crate::{Budget, Context};
 
-/// A value, whichever registers hold it.
+/// A value, whichever registers hold it. Its type is that of the register that it is read from, and any other that
+/// holds it has that type or a wider one. So a cast gives a number of its own: a [view](Origin::View).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Number(u32);
 entity_impl!(Number, "number");
@@ -81,6 +82,8 @@ pub(super) enum Origin {
     Literal(Const),
     /// With the block where it was last computed.
     Computed(Operation, Block),
+    /// The same reference as this number, which is no view, with another type.
+    View(Number),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -129,6 +132,17 @@ impl Numbers {
     #[inline]
     pub(super) fn unknown(&mut self, ty: Type) -> Number {
         self.nodes.push(Node::new(Origin::Unknown, ty))
+    }
+
+    /// A new number for the same reference as `number`, with the type `ty`.
+    pub(super) fn view(&mut self, number: Number, ty: Type) -> Number {
+        self.nodes.push(Node::new(Origin::View(self.identity(number)), ty))
+    }
+
+    /// The number that all views of one reference share.
+    #[inline]
+    pub(super) fn identity(&self, number: Number) -> Number {
+        if let Origin::View(identity) = self.nodes[number].origin { identity } else { number }
     }
 
     /// The number of a literal operand. Each `undef` is a value of its own, of which nothing is known.

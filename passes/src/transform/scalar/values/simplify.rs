@@ -52,7 +52,9 @@ impl Walk<'_, '_> {
             let (operator, args) =
                 (operation.operator().expect("only operators are simplified"), operation.args());
             let ty = operator.result_type(self.numbers.ty(args[operator.typed_operand()]));
-            let range = if self.jobs.ranges {
+            let range = if let Some(holds) = self.compare_references(operator, args) {
+                Range::only(holds.into())
+            } else if self.jobs.ranges {
                 self.knowledge.result(&self.numbers, operator, args)
             } else {
                 Range::full(ty)
@@ -61,10 +63,7 @@ impl Walk<'_, '_> {
             let pinned = range.single().filter(|_| operator.info().hazard == Hazard::Total);
             if let Some(value) = folded.or(pinned.map(|it| Const::integer(ty, it))) {
                 if !is_test {
-                    self.cx.explain(self.func, id, |show| {
-                        format!("`{}` is always {} here; folded", show.expression(id), show.constant(value))
-                    });
-                    self.cx.count("folded", 1);
+                    self.explain_folding(id, value);
                 }
                 return Form::Known(self.literal(value));
             }

@@ -9,9 +9,11 @@ use smallvec::SmallVec;
 
 use super::Values;
 use super::census::Census;
+use super::counters::Counters;
 use super::edges::Edges;
 use super::knowledge::Knowledge;
 use super::numbers::{Number, Numbers, Operation};
+use super::references::References;
 use super::simplify::Form;
 use crate::Context;
 use crate::analysis::{
@@ -24,6 +26,7 @@ pub(super) struct Walk<'a, 'm> {
     pub(super) cx: &'a mut Context<'m>,
     pub(super) numbers: Numbers,
     pub(super) knowledge: Knowledge,
+    pub(super) references: References,
     pub(super) memory: MemoryFacts<Number>,
     pub(super) memory_budget: MemoryBudget,
     /// For each linear address, how many bytes from it an access has shown to exist.
@@ -40,19 +43,23 @@ pub(super) struct Walk<'a, 'm> {
 
 pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
     let (dominators, placement) = (cx.analysis::<Dominators>(func), cx.analysis::<PhiPlacement>(func));
-    let mut edges = Edges::new(func, cx);
+    let census = Census::new(func);
+    let counters =
+        if jobs.checks && census.has_elements { Counters::new(func, cx) } else { Counters::default() };
+    let mut edges = Edges::new(func, cx, counters);
     let expected = func.quad_count() + placement.count() + placement.entry_regs().len();
     let mut walk = Walk {
         jobs,
         numbers: Numbers::new(func, cx, expected),
         knowledge: Knowledge::new(expected),
+        references: References::new(),
         memory: MemoryFacts::default(),
         memory_budget: MemoryBudget::new(cx),
         reached: Scoped::new(0, 0),
         regions: cx.analysis(func),
         renaming: Renaming::new(func, cx, &placement),
         holders: Scoped::new(expected, None.into()),
-        census: Census::new(func),
+        census,
         origins: Scoped::new(0, None),
         block: func.entry(),
         func,
@@ -67,6 +74,7 @@ pub(super) fn run(jobs: Values, func: &mut Function, cx: &mut Context<'_>) {
         walk.reached.enter(dominators.span(block));
         walk.origins.enter(dominators.span(block));
         walk.knowledge.enter(dominators.span(block));
+        walk.references.enter(dominators.span(block));
         if !edges.arrive(&mut walk) {
             continue;
         }
@@ -120,9 +128,30 @@ impl Walk<'_, '_> {
         self.renaming.set(reg, number);
         let readers = &mut self.numbers.nodes[number].readers;
         *readers = readers.saturating_add(self.census.of(reg).reads);
-        if self.holder(number).is_none() {
-            self.holders.set(number, reg.into());
+        if self.holder(number).is_none() || !self.fits(number, reg) {
+            self.hold(reg, number);
         }
+    }
+
+    /// Whether the type of `reg` allows it to be given `number`.
+    #[inline]
+    pub(super) fn fits(&self, number: Number, reg: Reg) -> bool {
+        self.cx.decls().is_subtype(self.numbers.ty(number), self.func.type_of(reg))
+    }
+
+    /// Makes `reg`, which has the value of `number`, the register to read that from. If their types differ, it holds
+    /// a view instead. Gives what it holds.
+    #[inline]
+    fn hold(&mut self, reg: Reg, mut number: Number) -> Number {
+        if self.func.type_of(reg) != self.numbers.ty(number) {
+            if self.numbers.constant(number).is_some() && self.fits(number, reg) {
+                return number;
+            }
+            number = self.view(number, self.func.type_of(reg));
+            self.renaming.set(reg, number);
+        }
+        self.holders.set(number, reg.into());
+        number
     }
 
     #[inline]
@@ -144,32 +173,40 @@ impl Walk<'_, '_> {
                 args.push(self.numbers.literal(self.func, old));
                 continue;
             };
-            let number = self.renaming.get(reg).unwrap_or_else(|| self.assign_unknown(reg));
-            args.push(number);
+            let mut number = self.renaming.get(reg).unwrap_or_else(|| self.assign_unknown(reg));
             let better = match (self.numbers.constant(number), self.holders.get(number).expand()) {
                 (Some(value), _) => Some(self.func.literal(value)),
                 (None, Some(holder)) if holder == reg => None,
                 (None, Some(holder)) if self.renaming.get(holder) == Some(number) => Some(holder.into()),
                 (None, _) => {
-                    self.holders.set(number, reg.into());
+                    number = self.hold(reg, number);
                     None
                 }
             };
+            args.push(number);
             if let Some(new) = better {
-                // The remark on a temporary's own quad has said it already.
-                if !self.func.is_subexpression(reg) {
-                    self.cx.explain(self.func, id, |show| {
-                        format!(
-                            "`{}` has the value of `{}` here; replaced",
-                            show.operand(old),
-                            show.operand(new)
-                        )
-                    });
-                }
+                self.explain_replacement(id, old, new);
                 self.func.set_operand(id, index, new);
             }
         }
         args
+    }
+
+    #[inline]
+    pub(super) fn explain_replacement(&mut self, id: QuadId, old: Operand, new: Operand) {
+        // The remark on a temporary's own quad has said it already.
+        if !old.reg().is_some_and(|reg| self.func.is_subexpression(reg)) {
+            self.cx.explain(self.func, id, |show| {
+                format!("`{}` has the value of `{}` here; replaced", show.operand(old), show.operand(new))
+            });
+        }
+    }
+
+    pub(super) fn explain_folding(&mut self, id: QuadId, value: Const) {
+        self.cx.explain(self.func, id, |show| {
+            format!("`{}` is always {} here; folded", show.expression(id), show.constant(value))
+        });
+        self.cx.count("folded", 1);
     }
 
     fn visit(&mut self, id: QuadId) {
@@ -188,6 +225,8 @@ impl Walk<'_, '_> {
                 *readers = readers.saturating_sub(1);
                 self.copy(id, target, args[0]);
             }
+            (Op::New(_) | Op::Test(_), _) => self.visit_object(id, &args),
+            _ if op.on_failure().is_some() => self.visit_object(id, &args),
             (Op::Load | Op::LinearLoad(_) | Op::GetGlobal(_), Some(target)) if !is_function_of_operands => {
                 self.visit_load(id, target, &args, effects);
             }
@@ -215,6 +254,7 @@ impl Walk<'_, '_> {
     /// Makes a quad a copy of a number that is at hand.
     pub(super) fn replace_with(&mut self, id: QuadId, target: Reg, number: Number) {
         let source = self.operand(number);
+        self.func.unguard(id);
         self.func.replace_with_copy(id, source);
         self.copy(id, target, number);
     }
@@ -230,16 +270,22 @@ impl Walk<'_, '_> {
     /// Makes a quad a copy of `number`, if that is held and reading it is no dearer than the quad.
     #[inline]
     pub(super) fn reuse(&mut self, id: QuadId, target: Reg, number: Number) {
-        if !self.jobs.gvn || !self.is_at_hand(number) {
+        if !self.jobs.gvn || !self.is_at_hand(number) || !self.fits(number, target) {
             self.note_origin(number, id);
             return self.assign(target, number);
         }
         if self.numbers.constant(number).is_none()
             && !self.cx.costs().is_worth_keeping(self.func, self.func.quad(id))
         {
-            self.holders.set(number, target.into());
-            return self.assign(target, number);
+            self.assign(target, number);
+            self.hold(target, number);
+            return;
         }
+        self.replace_reusing(id, target, number);
+    }
+
+    /// Makes a quad a copy of a number that is at hand and fits, and says so.
+    pub(super) fn replace_reusing(&mut self, id: QuadId, target: Reg, number: Number) {
         let source = self.operand(number);
         self.cx.explain(self.func, id, |show| match self.origins.get(number) {
             Some(origin) => {
@@ -279,7 +325,7 @@ impl Walk<'_, '_> {
         (operation.op, operands)
     }
 
-    fn compute(&mut self, id: QuadId, target: Reg, written: Operation) {
+    pub(super) fn compute(&mut self, id: QuadId, target: Reg, written: Operation) {
         let (operation, range) = match written.operator().map(|_| self.simplify(id, written)) {
             Some(Form::Known(number)) => return self.replace_with(id, target, number),
             Some(Form::Computed(operation, range)) => (operation, range),

@@ -84,6 +84,13 @@ impl Stores {
         }
     }
 
+    /// Has each overwriting store make the check of those that it overwrites.
+    pub(super) fn pass_checks_on(&self, func: &mut Function) {
+        for later in self.overwritten.values() {
+            later.inherits.inspect(|&check| func.set_on_failure(later.quad, check));
+        }
+    }
+
     /// The region of `reference`, if no object in it escapes.
     fn private(&self, func: &Function, reference: Operand) -> Option<Reg> {
         self.regions.of(func, reference).filter(|it| it.reach == Reach::Private).map(|it| it.leader)

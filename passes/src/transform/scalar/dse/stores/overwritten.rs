@@ -4,8 +4,10 @@
 //! and a read takes out what it may touch. A quad that may trap, throw or not return takes out all that is not
 //! private, because memory is visible then. Nothing is carried along an edge that closes a cycle, since the
 //! loop may never end; that also makes an SSA value the same address at both stores.
+//!
+//! A store that may fail goes only if the very next effect is the store that overwrites it, which then fails instead.
 
-use quad_ir::{Block, Cfg, Effects, Function, Op, QuadId};
+use quad_ir::{Block, Cfg, Effects, Function, OnFailure, Op, QuadId};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
@@ -19,6 +21,8 @@ pub(crate) struct Overwriter {
     pub(crate) quad: QuadId,
     /// If not, other paths have others.
     pub(crate) is_on_every_path: bool,
+    /// The check that it takes over from the store to a field or an element that it overwrites.
+    pub(crate) inherits: Option<OnFailure>,
 }
 
 /// The locations that are dead at one point.
@@ -51,10 +55,14 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> FxHashMap<QuadId, O
             }
             let location = Location::in_ssa(func, cx.decls(), &regions, &ssa, quad);
             let stored = location.filter(|_| quad.op.is_store());
-            let may_trap = effects.contains(Effects::MAY_TRAP);
-            if let Some(later) = stored.and_then(|stored| dead.overwriter(&stored, may_trap)) {
+            let may_trap = effects.intersects(Effects::MAY_TRAP | Effects::MAY_THROW);
+            let is_guarded = func.is_guarded(quad.id);
+            if let Some(later) = stored.and_then(|stored| dead.overwriter(&stored, may_trap))
+                && let Some(later) = later.taking_over(func, quad.op.on_failure().filter(|_| may_trap))
+                && !is_guarded
+            {
                 overwritten.insert(quad.id, later);
-                // A trap is passed on and not lost, so earlier stores must still be made.
+                // A failure is passed on and not lost, so earlier stores must still be made.
                 if !may_trap {
                     continue;
                 }
@@ -65,9 +73,12 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> FxHashMap<QuadId, O
                 dead.locations.forget(&Footprint::Shared(Effects::READS));
             }
             if effects.is_observable() {
-                dead.next_store = stored;
+                dead.next_store = stored.filter(|_| !is_guarded);
+            } else if effects.contains(Effects::MAY_FAULT) {
+                // It may rest on the check that an earlier store makes.
+                dead.next_store.take_if(|next| matches!(next.base.space, Space::Member(..)));
             }
-            let overwriter = Overwriter { quad: quad.id, is_on_every_path: true };
+            let overwriter = Overwriter { quad: quad.id, is_on_every_path: true, inherits: None };
             if let Some(stored) = stored {
                 // If this store traps it writes nothing, so it hides only a store that would have trapped too.
                 dead.locations.insert(&if may_trap { exactly(&stored) } else { stored }, overwriter, &budget);
@@ -87,6 +98,15 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> FxHashMap<QuadId, O
         }
     }
     overwritten
+}
+
+impl Overwriter {
+    /// This store, if it can make `check` for an earlier one.
+    fn taking_over(self, func: &Function, check: Option<OnFailure>) -> Option<Overwriter> {
+        let own = func.op(self.quad).on_failure();
+        let can = check.is_none() || self.is_on_every_path && (own == check || own == Some(OnFailure::Fault));
+        can.then_some(Overwriter { inherits: check, ..self })
+    }
 }
 
 impl Dead {
@@ -111,6 +131,7 @@ impl Dead {
     /// What makes a store to `stored` pointless here.
     fn overwriter(&self, stored: &Location, may_trap: bool) -> Option<Overwriter> {
         let (dead, Base { space, pointer, .. }) = (&self.locations, stored.base);
+        // A store that may fail empties the set first, so one that is under the plain key comes sooner.
         let same_place = dead.get(stored).or_else(|| dead.get(&exactly(stored)));
         match space {
             // Its trap passes to the later store, so nothing observable may come between.
