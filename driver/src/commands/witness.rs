@@ -39,11 +39,16 @@ pub(super) fn explain(out: &mut Stream<'_>, trial: Trial<'_>, witness: &Witness)
     if let Symptom::Miscompilation { invocation, difference, .. } = &witness.symptom {
         let show = |value: &Value| match value {
             Value::Ref { object, offset } => format!("array {} + {offset}", object + 1),
+            Value::Object { object, .. } => format!("object {}", object + 1),
             value => value.to_string(),
         };
         let arguments: Vec<_> = invocation.arguments.iter().map(show).collect();
         let call = format!("{}({})", invocation.function, arguments.join(", "));
         writeln!(out, "  call: {}\n  {}", printable(&call), printable(&difference.message))?;
+        for (number, (ty, members)) in (1..).zip(&invocation.objects) {
+            let members: Vec<_> = members.iter().map(show).collect();
+            writeln!(out, "  object {number}: {}", printable(&format!("{ty}({})", members.join(", "))))?;
+        }
     }
     if trial.target != Format::Quad {
         writeln!(out, "  cost model: {}", trial.target)?;

@@ -7,11 +7,12 @@ use super::code::{Code, Program};
 use super::exceptions::Exceptions;
 use super::execute::Exit;
 use super::host::{Hook, World};
+use super::instantiate::Given;
 use super::outcome::{Limits, Outcome, Site, Stop};
 use super::slot::Slot;
 use super::stack::{Frame, Stack};
 use super::store::Store;
-use crate::{Const, FuncId, Origin, Type};
+use crate::{FuncId, Origin, Type};
 
 /// Values with their types.
 type Results = Vec<(Slot, Type)>;
@@ -51,11 +52,12 @@ impl<'p, 'm, 'io> Machine<'p, 'm, 'io> {
         &mut self,
         func: FuncId,
         arguments: &[Value],
-        arrays: &[Vec<Const>],
+        given: &Given,
         hook: &mut impl Hook,
     ) -> Result<Results, Outcome> {
         let module = self.store.module;
-        self.store.instantiate(arrays, self.world.host.is_some()).map_err(|stop| stop.at(None))?;
+        self.store.instantiate(self.world.host.is_some()).map_err(|stop| stop.at(None))?;
+        self.store.adopt(given)?;
         if let Some(start) = module.decls.start.filter(|&start| start != func) {
             self.run_function(start, &[], hook)?;
         }

@@ -2,18 +2,25 @@
 
 use cranelift_entity::EntityRef;
 
-use super::Kind;
 use super::heap::Owner;
 use super::linear::{unsigned, within};
-use super::outcome::Stop;
+use super::outcome::{Outcome, Stop};
 use super::slot::Slot;
 use super::store::Store;
+use super::{Kind, Value};
 use crate::eval::evaluate;
-use crate::{Const, GlobalSource, Init, InitStep, OnFailure, Placement, Type};
+use crate::{Const, GlobalSource, Init, InitStep, OnFailure, Placement, Shape, Type, TypeId};
+
+/// What the caller makes for its arguments to refer to.
+#[derive(Default)]
+pub(super) struct Given {
+    pub arrays: Vec<Vec<Const>>,
+    pub objects: Vec<(TypeId, Vec<Value>)>,
+}
 
 impl Store<'_> {
-    /// Sets up globals, memories, tables and the caller's arrays.
-    pub fn instantiate(&mut self, arrays: &[Vec<Const>], has_host: bool) -> Result<(), Stop> {
+    /// Sets up globals, memories and tables.
+    pub fn instantiate(&mut self, has_host: bool) -> Result<(), Stop> {
         let decls = &self.module.decls;
         for global in decls.globals.values() {
             let has_zero = global.ty.with_null(true) == global.ty;
@@ -35,11 +42,27 @@ impl Store<'_> {
             let entry = table.initial.as_ref().map_or(Ok(Slot::scalar(0)), |init| self.initial(init))?;
             self.budget.extend(self.tables.push_mut(Vec::new()), table.limits.min, entry)?;
         }
-        for array in arrays {
-            let reference = self.add_object(array, Owner::Caller)?;
+        self.place_segments()
+    }
+
+    /// Makes the caller's arrays and objects.
+    pub fn adopt(&mut self, given: &Given) -> Result<(), Outcome> {
+        for array in &given.arrays {
+            let reference = self.add_object(array, Owner::Caller).map_err(|stop| stop.at(None))?;
             self.arrays.push(reference);
         }
-        self.place_segments()
+        for (id, members) in &given.objects {
+            let decl = &self.module.decls.types[*id];
+            let count = if let Shape::Record(fields) = &decl.shape { fields.len() } else { members.len() };
+            let types: Vec<_> =
+                decl.shape.fields().iter().cycle().take(count).map(|field| field.ty).collect();
+            let misfit =
+                || Outcome::BadArguments(format!("the members given for a `{}` do not fit", decl.name));
+            let members = self.slots(members, &types).ok_or_else(misfit)?;
+            let object = self.new_object(Kind::Instance(*id), &members).map_err(|stop| stop.at(None))?;
+            self.objects.push(object);
+        }
+        Ok(())
     }
 
     fn place_segments(&mut self) -> Result<(), Stop> {

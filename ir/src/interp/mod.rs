@@ -52,10 +52,11 @@ pub use outcome::{Limit, Limits, Outcome, Problem, Site};
 pub use store::State;
 pub use value::{Bril, Kind, Value};
 
-use crate::{Const, FuncId, Module, Type};
+use crate::{Const, FuncId, Module, Type, TypeId};
 use calls::Machine;
 use code::Program;
 use host::{Hook, NoHook, World};
+use instantiate::Given;
 use store::Store;
 
 /// Sets up one run of a module. By default output is dropped and the input is empty.
@@ -63,7 +64,7 @@ pub struct Interpreter<'m, 'io> {
     module: &'m Module,
     limits: Limits,
     world: World<'io>,
-    arrays: Vec<Vec<Const>>,
+    given: Given,
 }
 
 /// A run that has ended.
@@ -92,7 +93,7 @@ impl Run<'_> {
 impl<'m, 'io> Interpreter<'m, 'io> {
     /// Prepares to run a verified module.
     pub fn new(module: &'m Module) -> Self {
-        Interpreter { module, limits: Limits::default(), world: World::default(), arrays: Vec::new() }
+        Interpreter { module, limits: Limits::default(), world: World::default(), given: Given::default() }
     }
 
     /// Sets the limits.
@@ -121,8 +122,15 @@ impl<'m, 'io> Interpreter<'m, 'io> {
     /// Adds an array that the caller owns, and gives a reference to pass as an argument. Pass it twice,
     /// or at another offset, to alias it. The arrays are the first of [`State::objects`], in order.
     pub fn array(&mut self, cells: impl IntoIterator<Item = Const>) -> Value {
-        self.arrays.push(cells.into_iter().collect());
-        Value::Ref { object: self.arrays.len() as u32 - 1, offset: 0 }
+        self.given.arrays.push(cells.into_iter().collect());
+        Value::Ref { object: self.given.arrays.len() as u32 - 1, offset: 0 }
+    }
+
+    /// Adds a record or an array of a declared type that the caller owns, and gives a reference to pass as an
+    /// argument or to put in a later object. These objects follow the arrays in [`State::objects`], in order.
+    pub fn object(&mut self, ty: TypeId, members: Vec<Value>) -> Value {
+        self.given.objects.push((ty, members));
+        Value::Object { object: self.given.objects.len() as u32 - 1, kind: Kind::Instance(ty) }
     }
 
     /// Runs the module's start function, if it has one, and then `func`.
@@ -139,7 +147,7 @@ impl<'m, 'io> Interpreter<'m, 'io> {
         let program = Program::new(self.module, H::IS_USED);
         let mut store = Store::new(self.module, self.limits.memory);
         let mut machine = Machine::new(&program, &mut store, self.world, self.limits);
-        let ended = machine.run_module(func, arguments, &self.arrays, &mut hook);
+        let ended = machine.run_module(func, arguments, &self.given, &mut hook);
         let (executed, reached_end) = (self.limits.steps - machine.fuel, machine.reached_end);
         let thrown = machine.exceptions.in_flight.map(|exception| (exception, Type::EXNREF));
         match ended {

@@ -37,9 +37,9 @@ impl<'p> Machine<'p, '_, '_> {
 
     /// Collects garbage, if it is time to, before an object of `count` cells is made in `frame`.
     pub fn make_room(&mut self, frame: Frame<'p>, count: usize) {
-        let Store { managed, budget, globals, tables, heap, .. } = &mut *self.store;
+        let Store { managed, budget, globals, tables, heap, objects, .. } = &mut *self.store;
         if managed.is_due(count, budget) {
-            let running = [&self.stack.slots[..frame.top()], &self.passed, globals];
+            let running = [&self.stack.slots[..frame.top()], &self.passed, globals, objects];
             let stored = tables.iter().map(Vec::as_slice).chain(heap.all_cells());
             managed.collect(running.into_iter().chain(stored), budget);
         }

@@ -21,7 +21,7 @@ pub struct State {
     pub reached_end: bool,
     /// Each global's name and value.
     pub globals: Vec<(String, Option<Value>)>,
-    /// The caller's arrays, then every object that they, the values or the globals lead to. An object
+    /// The caller's arrays and objects, then every object that they, the values or the globals lead to. An object
     /// is `None` if it was freed, and a cell if it is unset. Fields, elements and payloads count as cells.
     pub objects: Vec<Option<Vec<Option<Value>>>>,
     /// The bytes of each linear memory.
@@ -39,6 +39,8 @@ pub(super) struct Store<'m> {
     pub tables: Vec<Vec<Slot>>,
     /// The caller's arrays.
     pub arrays: Vec<Slot>,
+    /// The caller's objects of declared types.
+    pub objects: Vec<Slot>,
     data: SecondaryMap<DataId, Option<Slot>>,
     /// Every vector so far but zero. A slot is too narrow for one.
     vectors: IndexSet<u128, FxBuildHasher>,
@@ -55,6 +57,7 @@ impl<'m> Store<'m> {
             memories: Vec::new(),
             tables: Vec::new(),
             arrays: Vec::new(),
+            objects: Vec::new(),
             data: SecondaryMap::new(),
             vectors: IndexSet::default(),
         }
@@ -105,6 +108,10 @@ impl<'m> Store<'m> {
             }
             &Value::Ref { object, offset } if ty.is_ref() => {
                 Some(self.arrays.get(object as usize)?.moved_by(offset as u64))
+            }
+            &Value::Object { object, .. } => {
+                let is_object = ty.as_managed().is_some_and(|it| it.family == Family::Object);
+                self.objects.get(object as usize).copied().filter(|&it| is_object && self.is_a(it, ty))
             }
             Value::Func(name) => {
                 let decls = &self.module.decls;
@@ -180,7 +187,7 @@ struct Walk<'s> {
 
 impl<'s> Walk<'s> {
     fn new(store: &'s Store<'s>) -> Walk<'s> {
-        Walk { store, reached: store.arrays.iter().copied().collect() }
+        Walk { store, reached: store.arrays.iter().chain(&store.objects).copied().collect() }
     }
 
     fn value(&mut self, slot: Slot, ty: Type) -> Option<Value> {

@@ -19,7 +19,8 @@ pub enum Value {
     },
     /// A reference to a record, an array or an exception.
     Object {
-        /// An index into [`State::objects`](super::State::objects).
+        /// An index into [`State::objects`](super::State::objects). In an argument, it counts only the
+        /// [caller's objects](super::Interpreter::object).
         object: u32,
         /// What it is.
         kind: Kind,

@@ -44,8 +44,12 @@ fn campaign(mistake: Mistake) -> Campaign {
 }
 
 fn assert_caught(mistake: Mistake) {
-    let campaign = campaign(mistake);
-    let failure = (0..MOST_CASES).map(|index| case_seed(0, index)).find_map(|seed| {
+    assert_caught_within(MOST_CASES, mistake);
+}
+
+fn assert_caught_within(cases: u64, mistake: Mistake) {
+    let campaign = Campaign { features: "all,objects,exceptions".parse().unwrap(), ..campaign(mistake) };
+    let failure = (0..cases).map(|index| case_seed(0, index)).find_map(|seed| {
         let symptom = campaign.run_case(seed).result?.err()?;
         Some((seed, *symptom))
     });
@@ -395,5 +399,54 @@ fn unset_register_copied() {
         edited.insert(Place::Before(guard), Op::Copy, &[copy], &[read.into()]);
         edited.rewrite_uses(quad.id, |reg| if reg == read { copy } else { reg });
         Some(())
+    });
+}
+
+#[test]
+fn store_sunk_past_a_throw() {
+    assert_caught_within(1000, |module, func, quad, edited| {
+        // Everything else that could tell the difference stops it, so only a handler or the caller can.
+        let effects = |it: Quad<'_>| func.effects(it, &module.decls);
+        let is_barrier = |it: Quad<'_>| !effects(it).is_empty() || it.op.is_terminator();
+        let only_throws = |it: Quad<'_>| effects(it) == Effects::MAY_THROW && !it.op.is_terminator();
+        let thrower =
+            later(func, quad, quad.operands, is_barrier, only_throws).filter(|_| quad.op.is_store())?;
+        (effects(quad).intersection(Effects::MAY_LEAVE).is_empty() && !assigns(thrower, quad.operands))
+            .then_some(())?;
+        let next = match func.is_guarded(thrower.id) {
+            true => func.first_quad(func.successors(func.block_of(thrower.id))[0])?,
+            false => func.next_quad(thrower.id)?,
+        };
+        let home = func.block_of(next);
+        (home == func.block_of(quad.id) || Cfg::new(func).sole_predecessor(home).is_some())
+            .then(|| edited.move_quad(quad.id, Place::Before(next)))
+    });
+}
+
+#[test]
+fn field_shared_across_a_store_to_a_subtype() {
+    assert_caught_within(1000, |module, func, quad, edited| {
+        let (Op::GetField(read), Some(value)) = (quad.op, quad.def()) else { return None };
+        let is_subtype = |owner| module.decls.ancestors(owner).skip(1).any(|above| above == read.owner);
+        let is_barrier = |it: Quad<'_>| match it.op {
+            Op::SetField(written) => !is_subtype(written.owner),
+            _ => is_call(it),
+        };
+        let is_same = |it: Quad<'_>| {
+            matches!(it.op, Op::GetField(again) if (again.index, again.signed) == (read.index, read.signed))
+                && it.operands == quad.operands
+                && func.type_of(it.defs[0]) == func.type_of(value)
+        };
+        (!assigns(quad, quad.operands)).then_some(())?;
+        let again = later(func, quad, &[quad.operands[0], value.into()], is_barrier, is_same)?;
+        edited.replace_with_copy(again.id, value);
+        Some(())
+    });
+}
+
+#[test]
+fn failing_cast_removed() {
+    assert_caught_within(1000, |_, func, quad, edited| {
+        (matches!(quad.op, Op::Cast(..)) && is_unused(func, quad)).then(|| edited.remove(quad.id))
     });
 }

@@ -1,11 +1,11 @@
 //! The generator's programs are well formed, varied and long-lived.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use quad_driver::behaviour;
 use quad_driver::fuzz::{Feature, Features, generate, invocations};
-use quad_ir::interp::Outcome;
-use quad_ir::{Op, Operator, text, verify};
+use quad_ir::interp::{Outcome, Step};
+use quad_ir::{Callee, Handles, OnFailure, Op, Operator, text, verify};
 
 fn assert_verifies(seed: u64, features: Features) {
     let module = generate(seed, features);
@@ -72,4 +72,50 @@ fn most_runs_return_and_some_end_in_each_other_way() {
         "{endings:?}"
     );
     assert!(executed / CASES > 100, "{executed} quads in all");
+}
+
+#[test]
+fn programs_with_objects_and_exceptions_run_every_kind_of_quad_and_never_fault() {
+    const CASES: u64 = 1500;
+    let features = "all,objects,exceptions,no-memory,no-unset".parse().unwrap();
+    let (mut seen, mut returned) = (BTreeSet::new(), 0);
+    for seed in 0..CASES {
+        assert_verifies(seed, features);
+        let module = generate(seed, features);
+        for call in invocations(&module, seed) {
+            let mut hook = |step: &Step<'_>| {
+                seen.insert(match module.body(step.func).unwrap().op(step.quad) {
+                    Op::New(_) => "new",
+                    Op::NewArray(..) => "new array",
+                    Op::GetField(_) => "get field",
+                    Op::SetField(_) => "set field",
+                    Op::GetElement(member) if member.signed => "get signed element",
+                    Op::SetElement(_) => "set element",
+                    Op::Length(_) => "length",
+                    Op::Test(_) => "test",
+                    Op::Cast(_, OnFailure::Fault) => "unchecked cast",
+                    Op::Call(Callee::Ref(it)) if module.decls.signatures[it].declared.is_some() => {
+                        "virtual call"
+                    }
+                    Op::Throw(tag, _) => {
+                        if tag.is_some() {
+                            "throw tag"
+                        } else {
+                            "throw value"
+                        }
+                    }
+                    Op::Caught(Handles::Any) => "caught anything",
+                    Op::Caught(Handles::Tag(_)) => "caught tag",
+                    Op::Caught(Handles::Instance(_)) => "caught object",
+                    _ => "other",
+                });
+            };
+            let outcome = behaviour::run_with_hook(&module, &call, &mut hook).outcome;
+            let is_sound = !matches!(outcome, Outcome::Faulted(_) | Outcome::BadArguments(_));
+            assert!(is_sound, "seed {seed}, `{}`: {outcome}", call.function);
+            returned += u64::from(call.function == "main" && matches!(outcome, Outcome::Returned(_)));
+        }
+    }
+    assert_eq!(seen.len(), 16, "{seen:?}");
+    assert!(returned > CASES * 2 / 3, "{returned} runs returned");
 }

@@ -51,10 +51,13 @@ const PATIENCE: u64 = 100;
 pub struct Invocation {
     /// The name of the function.
     pub function: String,
-    /// A value for each parameter of the original. A [`Value::Ref`] indexes `arrays`.
+    /// A value for each parameter of the original. A [`Value::Ref`] indexes `arrays`, and a [`Value::Object`]
+    /// `objects`.
     pub arguments: Vec<Value>,
     /// Arrays that the caller owns.
     pub arrays: Vec<Vec<quad_ir::Const>>,
+    /// Records and arrays of declared types that the caller owns: the name of each one's type, and its members.
+    pub objects: Vec<(String, Vec<Value>)>,
     /// What `getchar` reads.
     pub input: Vec<u8>,
     /// What the original may use.
@@ -75,6 +78,7 @@ impl Invocation {
             function: function.to_owned(),
             arguments,
             arrays: Vec::new(),
+            objects: Vec::new(),
             input: Vec::new(),
             limits: Limits::default(),
             long_means_endless: false,
@@ -282,10 +286,11 @@ impl Pair<'_> {
 
     fn visible(&self) -> Visible<'_> {
         let arrays = self.invocation.arrays.len();
+        let objects = self.invocation.objects.len();
         let (original, optimised) = (&self.original.decls, &self.optimised.decls);
         let nameable =
             self.invocation.closed_world.then(|| nameable_types(original, &self.invocation.function));
-        Visible { original, optimised, arrays, nameable }
+        Visible { original, optimised, arrays, objects, nameable }
     }
 
     /// Compares output and external calls.

@@ -118,6 +118,11 @@ pub(super) fn observe(
     for array in &invocation.arrays {
         interpreter.array(array.iter().copied());
     }
+    for (name, members) in &invocation.objects {
+        // Without its type an object is missing, and the arguments do not fit.
+        let Some((id, _)) = module.decls.types.iter().find(|(_, decl)| decl.name == *name) else { break };
+        interpreter.object(id, members.clone());
+    }
     let run = match hook {
         Some(hook) => interpreter.run_with_hook(entry.id, &entry.arguments(), hook),
         None => interpreter.run(entry.id, &entry.arguments()),

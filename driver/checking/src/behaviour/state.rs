@@ -30,6 +30,8 @@ pub(super) struct Visible<'a> {
     pub optimised: &'a Declarations,
     /// How many arrays the caller owns.
     pub arrays: usize,
+    /// How many objects of declared types.
+    pub objects: usize,
     /// In a closed world, the original's types that the outside can name. Of other objects it sees only identity.
     pub nameable: Option<EntitySet<TypeId>>,
 }
@@ -53,6 +55,9 @@ impl Visible<'_> {
         }
         for array in 0..self.arrays as u32 {
             walk.pair(array, array, ALL_CELLS, || format!("array {}", array + 1));
+        }
+        for (number, object) in (1..=self.objects).zip(self.arrays as u32..) {
+            walk.pair(object, object, ALL_CELLS, || format!("object {number}"));
         }
         walk.objects(before, after)?;
         self.memories(before, after)

@@ -44,6 +44,8 @@ features! {
     Unset       "unset"       "Registers and cells that are unset on paths that do not read them",
     Undef       "undef"       "`undef`",
     Fragments   "fragments"   "Fragments, whose array inputs may alias",
+    Objects     "objects"     "Declared records and arrays, casts, and virtual calls",
+    Exceptions  "exceptions"  "Tags, `throw`, and handlers that start with `caught`",
 }
 
 /// A set of [`Feature`]s. As text it is a list of names, `all` and `bril`; `no-NAME` takes one away.
@@ -52,7 +54,7 @@ pub struct Features(u32);
 
 impl Features {
     /// Everything.
-    pub const ALL: Features = Features((1 << Feature::ALL.len()) - 1);
+    pub const ALL: Features = Features((1 << Feature::Objects as u32) - 1);
 
     /// What Bril and its memory, float and character extensions can hold.
     pub const BRIL: Features = {

@@ -1,14 +1,18 @@
 //! Made-up inputs for any program.
 
 use fastrand::Rng;
-use quad_ir::interp::{Limits, Value};
-use quad_ir::{Const, FuncId, Item, Module, Type};
+use quad_ir::interp::{Kind, Limits, Value};
+use quad_ir::{Const, Declarations, FuncId, Item, Module, Shape, Type, TypeId};
 
 use super::generate::{CELLS, literal};
 use crate::behaviour::Invocation;
 
 /// How many sets of inputs there are. Fuzzing tries a few on each case, and reducing tries them all.
 pub const INPUT_SETS: u64 = 256;
+
+/// A made-up argument stops growing at this many objects, and at this depth. Any further reference is null.
+const MOST_OBJECTS: usize = 32;
+const DEEPEST: usize = 6;
 
 const LIMITS: Limits = Limits { steps: 10_000, depth: 48, memory: 1 << 30 };
 
@@ -31,16 +35,51 @@ pub fn invocations(module: &Module, set: u64) -> Vec<Invocation> {
 fn invocation(module: &Module, id: FuncId, set: u64) -> Invocation {
     let mut rng = Rng::with_seed(set % INPUT_SETS);
     let mut invocation = Invocation::new(&module.decls.functions[id].name, Vec::new());
+    let mut maker = Maker { decls: &module.decls, made: Vec::new() };
     for &ty in &module.decls.signature(id).params {
         let argument = if ty.is_ref() {
             array(&mut rng, ty, &mut invocation.arrays)
         } else {
-            literal(&mut rng, ty).into()
+            maker.value(&mut rng, ty, 0)
         };
         invocation.arguments.push(argument);
     }
     let input = (0..rng.usize(..4)).map(|_| rng.u8(..)).collect();
-    Invocation { input, limits: LIMITS, long_means_endless: true, ..invocation }
+    let named = |(id, members): (TypeId, _)| (module.decls.types[id].name.clone(), members);
+    let objects = maker.made.into_iter().map(named).collect();
+    Invocation { input, objects, limits: LIMITS, long_means_endless: true, ..invocation }
+}
+
+/// Makes up values, and the records and arrays that they refer to.
+struct Maker<'a> {
+    decls: &'a Declarations,
+    made: Vec<(TypeId, Vec<Value>)>,
+}
+
+impl Maker<'_> {
+    /// For a declared type, an object that is new or that an earlier value has too.
+    fn value(&mut self, rng: &mut Rng, ty: Type, depth: usize) -> Value {
+        let decls = self.decls;
+        let Some(id) = ty.declared() else { return literal(rng, ty).into() };
+        let count = match &decls.types[id].shape {
+            Shape::Record(fields) => fields.len(),
+            Shape::Array(_) => CELLS as usize,
+            Shape::Func(_) => return literal(rng, ty).into(),
+        };
+        let reference = |index: usize, id| Value::Object { object: index as u32, kind: Kind::Instance(id) };
+        let is_full = depth == DEEPEST || self.made.len() >= MOST_OBJECTS;
+        let fits = |(made, _): &(TypeId, _)| decls.ancestors(*made).any(|above| above == id);
+        if let Some(earlier) = self.made.iter().rposition(fits).filter(|_| is_full || rng.bool()) {
+            return reference(earlier, self.made[earlier].0);
+        }
+        if is_full || ty.is_nullable() && rng.usize(..4) <= depth {
+            return literal(rng, ty).into();
+        }
+        let fields = decls.types[id].shape.fields().iter().cycle().take(count);
+        let members = fields.map(|field| self.value(rng, field.ty, depth + 1)).collect();
+        self.made.push((id, members));
+        reference(self.made.len() - 1, id)
+    }
 }
 
 /// A reference into a new array, or into one that an earlier argument has too.

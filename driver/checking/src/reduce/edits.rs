@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use quad_ir::{Block, Cfg, Const, EntityRef, FuncId, Function, Module, Op, Operand, Quad, QuadId, Reg};
+use quad_ir::{Block, Cfg, Const, EntityRef, FuncId, Function, Module, Op, Operand, Quad, QuadId, Reg, Type};
 
 /// How many registers are tried in place of another.
 const STAND_INS: usize = 3;
@@ -15,6 +15,10 @@ pub(super) enum Edit {
     JumpTo(Block),
     /// Makes a terminator return zeros.
     Return,
+    /// Makes a terminator trap, in a function whose results have no zeros.
+    Trap,
+    /// Takes one handler from a `catch` or a `throw`.
+    DropHandler(Block),
     /// Makes a quad with one result a copy.
     CopyOf(Source),
     /// Removes a quad with one result, and reads this wherever that was read.
@@ -38,6 +42,11 @@ pub(super) fn intricacy(func: &Function, operand: Operand) -> usize {
     }
 }
 
+/// A null has a nullable type, so that the verifier refuses it where there may be none.
+fn simple_literal(ty: Type, bits: u64) -> Const {
+    Const::from_bits(ty.with_null(true), bits)
+}
+
 /// The edits to try on a quad, boldest first. `seen` gives a value that a register had there.
 pub(super) fn candidates(
     module: &Module,
@@ -47,10 +56,13 @@ pub(super) fn candidates(
 ) -> Vec<Edit> {
     let Some(func) = module.body(id).filter(|func| func.has_quad(quad)) else { return Vec::new() };
     let quad = func.quad(quad);
-    let literals = |ty| [0, 1].map(|bits| Source::Literal(Const::from_bits(ty, bits)));
+    let literals = |ty| [0, 1].map(|bits| Source::Literal(simple_literal(ty, bits)));
     let mut edits = Vec::new();
     if quad.op.is_terminator() {
         edits.push(Edit::Return);
+        let lacks_zero = |ty: &Type| ty.with_null(true) != *ty;
+        edits.extend(module.decls.signature(id).results.iter().any(lacks_zero).then_some(Edit::Trap));
+        edits.extend(func.handlers(func.block_of(quad.id)).iter().take(8).copied().map(Edit::DropHandler));
         edits.extend(
             func.successors(func.block_of(quad.id)).iter().take(8).map(|&target| Edit::JumpTo(target)),
         );
@@ -60,7 +72,8 @@ pub(super) fn candidates(
     if let Some(result) = quad.def() {
         let ty = func.type_of(result);
         edits.push(Edit::RemoveWithReaders);
-        let alike = quad.operands.iter().copied().filter(|&operand| func.type_of(operand) == ty);
+        let fits = |&operand: &Operand| module.decls.is_subtype(func.type_of(operand), ty);
+        let alike = quad.operands.iter().copied().filter(fits);
         edits.extend(alike.clone().chain(stand_ins(func, quad, result)).map(Edit::Forward));
         edits.extend(alike.map(Source::Operand).chain(literals(ty)).map(Edit::CopyOf));
     }
@@ -118,6 +131,17 @@ impl Edit {
                 }
             }
             Edit::JumpTo(target) => func.replace(quad, Op::Jump(target), &[], &[]),
+            Edit::Trap => func.replace(quad, Op::Trap, &[], &[]),
+            Edit::DropHandler(handler) => {
+                let others = func.successors(func.block_of(quad)).iter().copied().filter(|&it| it != handler);
+                let table = func.add_jump_table(others.collect());
+                let op = if let Op::Throw(tag, _) = func.op(quad) {
+                    Op::Throw(tag, table)
+                } else {
+                    Op::Catch(table)
+                };
+                func.set_op(quad, op);
+            }
             Edit::Return if module.decls.is_fragment && module.decls.signature(id).results.is_empty() => {
                 let end = func.blocks().find(|&block| func.terminator(block).op == Op::End);
                 if let Some(end) = end.filter(|&end| end != func.block_of(quad)) {
@@ -126,7 +150,7 @@ impl Edit {
             }
             Edit::Return => {
                 let results = module.decls.signature(id).results.iter();
-                let zeros: Vec<Operand> = results.map(|&ty| func.literal(Const::zero(ty))).collect();
+                let zeros: Vec<Operand> = results.map(|&ty| func.literal(simple_literal(ty, 0))).collect();
                 func.replace(quad, Op::Return, &[], &zeros);
             }
             Edit::CopyOf(source) => {
@@ -157,7 +181,7 @@ impl Edit {
                 func.replace(quad, func.op(quad), &[], &operands);
             }
         }
-        if matches!(self, Edit::JumpTo(_) | Edit::Return) {
+        if matches!(self, Edit::JumpTo(_) | Edit::Return | Edit::Trap | Edit::DropHandler(_)) {
             remove_unreachable_blocks(func);
         }
     }

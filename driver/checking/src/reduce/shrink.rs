@@ -40,6 +40,7 @@ fn weight(module: &Module) -> Weight {
     let exported = decls.functions.values().filter(|decl| decl.exported).count() + decls.exports.len();
     let segments = decls.segments.bytes.len() + decls.segments.elements.len();
     let declared = decls.functions.len() + decls.globals.len() + decls.data.len() + decls.memories.len();
+    let declared = declared + decls.types.len() + decls.tags.len() + decls.failures.len();
     let mut weight = [0, declared + exported + segments + usize::from(decls.must_free), 0, 0];
     for (_, func) in module.functions() {
         for quad in func.all_quads() {
@@ -147,6 +148,7 @@ impl Search<'_> {
         self.attempt(|module| module.decls.segments.bytes.clear());
         self.attempt(|module| module.decls.segments.elements.clear());
         self.attempt(|module| module.decls.exports.clear());
+        self.attempt(|module| module.decls.failures.clear());
         self.attempt(|module| {
             module.decls.segments.bytes.clear();
             module.decls.exports.clear();

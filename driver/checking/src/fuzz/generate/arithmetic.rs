@@ -5,7 +5,7 @@ use quad_ir::{Const, Hazard, Op, Operand, Operator, Reg, Type};
 use super::body::{Body, Role};
 use super::branches::Condition;
 use super::literals::greatest;
-use super::{Draw, Feature};
+use super::{Draw, Feature, is_reference};
 
 use Operator::*;
 
@@ -303,7 +303,7 @@ impl Body<'_> {
 
     pub fn print_some(&mut self, count: u32) {
         let mut values: Vec<Operand> =
-            (0..count).filter_map(|_| self.find(|var| !var.ty.is_nullable())).map(Into::into).collect();
+            (0..count).filter_map(|_| self.find(|var| !is_reference(var.ty))).map(Into::into).collect();
         values.dedup();
         self.build.push(Op::Print, &[], &values);
     }

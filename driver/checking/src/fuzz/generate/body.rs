@@ -6,7 +6,7 @@ use quad_ir::{Block, Builder, Const, Declarations, Function, Op, Operand, Operat
 use super::branches::Condition;
 use super::plan::{Plan, Routine, Shape};
 use super::statements::{Kind, TABLE};
-use super::{Draw, Feature, literal};
+use super::{Draw, Feature, is_reference, literal};
 
 const DEEPEST: u32 = 4;
 
@@ -29,6 +29,10 @@ pub(super) struct Body<'g> {
     /// Quads that are safe to run again wherever their operands are in scope.
     pub expressions: Vec<Expression>,
     pub conditions: Vec<Condition>,
+    /// How many regions with handlers are open.
+    pub open_handlers: u32,
+    /// The exceptions that enclosing handlers have caught. They are only ever thrown again.
+    pub caught: Vec<Reg>,
     /// About how often the current block runs per call.
     pub trips: u32,
     /// About how many quads a call runs.
@@ -84,6 +88,8 @@ impl<'g> Body<'g> {
             exits: Vec::new(),
             expressions: Vec::new(),
             conditions: Vec::new(),
+            open_handlers: 0,
+            caught: Vec::new(),
             trips: 1,
             steps: 1,
             room: routine.size * 3 / 2 + 1,
@@ -219,6 +225,9 @@ impl<'g> Body<'g> {
         if ty.is_ref() {
             return self.new_object(ty);
         }
+        if ty.as_managed().is_some() {
+            return self.new_instance(ty);
+        }
         let reg = self.converted_word(ty).unwrap_or_else(|| {
             let value = self.literal(ty);
             self.build.define(ty, Op::Copy, &[value])
@@ -237,7 +246,9 @@ impl<'g> Body<'g> {
 
     /// A register or a literal of type `ty`.
     pub fn operand(&mut self, ty: Type) -> Operand {
-        if !ty.is_ref() && self.rng.chance(self.plan.literal_share) {
+        if ty.as_managed().is_some() {
+            self.managed_operand(ty)
+        } else if !ty.is_ref() && self.rng.chance(self.plan.literal_share) {
             self.literal(ty)
         } else {
             self.register(ty).into()
@@ -312,7 +323,7 @@ impl<'g> Body<'g> {
     /// Makes the value of `reg` matter: prints it, or mixes it into a register in scope.
     pub fn show(&mut self, reg: Reg) {
         let ty = self.type_of(reg);
-        if ty.is_nullable() {
+        if is_reference(ty) {
             return;
         }
         if !self.routine.is_quiet && self.rng.chance(60) {

@@ -3,7 +3,7 @@
 use quad_ir::{Block, Const, Op, Operand, Operator, Place, QuadId, Type};
 
 use super::body::{Body, Role};
-use super::{Draw, Feature};
+use super::{Draw, Feature, is_reference};
 
 use Operator::*;
 
@@ -21,7 +21,7 @@ impl Condition {
         Condition { test, operands: [a.into(), b.into()] }
     }
 
-    fn holds(flag: impl Into<Operand>) -> Condition {
+    pub fn holds(flag: impl Into<Operand>) -> Condition {
         Condition::new(Ne, flag, Operand::bool(false))
     }
 }
@@ -70,7 +70,7 @@ impl Body<'_> {
     pub fn branch(&mut self, condition: Condition, mut yes: Block, mut no: Block) {
         let Condition { mut test, mut operands } = condition;
         let ty = self.type_of(operands[0]);
-        if !ty.is_nullable() {
+        if !is_reference(ty) {
             self.conditions.push(condition);
         }
         if ty != Type::BOOL {
@@ -294,7 +294,7 @@ impl Body<'_> {
                 body.show(reg);
             });
         };
-        if self.has(Feature::Loops) && self.rng.chance(30) { self.repeat(read) } else { read(self) }
+        self.perhaps_repeat(30, read);
     }
 
     /// A division or a call that may throw, mostly with a handler.

@@ -4,7 +4,7 @@ use quad_ir::{Builtin, Callee, Const, FuncId, Op, Operand, Operator, Origin, Reg
 
 use super::body::Body;
 use super::branches::Condition;
-use super::plan::Shape;
+use super::plan::{Routine, Shape};
 use super::{Draw, Feature};
 
 use Operator::*;
@@ -30,7 +30,18 @@ impl<'g> Body<'g> {
                 self.depth = 1;
                 self.prologue();
                 self.reach_out();
-                self.statements(size);
+                if self.is_main() && self.has(Feature::Exceptions) && self.rng.chance(70) {
+                    // Keeps most runs going to the end, where they show what they did.
+                    for _ in 0..2 {
+                        self.with_handlers(
+                            true,
+                            |body| body.statements(size / 2 + 1),
+                            Self::visible_statements,
+                        );
+                    }
+                } else {
+                    self.statements(size);
+                }
                 self.finish();
             }
             Shape::EntryLoop => {
@@ -65,6 +76,12 @@ impl<'g> Body<'g> {
         let is_quiet = self.routine.is_quiet;
         if self.has(Feature::Endless) && is_quiet && self.rng.chance(60) {
             self.spin();
+        }
+        if let Some(object) = self.scope.iter().find(|var| var.ty.declared().is_some()).map(|var| var.reg) {
+            if is_quiet || self.rng.bool() { self.read_members(object) } else { self.update_members(object) }
+        }
+        if self.has(Feature::Exceptions) && self.rng.chance(50) {
+            self.conditional_throw();
         }
         if self.has(Feature::Globals) && self.rng.chance(40) {
             if is_quiet || self.rng.bool() { self.read_global() } else { self.write_global() }
@@ -166,6 +183,9 @@ impl<'g> Body<'g> {
     pub fn finish(&mut self) {
         if self.is_main() {
             self.show_cells();
+            if self.has(Feature::Objects) {
+                self.show_instances();
+            }
             self.print_some(5);
         }
         if self.decls.is_fragment {
@@ -208,11 +228,17 @@ impl<'g> Body<'g> {
         let routine = self.rng.choice(&self.plan.routines[..self.index])?;
         // A recursive routine may be called back, and calls its like only with a smaller count.
         let could_cycle = self.routine.shape == Shape::Recursive && routine.shape == Shape::Recursive;
-        let is_cheap = routine.steps.saturating_mul(self.trips) <= MOST_STEPS;
-        (is_cheap && !could_cycle && (routine.is_quiet || !self.routine.is_quiet)).then(|| {
-            self.steps += routine.steps * self.trips;
-            routine.id
-        })
+        (!could_cycle && self.affords(std::slice::from_ref(routine))).then_some(routine.id)
+    }
+
+    /// Whether a call of any one of `routines` may go here. If so, it counts the call's steps.
+    pub fn affords(&mut self, routines: &[Routine]) -> bool {
+        let steps =
+            routines.iter().map(|routine| routine.steps).max().unwrap_or(0).saturating_mul(self.trips);
+        let is_allowed =
+            steps <= MOST_STEPS && (routines.iter().all(|it| it.is_quiet) || !self.routine.is_quiet);
+        self.steps += if is_allowed { steps } else { 0 };
+        is_allowed
     }
 
     fn arguments(&mut self, callee: FuncId) -> Vec<Operand> {

@@ -3,16 +3,16 @@
 use quad_ir::{Access, Op, Operand, Type};
 
 use super::body::{Body, Role};
-use super::objects::Cell;
+use super::cells::Cell;
 use super::{Draw, Feature};
 
-/// A cell, a global or some bytes.
+/// A cell, a global, a field, an element or some bytes.
 #[derive(Clone)]
-struct Place {
-    load: Op,
-    store: Op,
-    operands: Vec<Operand>,
-    ty: Type,
+pub(super) struct Place {
+    pub load: Op,
+    pub store: Op,
+    pub operands: Vec<Operand>,
+    pub ty: Type,
 }
 
 impl Body<'_> {
@@ -29,7 +29,7 @@ impl Body<'_> {
         self.interfere(&place(object), &place(twin.into()));
     }
 
-    pub fn interfered_global(&mut self) {
+    fn global_places(&self) -> Vec<Place> {
         let globals = self.decls.globals.iter().filter(|(_, global)| global.mutable);
         let place = |(id, global): (_, &quad_ir::Global)| Place {
             load: Op::GetGlobal(id),
@@ -37,7 +37,26 @@ impl Body<'_> {
             operands: Vec::new(),
             ty: global.ty,
         };
-        let places: Vec<Place> = globals.map(place).collect();
+        globals.map(place).collect()
+    }
+
+    /// Something that may be written and read, if the program has any such thing.
+    pub fn any_place(&mut self) -> Option<Place> {
+        let place = if self.has(Feature::Objects) && self.rng.chance(60) {
+            let id = self.rng.pick(&self.plan.classes.records);
+            let object = self.register(self.decls.reference_to(id, false));
+            self.member_place(object, true, true)
+        } else if self.has(Feature::Memory) && self.rng.bool() {
+            let Cell { object, index, ty } = self.cell();
+            Some(Place { load: Op::Load, store: Op::Store, operands: vec![object, index], ty })
+        } else {
+            self.rng.choice(self.global_places())
+        };
+        place.filter(|place| !place.ty.is_ref())
+    }
+
+    pub fn interfered_global(&mut self) {
+        let places = self.global_places();
         if let Some((place, rival)) = self.rng.choice(&places).zip(self.rng.choice(&places)) {
             self.interfere(place, rival);
         }
@@ -52,7 +71,7 @@ impl Body<'_> {
         self.interfere(&place, &rival);
     }
 
-    fn interfere(&mut self, place: &Place, rival: &Place) {
+    pub fn interfere(&mut self, place: &Place, rival: &Place) {
         if place.ty.is_ref() || rival.ty.is_ref() {
             return;
         }
@@ -68,30 +87,32 @@ impl Body<'_> {
                         let condition = body.condition();
                         body.when(condition, |body| body.touch(rival));
                     }
+                    7 if body.has(Feature::Exceptions) => body.possible_throw(),
                     _ => body.touch(rival),
                 }
             }
             body.touch(place);
         };
-        if self.has(Feature::Loops) && self.rng.chance(25) {
-            self.repeat(pair)
-        } else {
-            pair(self)
-        }
+        self.perhaps_repeat(25, pair);
         if self.rng.bool() {
             self.read(place);
         }
     }
 
-    fn touch(&mut self, place: &Place) {
+    pub fn touch(&mut self, place: &Place) {
         if self.rng.bool() {
             return self.read(place);
         }
-        let value = if self.rng.bool() { self.literal(place.ty) } else { self.operand(place.ty) };
+        let is_literal = place.ty.as_managed().is_none() && self.rng.bool();
+        let value = if is_literal { self.literal(place.ty) } else { self.operand(place.ty) };
+        self.write(place, value);
+    }
+
+    pub fn write(&mut self, place: &Place, value: Operand) {
         self.build.push(place.store, &[], &[&place.operands[..], &[value]].concat());
     }
 
-    fn read(&mut self, place: &Place) {
+    pub fn read(&mut self, place: &Place) {
         let value = self.build.define(place.ty, place.load, &place.operands);
         self.show(value);
         self.declare(value, Role::Free);

@@ -1,11 +1,11 @@
 //! Literals: mostly small, and else at the edges where arithmetic goes wrong.
 
 use fastrand::Rng;
-use quad_ir::{Const, Type};
+use quad_ir::{Const, Heap, Managed, Type};
 
 use super::Draw;
 
-/// A random value of type `ty`.
+/// A random value of type `ty`. For a reference that is null, whether or not `ty` has it.
 pub fn literal(rng: &mut Rng, ty: Type) -> Const {
     match ty {
         Type::INT | Type::LONG => Const::integer(ty, integer(rng, ty)),
@@ -13,7 +13,9 @@ pub fn literal(rng: &mut Rng, ty: Type) -> Const {
         Type::DOUBLE => Const::double(floating(rng)),
         Type::BOOL => Const::bool(rng.bool()),
         Type::CHAR => Const::char(rng.pick(&['a', 'b', 'z', '0', ' ', 'é', '\u{d7ff}', '😀'])),
-        _ => Const::zero(ty),
+        _ => Const::zero(
+            ty.as_managed().map_or(ty, |it| Managed { heap: Heap::Bottom, is_nullable: true, ..it }.into()),
+        ),
     }
 }
 

@@ -176,6 +176,40 @@ impl Body<'_> {
         }
     }
 
+    /// Runs `write` once, or `percent` times in a hundred in a short loop.
+    pub fn perhaps_repeat(&mut self, percent: u32, write: impl FnOnce(&mut Self)) {
+        if self.has(Feature::Loops) && self.rng.chance(percent) { self.repeat(write) } else { write(self) }
+    }
+
+    /// A loop up or down through the `int`s below `length`, which is small. It starts `early` and ends `late`.
+    pub fn over_indices(
+        &mut self,
+        length: Operand,
+        early: i16,
+        late: i16,
+        write: impl FnOnce(&mut Self, Reg),
+    ) {
+        const LONGEST: u32 = 10;
+        let header = |start, step, test, bound| Header {
+            start,
+            step,
+            test,
+            bound,
+            trips: LONGEST,
+            steps_first: false,
+        };
+        let header = if self.rng.chance(65) {
+            let test = if late == 1 { Le } else { self.rng.pick(&[Lt, Lt, Lt, Ne]) };
+            header(Operand::int(-early), 1, test, length)
+        } else {
+            let last = self.build.compute(Sub, &[length, Operand::int(1 - early)]);
+            header(last.into(), -1, Ge, Operand::int(-late))
+        };
+        if self.trips * LONGEST <= MOST_TRIPS {
+            self.write_loop(&header, write);
+        }
+    }
+
     /// A loop whose counter indexes cells. It may read what the previous trip set, which the first has not.
     pub fn index_loop(&mut self) {
         let word = self.plan.word;

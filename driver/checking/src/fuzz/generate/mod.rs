@@ -5,7 +5,7 @@
 //! Three rules keep runs long and meaningful:
 //!
 //! - Only registers in scope are read, and those are set on every path.
-//! - A reference in scope has [`CELLS`] cells after it, all set.
+//! - A reference in scope has [`CELLS`] cells after it, all set, and an array has at least as many elements.
 //! - A loop ends within a few dozen trips, or never.
 //!
 //! Each program draws its own subset of the features and its own weights for the statements, because rare
@@ -15,17 +15,21 @@ mod arithmetic;
 mod body;
 mod branches;
 mod calls;
+mod cells;
+mod classes;
 mod counters;
+mod exceptions;
+mod instances;
 mod interference;
 mod linear;
 mod literals;
 mod loops;
-mod objects;
+mod members;
 mod plan;
 mod statements;
 
 use fastrand::Rng;
-use quad_ir::{Function, Module, Op};
+use quad_ir::{Function, Module, Op, Type};
 
 use super::{Feature, Features};
 use body::Body;
@@ -58,7 +62,7 @@ fn near_copy(rng: &mut Rng, model: &Function) -> Function {
     let is_shown = |op| matches!(op, Op::Print | Op::Return | Op::Store | Op::SetGlobal(_));
     let places: Vec<_> = (model.all_quads())
         .filter(|quad| {
-            is_shown(quad.op) && quad.operands.last().is_some_and(|last| !model.type_of(*last).is_nullable())
+            is_shown(quad.op) && quad.operands.last().is_some_and(|last| !is_reference(model.type_of(*last)))
         })
         .collect();
     if let Some(quad) = rng.choice(places).filter(|_| rng.bool()) {
@@ -67,6 +71,11 @@ fn near_copy(rng: &mut Rng, model: &Function) -> Function {
         func.set_operand(quad.id, last, value);
     }
     func
+}
+
+/// Whether `ty` refers to cells or is managed, so that it has no literals to speak of.
+fn is_reference(ty: Type) -> bool {
+    ty.is_ref() || ty.as_managed().is_some()
 }
 
 /// Shorthands for drawing at random.

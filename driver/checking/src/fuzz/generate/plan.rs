@@ -6,7 +6,11 @@ use quad_ir::{
     Type,
 };
 
+use super::classes::Classes;
 use super::{CELLS, Draw, Feature, Features, linear, literal, statements};
+
+/// Features that take no random numbers from a program that lacks them, so that its seed still gives it.
+pub(super) const DRAWN_APART: [Feature; 2] = [Feature::Objects, Feature::Exceptions];
 
 pub(super) struct Plan {
     pub features: Features,
@@ -17,6 +21,7 @@ pub(super) struct Plan {
     pub references: Vec<Type>,
     /// The types of the cells of every record.
     pub fields: Vec<Type>,
+    pub classes: Classes,
     /// Running totals of the weights of the statements.
     pub weights: Vec<u32>,
     /// The percentage of operands that are literals.
@@ -25,7 +30,7 @@ pub(super) struct Plan {
     pub reuse_share: u32,
     /// The percentage of quads that could trap and are left unguarded.
     pub daring: u32,
-    /// Whether objects are freed at the end of their scope.
+    /// Whether cells are freed at the end of their scope.
     pub frees: bool,
     /// Callees before their callers, and `main` last.
     pub routines: Vec<Routine>,
@@ -68,7 +73,7 @@ impl Plan {
         let mut scalars = vec![word; 6];
         scalars.push(Type::BOOL);
         let others = [
-            (has(Feature::Int), Type::INT),
+            (has(Feature::Int) || has(Feature::Objects), Type::INT),
             (has(Feature::Long), Type::LONG),
             (has(Feature::Floats), Type::DOUBLE),
             (has(Feature::Floats), Type::DOUBLE),
@@ -85,6 +90,7 @@ impl Plan {
             references: Vec::new(),
             fields: (0..CELLS).map(|_| rng.pick(&scalars)).collect(),
             scalars,
+            classes: Classes::default(),
             weights: statements::draw_weights(rng, features),
             literal_share: rng.pick(&[5, 20, 20, 35, 60]),
             reuse_share: rng.pick(&[10, 40, 40, 70]),
@@ -94,10 +100,16 @@ impl Plan {
             externals: Vec::new(),
         };
         decls.must_free &= has(Feature::Memory);
+        if has(Feature::Exceptions) {
+            // A throw would skip some frees, and a handler could come after others.
+            (decls.must_free, plan.frees) = (false, false);
+        }
         plan.choose_references(rng);
+        plan.classes = Classes::declare(rng, &plan, decls);
         plan.declare_state(rng, decls);
         plan.declare_externals(rng, decls);
         plan.declare_routines(rng, decls);
+        plan.classes.declare_vtables(rng, word, decls);
         if has(Feature::Linear) {
             linear::declare(rng, &plan, decls);
             plan.declare_exports(rng, decls);
@@ -107,6 +119,16 @@ impl Plan {
 
     /// The type of a parameter, a result or a global.
     pub fn any_type(&self, rng: &mut Rng) -> Type {
+        let is_managed = !self.classes.references.is_empty() && rng.chance(35);
+        if is_managed { rng.pick(&self.classes.references) } else { self.unmanaged_type(rng) }
+    }
+
+    /// A type for a signature that the outside sees.
+    fn outer_type(&self, rng: &mut Rng) -> Type {
+        if self.classes.are_shown { self.any_type(rng) } else { self.unmanaged_type(rng) }
+    }
+
+    fn unmanaged_type(&self, rng: &mut Rng) -> Type {
         let is_reference = !self.references.is_empty() && rng.chance(30);
         rng.pick(if is_reference { &self.references } else { &self.scalars })
     }
@@ -133,7 +155,7 @@ impl Plan {
         let count =
             |rng: &mut Rng, feature, most| if self.features.has(feature) { rng.usize(1..=most) } else { 0 };
         for number in 0..count(rng, Feature::Globals, 3) {
-            let ty = if number == 0 { self.word } else { self.any_type(rng) };
+            let ty = if number == 0 { self.word } else { self.any_type(rng).with_null(true) };
             let source = GlobalSource::Defined(Init::Const(literal(rng, ty)));
             decls.globals.push(Global {
                 name: format!("g{number}"),
@@ -154,7 +176,7 @@ impl Plan {
             return;
         }
         for number in 0..rng.usize(1..3) {
-            let params = (0..rng.usize(..3)).map(|_| self.any_type(rng)).collect();
+            let params = (0..rng.usize(..3)).map(|_| self.outer_type(rng)).collect();
             let results = (0..rng.usize(..2)).map(|_| rng.pick(&self.scalars)).collect();
             let signature = Signature { params, results, declared: None };
             self.externals.push(decls.declare(&format!("e{number}"), signature, Origin::External(None)));
@@ -173,8 +195,8 @@ impl Plan {
     }
 
     fn declare_routines(&mut self, rng: &mut Rng, decls: &mut Declarations) {
+        let mut routines = self.declare_methods(rng, decls);
         let has = |feature| self.features.has(feature);
-        let mut routines: Vec<Routine> = Vec::new();
         for number in 0..if has(Feature::Calls) { rng.usize(1..5) } else { 0 } {
             let name = format!("f{number}");
             let twin = (number > 0 && rng.chance(15)).then(|| rng.usize(..number));
@@ -185,7 +207,14 @@ impl Plan {
                 }
                 None => self.declare_helper(rng, decls, &name),
             };
-            decls.functions[routine.id].exported = has(Feature::Results) && rng.chance(15);
+            let Signature { params, results, .. } = decls.signature(routine.id);
+            let may_show =
+                self.classes.are_shown || params.iter().chain(results).all(|ty| ty.as_managed().is_none());
+            // The outside has no vtables to put in the objects that it passes.
+            let can_pass =
+                self.classes.dispatch.is_none() || params.iter().all(|ty| ty.as_managed().is_none());
+            decls.functions[routine.id].exported =
+                has(Feature::Results) && rng.chance(15) && may_show && can_pass;
             routines.push(routine);
         }
 
@@ -195,7 +224,7 @@ impl Plan {
             params.extend([reference_to(self.word); 2]);
         }
         let result_count = if has(Feature::Results) { rng.usize(..3) } else { 0 };
-        let results = (0..result_count).map(|_| self.any_type(rng)).collect();
+        let results = (0..result_count).map(|_| self.outer_type(rng)).collect();
         routines.push(Routine {
             id: decls.declare("main", Signature { params, results, declared: None }, Origin::Defined),
             shape: if has(Feature::Loops) && rng.chance(8) { Shape::EntryLoop } else { Shape::Plain },
@@ -205,6 +234,29 @@ impl Plan {
             steps: 0,
         });
         self.routines = routines;
+    }
+
+    fn declare_methods(&mut self, rng: &mut Rng, decls: &mut Declarations) -> Vec<Routine> {
+        let Some(dispatch) = &mut self.classes.dispatch else { return Vec::new() };
+        let count = rng.usize(1..4);
+        let method = |number: usize| {
+            let ty = if number == 0 { dispatch.method_types[1] } else { rng.pick(&dispatch.method_types) };
+            let quad_ir::Shape::Func(signature) = decls.types[ty].shape else {
+                unreachable!("it is a method's type")
+            };
+            let id =
+                decls.declare(&format!("m{number}"), decls.signatures[signature].clone(), Origin::Defined);
+            dispatch.methods.push(id);
+            Routine {
+                id,
+                shape: Shape::Plain,
+                is_quiet: rng.chance(35),
+                size: rng.pick(&[0, 1, 2]),
+                twin: None,
+                steps: 0,
+            }
+        };
+        (0..count).map(method).collect()
     }
 
     fn declare_helper(&self, rng: &mut Rng, decls: &mut Declarations, name: &str) -> Routine {
@@ -248,6 +300,8 @@ fn draw_features(rng: &mut Rng, allowed: Features) -> Features {
     use Feature::*;
     let share = |feature| match feature {
         Fragments => 10,
+        Objects => 40,
+        Exceptions => 30,
         Throws | Data | Chars => 15,
         Endless => 20,
         Linear | Externs | Undef => 30,
@@ -255,13 +309,17 @@ fn draw_features(rng: &mut Rng, allowed: Features) -> Features {
         _ => 55,
     };
     let all = Feature::ALL.iter().map(|&(feature, ..)| feature);
-    let mut dropped: Vec<_> = all.filter(|&feature| !rng.chance(share(feature))).collect();
+    let mut apart = rng.clone().fork();
+    let is_dropped = |feature: &Feature| {
+        !if DRAWN_APART.contains(feature) { &mut apart } else { &mut *rng }.chance(share(*feature))
+    };
+    let mut dropped: Vec<_> = all.filter(is_dropped).collect();
     if !allowed.has(Int) {
         dropped.retain(|&feature| feature != Long);
     }
     let features = allowed.without(&dropped);
     if features.has(Fragments) {
-        features.without(&[Calls, Externs, Globals, Data, Linear, Throws])
+        features.without(&[Calls, Externs, Globals, Data, Linear, Throws, Objects, Exceptions])
     } else {
         features
     }

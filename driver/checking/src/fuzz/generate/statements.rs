@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::plan::DRAWN_APART;
 use super::{Body, Draw, Feature, Features};
 
 /// What a statement does, as far as choosing it goes.
@@ -82,6 +83,21 @@ pub(super) const TABLE: &[Statement] = statements! {
     interfered_bytes    Effect   8 [Linear];
     memory_intrinsic    Effect   2 [Linear];
     table_call          Simple   2 [Linear, Calls, Indirect];
+    make_instance       Simple   4 [Objects];
+    alias_instance      Simple   5 [Objects];
+    compare_instances   Nested   3 [Objects];
+    test_or_cast        Nested  10 [Objects];
+    private_instance    Nested   7 [Objects];
+    read_member         Simple  14 [Objects];
+    write_member        Effect  12 [Objects];
+    interfered_member   Effect  12 [Objects];
+    checked_element     Simple   4 [Objects];
+    possible_failure    Simple   5 [Objects, Traps];
+    array_loop          Nested   7 [Objects, Loops];
+    virtual_call        Simple   8 [Objects, Calls];
+    conditional_throw   Nested   8 [Exceptions];
+    try_statements      Nested  18 [Exceptions];
+    stores_around_throw Effect  16 [Exceptions];
 };
 
 /// Running totals of the weights for one program, in which some statements are absent and some abound.
@@ -89,7 +105,8 @@ pub(super) fn draw_weights(rng: &mut Rng, features: Features) -> Vec<u32> {
     let mut total = 0;
     let running = |(index, statement): (usize, &Statement)| {
         let is_allowed = statement.needs.iter().all(|&feature| features.has(feature));
-        let factor = if index == 0 { 1 } else { rng.pick(&[0, 1, 1, 1, 4]) };
+        let is_unseen = !is_allowed && statement.needs.iter().any(|it| DRAWN_APART.contains(it));
+        let factor = if index == 0 || is_unseen { 1 } else { rng.pick(&[0, 1, 1, 1, 4]) };
         total += statement.weight * factor * u32::from(is_allowed);
         total
     };

@@ -1,4 +1,4 @@
-//! Statements on objects, constant data and globals.
+//! Statements on the cells of `alloc`, constant data and globals.
 
 use quad_ir::{Const, Op, Operand, Operator, Reg, Type};
 
