@@ -21,6 +21,10 @@ pub struct Costs {
     pub bool_to_int: usize,
     /// Whether blocks are written in their order here. If not, the writer chooses one, much like it.
     pub keeps_block_order: bool,
+    /// Whether a caught exception can be kept like any other value. If not, passes keep it true that an `exnref` is
+    /// defined by one `caught`, which dominates its uses, and is only thrown again; and that no handler dominates
+    /// a quad that it guards.
+    pub exceptions_are_values: bool,
     /// About how many bytes a quad is written in, if the format's size is not just its number of quads.
     pub bytes: Option<fn(Quad<'_>) -> usize>,
 }
@@ -36,6 +40,7 @@ impl Default for Costs {
             multiplication: 2,
             bool_to_int: 1,
             keeps_block_order: true,
+            exceptions_are_values: true,
             bytes: None,
         }
     }

@@ -50,7 +50,7 @@ impl Function {
     pub fn remove_block(&mut self, block: Block) {
         assert!(block != self.entry(), "the entry block cannot be removed");
         while let Some(id) = self.first_quad(block) {
-            self.remove(id);
+            self.detach(id);
         }
         self.block_links.unlink(&mut self.layout, block);
         self.edits.record(true);

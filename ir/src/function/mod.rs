@@ -14,6 +14,7 @@ mod distinct_names;
 mod edit;
 mod edit_flow;
 mod effects;
+mod mentions;
 mod names;
 mod packed;
 mod pins;

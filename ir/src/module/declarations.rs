@@ -238,7 +238,8 @@ pub struct Data {
 pub struct Intrinsic {
     /// Its name, such as `memory.copy`.
     pub name: String,
-    /// Its immediates, as text that only the format's reader and writer understand.
+    /// Its immediates, as text. Only the format's reader and writer understand it, but for the declarations that
+    /// are [named](Intrinsic::named) in it.
     pub immediates: String,
     /// Its operands and results.
     pub signature: Signature,

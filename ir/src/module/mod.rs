@@ -1,7 +1,9 @@
 //! A whole program.
 
 mod declarations;
+mod immediates;
 mod machine;
+mod mentions;
 mod objects;
 mod removal;
 
@@ -9,6 +11,7 @@ use cranelift_entity::SecondaryMap;
 
 pub use declarations::*;
 pub use machine::*;
+pub use mentions::{Decl, DeclKind, Mentions};
 pub use objects::{Failure, Field, Shape, Tag, TypeDecl};
 pub use removal::Selection;
 

@@ -147,6 +147,14 @@ impl Type {
         if let Heap::Declared(id) = self.as_managed()?.heap { Some(id) } else { None }
     }
 
+    /// This type with another declared type in place of the one that it names, even inside `ref<…>`.
+    #[inline]
+    pub(crate) fn map_declared(self, map: impl FnOnce(TypeId) -> TypeId) -> Type {
+        let code = self.0 & (NON_NULL - 1);
+        let Some(index) = code.checked_sub(ABSTRACT.len() as u32) else { return self };
+        Type(self.0 - index + map(TypeId::from_index(index)).as_u32())
+    }
+
     /// This type with null or without it, if it is a managed reference, and else itself.
     #[inline]
     pub fn with_null(self, is_nullable: bool) -> Type {

@@ -1,7 +1,7 @@
 //! A guess at how often each block runs.
 //!
 //! A loop goes round eight times, a branch is more likely to stay in its loop than to leave it, a block that
-//! traps is all but never reached, and otherwise every way is as likely as the others.
+//! traps, throws or handles an exception is all but never reached, and otherwise every way is as likely as the others.
 
 use quad_ir::{Block, Cfg, EntityRef, Function, Op};
 
@@ -31,7 +31,8 @@ impl Analysis for Frequencies {
             let own = entries.clamp(RARE * RARE, most(block));
             runs[block.index()] = own;
             let weight = |&target: &Block| match loops.of(block) {
-                _ if matches!(func.terminator(target).op, Op::Trap) => RARE,
+                _ if matches!(func.terminator(target).op, Op::Trap | Op::Throw(..)) => RARE,
+                _ if func.landing(target).is_some() => RARE,
                 Some(id) if !loops.contains(id, target) => 1.0 / (TRIPS - 1.0),
                 _ => 1.0,
             };

@@ -1,6 +1,6 @@
 //! Which functions call which.
 
-use quad_ir::{Callee, EntitySet, FuncId, Groups, Init, Module, Op, QuadId};
+use quad_ir::{Callee, EntitySet, FuncId, Groups, Init, InitStep, Module, Op, QuadId};
 use rayon::prelude::*;
 
 use super::exposure::inits;
@@ -31,8 +31,8 @@ impl CallGraph {
         let exposure = Exposure::new(decls);
         let mut escaping: EntitySet<FuncId> = EntitySet::new();
         escaping.extend(decls.functions.keys().filter(|&id| exposure.has_function(id)));
-        escaping
-            .extend(inits(decls).filter_map(|init| if let &Init::Func(id) = init { Some(id) } else { None }));
+        let steps = inits(decls).flat_map(Init::steps);
+        escaping.extend(steps.filter_map(|step| if let InitStep::Func(id) = step { Some(id) } else { None }));
 
         let bodies: Vec<_> = module.functions().collect();
         let mentions: Vec<(FuncId, CallSite)> = (bodies.par_iter().with_min_len(16))

@@ -17,6 +17,7 @@ use quad_ir::{
 #[derive(Clone, Debug)]
 pub struct Exposure {
     named: Selection,
+    shares_state: bool,
 }
 
 impl Exposure {
@@ -37,7 +38,8 @@ impl Exposure {
             decl.exported && decl.name != "main" && decls.exports.is_empty()
                 || decl.origin == Origin::External(None)
         };
-        if shares_functions || decls.functions.values().any(is_foreign) {
+        let shares_state = shares_functions || decls.functions.values().any(is_foreign);
+        if shares_state {
             named.globals.extend(decls.globals.keys());
             named.data.extend(decls.data.keys());
         }
@@ -45,11 +47,15 @@ impl Exposure {
             match export.item {
                 Item::Func(id) => named.functions.extend([id]),
                 Item::Global(id) => named.globals.extend([id]),
-                Item::Memory(_) | Item::Table(_) => {}
-                Item::Tag(_) => todo!(),
+                Item::Memory(_) | Item::Table(_) | Item::Tag(_) => {}
             }
         }
-        Exposure { named }
+        Exposure { named, shares_state }
+    }
+
+    /// Whether the outside can name all that is not a function, exported or not.
+    pub fn shares_state(&self) -> bool {
+        self.shares_state
     }
 
     /// Whether the outside can name a function.
@@ -82,11 +88,11 @@ pub(crate) fn inits(decls: &Declarations) -> impl Iterator<Item = &Init> {
         GlobalSource::Defined(init) => Some(init),
         GlobalSource::Imported(_) => None,
     });
-    globals.chain(segment_inits(decls))
+    globals.chain(decls.tables.values().flat_map(|table| &table.initial)).chain(segment_inits(decls))
 }
 
 /// The offsets of segments, and the entries that they can put in tables.
-pub(crate) fn segment_inits(decls: &Declarations) -> impl Iterator<Item = &Init> {
+fn segment_inits(decls: &Declarations) -> impl Iterator<Item = &Init> {
     fn offset<Target>(placement: &Placement<Target>) -> Option<&Init> {
         if let Placement::Active(_, offset) = placement { Some(offset) } else { None }
     }

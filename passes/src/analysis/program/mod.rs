@@ -7,6 +7,6 @@ mod summaries;
 
 pub use call_graph::{CallGraph, CallSite};
 pub use exposure::Exposure;
-pub(crate) use exposure::{first_leak, inits, segment_inits};
+pub(crate) use exposure::{first_leak, inits};
 pub use quad_effects::QuadEffects;
 pub use summaries::Summaries;

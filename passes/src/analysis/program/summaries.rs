@@ -1,10 +1,11 @@
 //! What a call to each function may do.
 //!
 //! A function may do whatever its quads and its callees may. One that has a loop, or can reach recursion,
-//! may also never return.
+//! may also never return. An exception that a handler is sure to take does not count, and nor does taking it.
 
 use quad_ir::{
-    Callee, Declarations, Effects, EntityRef, EntitySet, FuncId, Function, Groups, Module, Origin,
+    Block, Callee, Declarations, Effects, EntityRef, EntitySet, FuncId, Function, Groups, Handles, Module,
+    Op, Origin,
 };
 use rayon::prelude::*;
 
@@ -12,6 +13,7 @@ use rayon::prelude::*;
 #[derive(Clone, Debug, Default)]
 pub struct Summaries {
     effects: Vec<Option<Effects>>,
+    never_returning: EntitySet<FuncId>,
 }
 
 impl Summaries {
@@ -25,10 +27,13 @@ impl Summaries {
         let mut effects = vec![None; count];
         let mut calls = Vec::new();
         let mut open_calls = vec![0; count];
-        for (&(id, _), (own, callees)) in bodies.iter().zip(own) {
+        let mut never_returning = EntitySet::new();
+        for (&(id, func), (own, callees)) in bodies.iter().zip(own) {
+            let returns = |block| matches!(func.terminator(block).op, Op::Return | Op::TailCall(_) | Op::End);
+            never_returning.extend((!func.blocks().rev().any(returns)).then_some(id));
             effects[id.index()] = Some(own);
             open_calls[id.index()] = callees.len();
-            calls.extend(callees.into_iter().map(|callee| (callee, id)));
+            calls.extend(callees.into_iter().map(|(callee, stopped)| (callee, (id, stopped))));
         }
         let callers = Groups::new(count, &calls);
 
@@ -36,7 +41,7 @@ impl Summaries {
         let ids = || bodies.iter().map(|&(id, _)| id);
         let mut work: Vec<FuncId> = ids().filter(|id| open_calls[id.index()] == 0).collect();
         while let Some(callee) = work.pop() {
-            for &caller in &callers[callee] {
+            for &(caller, _) in &callers[callee] {
                 open_calls[caller.index()] -= 1;
                 work.extend((open_calls[caller.index()] == 0).then_some(caller));
             }
@@ -47,15 +52,16 @@ impl Summaries {
 
         work.extend(ids());
         while let Some(callee) = work.pop() {
-            let inherited = effects[callee.index()].unwrap_or_default();
-            for &caller in &callers[callee] {
+            let of_callee = effects[callee.index()].unwrap_or_default();
+            for &(caller, stopped) in &callers[callee] {
+                let inherited = of_callee - stopped;
                 if let Some(own) = effects[caller.index()].as_mut().filter(|own| !own.contains(inherited)) {
                     *own |= inherited;
                     work.push(caller);
                 }
             }
         }
-        Summaries { effects }
+        Summaries { effects, never_returning }
     }
 
     /// What calling `id` may do, if it has been summarised.
@@ -63,10 +69,17 @@ impl Summaries {
     pub fn of(&self, id: FuncId) -> Option<Effects> {
         *self.effects.get(id.index())?
     }
+
+    /// Whether a call of `id` is known not to come back, other than by an exception.
+    #[inline]
+    pub fn never_returns(&self, id: FuncId) -> bool {
+        self.never_returning.contains(id)
+    }
 }
 
-/// The effects of a function's own quads, and the callees with bodies that may add to them.
-fn scan(func: &Function, decls: &Declarations) -> (Effects, Vec<FuncId>) {
+/// The effects of a function's own quads, and the callees with bodies that may add to them, each with the effects
+/// that stop at its call.
+fn scan(func: &Function, decls: &Declarations) -> (Effects, Vec<(FuncId, Effects)>) {
     // Any quad may read an unset register, so no call may be run where it was not.
     let mut effects = Effects::MAY_FAULT;
     let mut callees = Vec::new();
@@ -77,13 +90,17 @@ fn scan(func: &Function, decls: &Declarations) -> (Effects, Vec<FuncId>) {
         if func.successors(block).iter().any(|&target| seen.contains(target)) {
             effects |= Effects::MAY_NOT_RETURN;
         }
+        let catches_all = catches_all(func, block);
         for quad in func.quads(block) {
+            let is_caught = catches_all && (quad.op.is_terminator() || func.is_guarded(quad.id));
+            let stopped = if is_caught { Effects::MAY_THROW } else { Effects::empty() };
             match quad.op.callee() {
                 Some(Callee::Direct(callee)) => match &decls.functions[callee].origin {
-                    Origin::Defined => callees.push(callee),
-                    origin => effects |= origin.effects(),
+                    Origin::Defined => callees.push((callee, stopped)),
+                    origin => effects |= origin.effects() - stopped,
                 },
-                _ => effects |= func.effects(quad, decls),
+                _ if matches!(quad.op, Op::Caught(_)) => {}
+                _ => effects |= func.effects(quad, decls) - stopped,
             }
         }
         if effects.is_all() {
@@ -91,4 +108,9 @@ fn scan(func: &Function, decls: &Declarations) -> (Effects, Vec<FuncId>) {
         }
     }
     (effects, callees)
+}
+
+fn catches_all(func: &Function, block: Block) -> bool {
+    let mut landings = func.handlers(block).iter().filter_map(|&handler| func.landing(handler));
+    landings.any(|caught| caught.op == Op::Caught(Handles::Any))
 }

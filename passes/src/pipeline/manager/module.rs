@@ -122,7 +122,9 @@ impl<'a, 'w> ModuleRun<'a, 'w> {
         let new = if are_needed { Summaries::new(module) } else { Summaries::default() };
         let old = std::mem::replace(&mut self.summaries, new);
 
-        let changed = module.decls.functions.keys().filter(|&id| old.of(id) != self.summaries.of(id));
+        let facts = |summaries: &Summaries, id| (summaries.of(id), summaries.never_returns(id));
+        let changed =
+            module.decls.functions.keys().filter(|&id| facts(&old, id) != facts(&self.summaries, id));
         let mut changed = changed.peekable();
         (!self.memos.is_empty() && changed.peek().is_some()).then(|| {
             let mut set = EntitySet::new();

@@ -1,17 +1,18 @@
 //! Spells quads so that code which differs only in the names of registers compares equal.
 
-use quad_ir::{Const, FuncId, Function, Op, Operand, Operator, Quad, Reg, SecondaryMap, Type};
+use quad_ir::{Const, FuncId, Function, Op, Operand, Operator, Quad, Reg, SecondaryMap, TagId, Type};
 
 /// One word of a spelling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Token {
     /// An operation that has no targets.
     Op(Op),
-    /// These four have targets, which the caller spells.
+    /// These five have targets, which the caller spells.
     Jump,
     Branch(Operator),
     Switch,
     Catch,
+    Throw(Option<TagId>),
     /// A direct call: whether it is a tail call, and its callee unless that is the caller.
     Call(bool, Option<FuncId>),
     Literal(Const),
@@ -38,6 +39,7 @@ impl Shape {
             Op::Branch { test, .. } => Token::Branch(test),
             Op::Switch(_) => Token::Switch,
             Op::Catch(_) => Token::Catch,
+            Op::Throw(tag, _) => Token::Throw(tag.expand()),
             _ => Token::Op(op),
         });
     }

@@ -15,7 +15,8 @@
 //! are merged, so no loop gets a second entry.
 //!
 //! A block is read from its end in *statements*: the shortest runs of quads that need no local register from above them.
-//! Blocks are split into groups statement by statement, so each quad is looked at about once.
+//! Blocks are split into groups statement by statement, so each quad is looked at about once. A `catch` is in one
+//! statement with the quad that it guards, and a `caught` is in none, since no jump may lead to it.
 
 use indexmap::IndexMap;
 use quad_ir::{Block, Cfg, Function, Op, QuadId, Reg};
@@ -113,7 +114,7 @@ fn same_endings(func: &Function, cx: &mut Context<'_>) -> Vec<Vec<QuadId>> {
     for block in func.blocks().filter(|&block| cfg.is_reachable(block)) {
         let (last, targets) = (func.terminator(block), func.successors(block));
         let are_joins = || targets.iter().all(|&target| cfg.predecessors(target).len() > 1);
-        if !matches!(last.op, Op::Catch(_) | Op::End) && are_joins() {
+        if last.op != Op::End && are_joins() {
             sets.entry((targets, loops.of(block))).or_default().push(last.id);
         }
     }
@@ -157,6 +158,9 @@ impl Reader<'_> {
         self.shape.forget_numbers();
         loop {
             let quad = func.quad(id);
+            if let Op::Caught(_) = quad.op {
+                return None;
+            }
             self.shape.quad(func, quad, |reg| self.locals.contains(reg));
             quads += usize::from(!matches!(quad.op, Op::Jump(_)));
             open.retain(|reg| !quad.defs.contains(reg));
@@ -166,7 +170,7 @@ impl Reader<'_> {
                     return None;
                 }
             }
-            if open.is_empty() {
+            if open.is_empty() && !matches!(quad.op, Op::Catch(_)) {
                 return Some((id, quads));
             }
             id = func.previous_quad(id)?;

@@ -148,7 +148,7 @@ fn assign_params(
         }
         let literal = func.literal(value);
         func.insert(Place::End(func.entry()), Op::Copy, &[*param], &[literal]);
-        *param = func.add_reg(value.ty());
+        *param = func.add_reg(func.type_of(*param));
     }
     func.set_params(params);
 }
@@ -168,7 +168,7 @@ fn assign_results(
             format!("`{callee}` always returns {} for `{}`", show.constant(value), show.operand(def))
         });
         cx.count("constant results", 1);
-        let (unread, literal) = (func.add_reg(value.ty()), func.literal(value));
+        let (unread, literal) = (func.add_reg(func.type_of(def)), func.literal(value));
         func.rewrite_defs(call, |reg| if reg == def { unread } else { reg });
         func.insert(Place::After(call), Op::Copy, &[def], &[literal]);
     }

@@ -1,20 +1,22 @@
-//! Removes the functions, imports, globals and data that nothing can reach.
+//! Removes the declarations that nothing can reach.
 //!
 //! ```text
 //! func unused() { … }        =>
 //! func main() { print 1 }          func main() { print 1 }
 //! ```
 //!
-//! Marking starts from what the outside can name and what segments hold, and follows every mention in a
-//! marked body or initial value. What stays unmarked has no part in any run.
+//! Marking starts from what the outside can name, and follows every mention in a marked body or declaration. What
+//! stays unmarked has no part in any run.
+//!
+//! A memory or table brings the segments that fill it. A segment also stays if the outside could tell that it is
+//! gone: it fills an import, or may be out of bounds and trap. A type brings its whole recursion group, which is
+//! part of its identity.
 
-use quad_ir::{
-    Callee, DataId, Declarations, FuncId, GlobalId, GlobalSource, Groups, Init, Module, Op, Placement,
-    Selection,
-};
+use quad_ir::{Decl, DeclKind, Declarations, EntityRef, FuncId, Groups, Init, Mentions, Module, Placement};
+use rustc_hash::FxHashMap;
 
-use super::{name, scan_bodies};
-use crate::analysis::{Exposure, segment_inits};
+use super::scan_bodies;
+use crate::analysis::Exposure;
 use crate::{ModuleContext, ModulePass};
 
 /// The `dead-decls` pass.
@@ -23,101 +25,175 @@ pub struct DeadDecls;
 
 impl ModulePass for DeadDecls {
     const NAME: &'static str = "dead-decls";
-    const SUMMARY: &'static str = "Remove the functions, imports, globals and data that nothing can reach";
+    const SUMMARY: &'static str =
+        "Remove the functions, globals and other declarations that nothing can reach";
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext<'_>) -> Result<(), String> {
         if module.decls.is_sealed {
             cx.explain(|| "every declaration stays, because unread parts may refer to it".to_owned());
             return Ok(());
         }
-        let kept = mark(module, &Exposure::new(&module.decls));
+        let kept = mark(module);
         if report(&module.decls, &kept, cx) > 0 {
             let segments = module.decls.segments.elements.iter_mut();
             for segment in segments.filter(|segment| segment.placement == Placement::Declared) {
-                segment.items.retain(|item| match *item {
-                    Init::Func(id) => kept.functions.contains(id),
-                    Init::Global(id) => kept.globals.contains(id),
-                    _ => true,
+                segment.items.retain(|item| {
+                    let mut stays = true;
+                    item.each_mention(&mut |decl| stays &= kept.contains(decl));
+                    stays
                 });
             }
-            module.retain(&kept);
+            module.retain_where(|decl| kept.contains(decl));
         }
         Ok(())
     }
 }
 
-#[derive(Clone, Copy)]
-enum Mention {
-    Function(FuncId),
-    Global(GlobalId),
-    Data(DataId),
-}
+/// A set of declarations.
+struct Marks([Vec<bool>; DeclKind::ALL.len()]);
 
-impl Mention {
-    fn in_op(op: Op) -> Option<Mention> {
-        match op {
-            Op::Call(Callee::Direct(id)) | Op::TailCall(Callee::Direct(id)) | Op::FuncRef(id) => {
-                Some(Mention::Function(id))
-            }
-            Op::GetGlobal(id) | Op::SetGlobal(id) => Some(Mention::Global(id)),
-            Op::DataRef(id) => Some(Mention::Data(id)),
-            _ => None,
-        }
+impl Marks {
+    fn contains(&self, decl: Decl) -> bool {
+        self.0[decl.kind as usize].get(decl.index) == Some(&true)
     }
 
-    fn in_init(init: &Init) -> Option<Mention> {
-        match *init {
-            Init::Func(id) => Some(Mention::Function(id)),
-            Init::Global(id) => Some(Mention::Global(id)),
-            Init::Const(_) | Init::Untranslated(_) => None,
-            Init::Expression(_) => todo!(),
-        }
+    /// Says whether it is new. An intrinsic's text may name what does not exist, and that is never new.
+    fn insert(&mut self, decl: Decl) -> bool {
+        self.0[decl.kind as usize].get_mut(decl.index).is_some_and(|mark| !std::mem::replace(mark, true))
     }
 }
 
-fn mark(module: &Module, exposure: &Exposure) -> Selection {
+fn mark(module: &Module) -> Marks {
     let decls = &module.decls;
-    let mentions = scan_bodies(module, |id, func, found| {
-        found.extend(func.all_quads().filter_map(|quad| Some((id, Mention::in_op(quad.op)?))));
-    });
-    let mentions = Groups::new(decls.functions.len(), &mentions);
-
-    let mut work: Vec<_> = segment_inits(decls).filter_map(Mention::in_init).collect();
-    work.extend(decls.functions.keys().filter(|&id| exposure.has_function(id)).map(Mention::Function));
-    work.extend(decls.globals.keys().filter(|&id| exposure.has_global(id)).map(Mention::Global));
-    work.extend(decls.data.keys().filter(|&id| exposure.has_data(id)).map(Mention::Data));
-    let mut kept = Selection::default();
-    while let Some(mention) = work.pop() {
-        match mention {
-            Mention::Function(id) if kept.functions.insert(id) => work.extend(&mentions[id]),
-            Mention::Global(id) if kept.globals.insert(id) => {
-                if let GlobalSource::Defined(init) = &decls.globals[id].source {
-                    work.extend(Mention::in_init(init));
-                }
+    let (in_bodies, fillers) = (body_mentions(module), Fillers::new(decls));
+    let mut work = roots(decls);
+    work.extend(&fillers.noticeable);
+    let mut kept = Marks(DeclKind::ALL.map(|kind| vec![false; decls.count(kind)]));
+    while let Some(decl) = work.pop() {
+        if !kept.insert(decl) {
+            continue;
+        }
+        match decl.kind {
+            DeclKind::Function => work.extend(&in_bodies[decl.id::<FuncId>()]),
+            DeclKind::Memory | DeclKind::Table => work.extend(fillers.of.get(&decl).into_iter().flatten()),
+            DeclKind::Type => work.extend(group_neighbours(decls, decl.index)),
+            _ => {}
+        }
+        match decls.segments.elements.get(decl.index).filter(|_| decl.kind == DeclKind::ElementSegment) {
+            // It keeps only the functions that stay for another reason.
+            Some(segment) if segment.placement == Placement::Declared => {
+                segment.element.each_mention(&mut |it| work.push(it));
             }
-            Mention::Data(id) => kept.data.extend([id]),
-            Mention::Function(_) | Mention::Global(_) => {}
+            _ => decls.each_mention(decl, &mut |it| work.push(it)),
         }
     }
     kept
 }
 
+fn body_mentions(module: &Module) -> Groups<FuncId, Decl> {
+    let mentions = scan_bodies(module, |id, func, found| {
+        // Most quads that mention anything are loads and stores, of one memory.
+        let mut last_memory = None;
+        let visit = &mut |decl: Decl| {
+            if decl.kind != DeclKind::Memory || last_memory.replace(decl) != Some(decl) {
+                found.push((id, decl));
+            }
+        };
+        func.all_quads().for_each(|quad| quad.op.each_mention(visit));
+        if !module.decls.types.is_empty() {
+            func.each_type_mention(visit);
+        }
+    });
+    Groups::new(module.decls.functions.len(), &mentions)
+}
+
+/// What the outside can name.
+fn roots(decls: &Declarations) -> Vec<Decl> {
+    use DeclKind::*;
+    let exposure = Exposure::new(decls);
+    let mut roots = Vec::from_iter(decls.all(Function).filter(|it| exposure.has_function(it.id())));
+    decls.exports.iter().for_each(|export| export.item.each_mention(&mut |it| roots.push(it)));
+    roots.extend(decls.failures.values().map(|&id| Decl::from(id)));
+    let is_declaring = |it: &Decl| decls.segments.elements[it.index].placement == Placement::Declared;
+    roots.extend(decls.all(ElementSegment).filter(is_declaring));
+    if exposure.shares_state() {
+        roots.extend([Global, Data, Tag, Table, Memory].into_iter().flat_map(|kind| decls.all(kind)));
+    }
+    // With no list of exports, whoever runs the program may look at its memory, or look a type up by name.
+    if decls.exports.is_empty() {
+        roots.extend([Memory, Type].into_iter().flat_map(|kind| decls.all(kind)));
+    }
+    roots
+}
+
+/// The types before and after one, if they are in its recursion group.
+fn group_neighbours(decls: &Declarations, index: usize) -> impl Iterator<Item = Decl> {
+    let continues = |index| decls.types.get(EntityRef::new(index)).is_some_and(|it| it.continues_group);
+    let before = index.checked_sub(1).filter(|_| continues(index));
+    before.into_iter().chain(continues(index + 1).then_some(index + 1)).map(|index| DeclKind::Type.at(index))
+}
+
+/// The segments that are applied at instantiation.
+#[derive(Default)]
+struct Fillers {
+    /// Those of each memory and table.
+    of: FxHashMap<Decl, Vec<Decl>>,
+    /// Those that have an effect even if the module never uses what they fill.
+    noticeable: Vec<Decl>,
+}
+
+impl Fillers {
+    fn new(decls: &Declarations) -> Fillers {
+        let mut fillers = Fillers::default();
+        for (decl, segment) in decls.all(DeclKind::ByteSegment).zip(&decls.segments.bytes) {
+            if let Placement::Active(id, offset) = &segment.placement {
+                let memory = &decls.memories[*id];
+                let room = memory.import.is_none().then(|| memory.least_bytes());
+                fillers.add(decl, (*id).into(), end(offset, segment.bytes.len()).zip(room));
+            }
+        }
+        for (decl, segment) in decls.all(DeclKind::ElementSegment).zip(&decls.segments.elements) {
+            if let Placement::Active(id, offset) = &segment.placement {
+                let table = &decls.tables[*id];
+                let room = table.import.is_none().then_some(table.limits.min);
+                fillers.add(decl, (*id).into(), end(offset, segment.items.len()).zip(room));
+            }
+        }
+        fillers
+    }
+
+    fn add(&mut self, segment: Decl, target: Decl, end_and_room: Option<(u64, u64)>) {
+        self.of.entry(target).or_default().push(segment);
+        self.noticeable.extend(end_and_room.is_none_or(|(end, room)| end > room).then_some(segment));
+    }
+}
+
+/// Where a segment ends, if its offset is a literal that is not negative.
+fn end(offset: &Init, length: usize) -> Option<u64> {
+    let Init::Const(offset) = offset else { return None };
+    u64::try_from(offset.as_integer()?).ok()?.checked_add(length as u64)
+}
+
 /// Explains and counts what is not `kept`, and gives how much that is.
-fn report(decls: &Declarations, kept: &Selection, cx: &mut ModuleContext<'_>) -> usize {
+fn report(decls: &Declarations, kept: &Marks, cx: &mut ModuleContext<'_>) -> usize {
     let mut total = 0;
-    let mut removed = |counter, sigil, name: &str| {
-        cx.explain(|| format!("nothing that can run mentions `{sigil}{name}`"));
+    for decl in DeclKind::ALL.into_iter().flat_map(|kind| decls.all(kind)).filter(|&it| !kept.contains(it)) {
+        let (counter, sigil, name) = match decl.kind {
+            DeclKind::Function => ("functions removed", "", Some(&decls.functions[decl.id()].name)),
+            DeclKind::Global => ("globals removed", "@", Some(&decls.globals[decl.id()].name)),
+            DeclKind::Data => ("data removed", "@", Some(&decls.data[decl.id()].name)),
+            DeclKind::Tag => ("tags removed", "", Some(&decls.tags[decl.id()].name)),
+            DeclKind::Table => ("tables removed", "", Some(&decls.tables[decl.id()].name)),
+            DeclKind::Memory => ("memories removed", "", Some(&decls.memories[decl.id()].name)),
+            DeclKind::Type => ("types removed", "", Some(&decls.types[decl.id()].name)),
+            DeclKind::ByteSegment | DeclKind::ElementSegment => ("segments removed", "", None),
+            DeclKind::Signature | DeclKind::Intrinsic => continue,
+        };
+        if let Some(name) = name {
+            cx.explain(|| format!("nothing that can run mentions `{sigil}{name}`"));
+        }
         cx.count(counter, 1);
         total += 1;
-    };
-    for id in decls.functions.keys().filter(|&id| !kept.functions.contains(id)) {
-        removed("functions removed", "", name(decls, id));
-    }
-    for (_, global) in decls.globals.iter().filter(|&(id, _)| !kept.globals.contains(id)) {
-        removed("globals removed", "@", &global.name);
-    }
-    for (_, data) in decls.data.iter().filter(|&(id, _)| !kept.data.contains(id)) {
-        removed("data removed", "@", &data.name);
     }
     total
 }

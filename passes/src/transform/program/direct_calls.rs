@@ -7,8 +7,8 @@
 //!
 //! The target is known if it is a register that only `func f` assigns, or a literal index into a table
 //! that never changes: one that the outside cannot reach, that no intrinsic can write, and whose segments
-//! all have literal offsets and are applied before any function can be called. A call whose target has another
-//! signature traps, and is left to do so.
+//! all have literal offsets and are applied before any function can be called. A call whose target does
+//! not fit its signature traps, and is left to do so.
 
 use quad_ir::{
     Callee, Declarations, Effects, EntitySet, FuncId, Function, Init, Item, Module, Op, Placement, Quad,
@@ -33,13 +33,8 @@ impl ModulePass for DirectCalls {
         edit_bodies(module, cx, |func, cx| {
             for (id, signature, target) in known_targets(func, &entries) {
                 let (call, callee) = (func.quad(id), name(cx.decls(), target));
-                if cx.decls().functions[target].signature != signature {
+                if !cx.decls().fits_signature(cx.decls().functions[target].signature, signature) {
                     cx.explain(func, id, |_| format!("the target `{callee}` has another signature; left"));
-                    continue;
-                }
-                // A `catch` has to follow something that may throw, which a builtin does not.
-                let may_throw = cx.decls().functions[target].origin.effects().contains(Effects::MAY_THROW);
-                if func.is_guarded(id) && !may_throw {
                     continue;
                 }
                 cx.explain(func, id, |_| format!("the target is always `{callee}`"));

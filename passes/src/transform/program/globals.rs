@@ -9,7 +9,7 @@
 //! that is never read does nothing. The first needs every store to be in view, and the second every read,
 //! so it applies only in a module that lists its exports. `dead-decls` then removes the declaration.
 
-use quad_ir::{Const, GlobalId, GlobalSource, Init, Module, Op, SecondaryMap};
+use quad_ir::{Const, GlobalId, GlobalSource, Init, InitStep, Module, Op, SecondaryMap};
 
 use super::{edit_bodies, scan_bodies};
 use crate::analysis::{Exposure, inits};
@@ -79,8 +79,8 @@ fn usage(module: &Module) -> SecondaryMap<GlobalId, Usage> {
             usage[id].value = (!is_shared || !global.mutable).then_some(value);
         }
     }
-    for init in inits(&module.decls) {
-        if let &Init::Global(id) = init {
+    for step in inits(&module.decls).flat_map(Init::steps) {
+        if let InitStep::Global(id) = step {
             usage[id].is_read = true;
         }
     }

@@ -12,7 +12,9 @@
 //!
 //! It hides values from the other passes, so it belongs at the end of a pipeline.
 
-use quad_ir::{Callee, Const, EntitySet, FuncId, Function, Module, Op, Operand, Quad, SecondaryMap};
+use quad_ir::{
+    Callee, Const, EntitySet, FuncId, Function, Module, Op, Operand, Quad, SecondaryMap, Signature,
+};
 use smallvec::SmallVec;
 
 use super::{edit_bodies, name};
@@ -46,7 +48,7 @@ impl ModulePass for HoistLiterals {
 format!("`{function}` is reached from a loop or a recursion; its callers now pass {count} literals")
             });
             cx.count("parameters added", literals.len());
-            let mut signature = decls.signature(id).clone();
+            let mut signature = Signature { declared: None, ..decls.signature(id).clone() };
             signature.params.extend(literals.iter().map(|literal| literal.ty()));
             decls.functions[id].signature = decls.signatures.intern(signature);
         }

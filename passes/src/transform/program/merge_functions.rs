@@ -6,7 +6,7 @@
 //! call g(x)                      call f(x)
 //! ```
 //!
-//! Two functions are identical if they have the same signature and the same quads in the same order, up to
+//! Two functions are identical if they have the same types and the same quads in the same order, up to
 //! the naming of registers and blocks, and call identical functions. Callees are settled first, and a call
 //! of a function to itself matches another such call.
 //!
@@ -16,7 +16,7 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use quad_ir::{
-    Builder, Callee, Copier, FuncId, Function, Module, Op, Operand, Reg, SecondaryMap, SigId, Type,
+    Builder, Callee, Copier, FuncId, Function, Module, Op, Operand, Reg, SecondaryMap, Signature, Type,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -79,11 +79,13 @@ fn originals(module: &Module, graph: &CallGraph) -> SecondaryMap<FuncId, Option<
         *counts.entry(hash).or_default() += 1;
     }
     let mut firsts: SecondaryMap<FuncId, Option<FuncId>> = SecondaryMap::new();
-    let mut classes: FxHashMap<(SigId, Vec<Token>), FuncId> = FxHashMap::default();
+    let mut classes: FxHashMap<(&[Type], &[Type], Vec<Token>), FuncId> = FxHashMap::default();
     for &id in graph.postorder().iter().filter(|&&id| counts[&hashes[id]] > 1) {
         let Some(func) = module.body(id) else { continue };
         let tokens = spell(id, func, |callee| firsts[callee].unwrap_or(callee));
-        firsts[id] = Some(*classes.entry((module.decls.functions[id].signature, tokens)).or_insert(id));
+        // A direct call does not care which declared type its callee has.
+        let Signature { params, results, .. } = module.decls.signature(id);
+        firsts[id] = Some(*classes.entry((params, results, tokens)).or_insert(id));
     }
     // A function that has to stay anyway is the best one to keep.
     let mut kept: SecondaryMap<FuncId, Option<FuncId>> = SecondaryMap::new();
