@@ -100,7 +100,7 @@ pub fn optimise(source: Source, module: &mut Module, job: Job<'_>) -> Result<Opt
     module.functions_mut().for_each(|(_, func)| func.unpin());
 
     progress.inspect(|progress| progress.begin(format!("writing {format}"), 0));
-    let options = WriteOptions { strip, goal: pipeline.goal().unwrap_or(settings.goal) };
+    let options = WriteOptions { strip, goal: pipeline.goal().unwrap_or(settings.goal), closed_world: false };
     let again = || RunOptions { settings, bisect, ..RunOptions::default() };
     let optimise = &|module: &mut Module| pipeline.run(module, again()).is_ok();
     let mut warnings = Vec::new();

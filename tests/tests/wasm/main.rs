@@ -45,7 +45,8 @@ impl Route {
             Route::Text => module = text::parse(&text::print(&module)).expect("printed text parses"),
             Route::Passes(passes) => optimise(&mut module, passes),
         }
-        let options = WriteOptions { small: self == Route::Passes("Os"), strip: false };
+        let options =
+            WriteOptions { small: self == Route::Passes("Os"), strip: false, ..WriteOptions::default() };
         Ok(Trip { binary: write(&module, options), functions, untranslated })
     }
 }

@@ -97,7 +97,10 @@ fn a_custom_section_keeps_its_place_when_its_neighbours_go() {
 #[test]
 fn without_a_note_of_its_place_a_section_goes_last_but_for_dylink() {
     let source = "section \"mine\" = \"\"\nsection \"dylink.0\" = \"\"\nexport func f() {}";
-    let binary = crate::write(&text::parse(source).unwrap(), WriteOptions { strip: true, small: false });
+    let binary = crate::write(
+        &text::parse(source).unwrap(),
+        WriteOptions { strip: true, small: false, ..WriteOptions::default() },
+    );
     assert_eq!(layout(&binary), "dylink.0 1 3 7 10 mine");
 }
 
@@ -114,7 +117,9 @@ fn functions_get_distinct_names_and_give_back_their_own() {
 #[test]
 fn strip_leaves_out_the_names() {
     let (module, _) = read("(module $app (func $go (param $x i32)))");
-    let stripped = quad_wasm::write(&module, &WriteOptions { strip: true, small: false }).unwrap();
+    let stripped =
+        quad_wasm::write(&module, &WriteOptions { strip: true, small: false, ..WriteOptions::default() })
+            .unwrap();
     assert_eq!(stripped, wat::parse_str("(module (func (param i32)))").unwrap());
 }
 
@@ -266,7 +271,7 @@ fn code_that_would_grow_stays_as_it_was() {
         )
     };
     let input = wat::parse_str(source("$named")).unwrap();
-    let options = WriteOptions { strip: true, small: true };
+    let options = WriteOptions { strip: true, small: true, ..WriteOptions::default() };
     let output = quad_wasm::write(&quad_wasm::read(&input).unwrap().0, &options).unwrap();
     let expected = wat::parse_str(source("")).unwrap();
     assert!(output.len() > expected.len());

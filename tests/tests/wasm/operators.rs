@@ -53,8 +53,10 @@ fn check(operator: Operator, ty: Type, small: bool) -> usize {
         };
         module.decls.exports = module.decls.functions.iter().map(export).collect();
     }
-    let (mut store, instance) =
-        engine::instantiate(&crate::write(&module, WriteOptions { small, strip: true }));
+    let (mut store, instance) = engine::instantiate(&crate::write(
+        &module,
+        WriteOptions { small, strip: true, ..WriteOptions::default() },
+    ));
 
     let mut checked = 0;
     for (index, last) in lasts.iter().enumerate() {

@@ -82,8 +82,10 @@ pub fn compare(module: &Module, name: &str, arguments: &[Value], small: bool, co
         _ => return false,
     };
 
-    let (mut store, instance) =
-        engine::instantiate(&crate::write(module, WriteOptions { small, strip: false }));
+    let (mut store, instance) = engine::instantiate(&crate::write(
+        module,
+        WriteOptions { small, strip: false, ..WriteOptions::default() },
+    ));
     let export = module.decls.exports.iter().find(|it| it.item == Item::Func(id)).map_or(name, |it| &it.name);
     let arguments: Vec<_> = arguments.iter().map(constant).map(engine::value).collect();
     let func = instance.get_func(&store, export).unwrap();

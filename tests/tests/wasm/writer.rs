@@ -5,7 +5,7 @@ use quad_wasm::WriteOptions;
 
 /// The instructions for the body of `f(a, b) -> int`, on one line.
 fn code(body: &str) -> String {
-    code_with(body, WriteOptions { strip: true, small: true })
+    code_with(body, WriteOptions { strip: true, small: true, ..WriteOptions::default() })
 }
 
 fn code_with(body: &str, options: WriteOptions) -> String {

@@ -7,6 +7,9 @@ use wasmparser::BinaryReader;
 /// The name of the section itself.
 pub const NAME: &str = "name";
 
+/// What the name of a field starts with if the section gives it none.
+pub const FIELD_STEM: &str = "f";
+
 pub const MODULE: u8 = 0;
 pub const FUNCTIONS: u8 = 1;
 pub const LOCALS: u8 = 2;
@@ -17,6 +20,8 @@ pub const MEMORIES: u8 = 6;
 pub const GLOBALS: u8 = 7;
 pub const ELEMENTS: u8 = 8;
 pub const DATA: u8 = 9;
+pub const FIELDS: u8 = 10;
+pub const TAGS: u8 = 11;
 
 /// The subsections, up to the first that is malformed. Engines ignore such a fault too.
 pub fn subsections(section: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
@@ -36,7 +41,7 @@ pub fn read_map<'a>(reader: &mut BinaryReader<'a>) -> Vec<(u32, &'a str)> {
         .collect()
 }
 
-/// The names of each function's locals.
+/// The names of each function's locals, or of each record's fields.
 pub fn read_locals(subsection: &[u8]) -> Vec<(u32, Vec<(u32, &str)>)> {
     let mut reader = BinaryReader::new(subsection, 0);
     let count = reader.read_var_u32().unwrap_or(0);
@@ -52,7 +57,7 @@ pub fn write_map(map: &[(u32, &str)], sink: &mut Vec<u8>) {
     }
 }
 
-/// Writes the names of each function's locals.
+/// Writes the names of each function's locals, or of each record's fields.
 pub fn write_locals(functions: &[(u32, Vec<(u32, &str)>)], sink: &mut Vec<u8>) {
     functions.len().encode(sink);
     for (index, map) in functions {
@@ -61,7 +66,17 @@ pub fn write_locals(functions: &[(u32, Vec<(u32, &str)>)], sink: &mut Vec<u8>) {
     }
 }
 
-/// What stands for a type's name in the IR, where types have none.
+/// The key of the alias of a record's field.
+pub fn field_key(record: &str, field: &str) -> String {
+    format!("{record:?}.{field}")
+}
+
+/// Whether the reader could have made up this name of a field. One that it did is not written, and needs no alias.
+pub fn is_made_up(field: &str) -> bool {
+    field.strip_prefix(FIELD_STEM).is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
+}
+
+/// What stands for the name of a signature that is no declared type.
 pub fn type_key(signature: &Signature) -> String {
     format!("{:?} -> {:?}", signature.params, signature.results)
 }

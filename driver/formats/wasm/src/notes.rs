@@ -23,20 +23,31 @@ pub const HEADER: u8 = 0;
 pub struct Features {
     pub sign_extension: bool,
     pub saturating: bool,
+    /// References that are not null, or that are to declared types.
+    pub typed_references: bool,
+    pub gc: bool,
 }
 
 impl Features {
-    const ALL: Features = Features { sign_extension: true, saturating: true };
+    const ALL: Features =
+        Features { sign_extension: true, saturating: true, typed_references: true, gc: true };
 
     pub fn union(self, other: Features) -> Features {
         Features {
             sign_extension: self.sign_extension || other.sign_extension,
             saturating: self.saturating || other.saturating,
+            typed_references: self.typed_references || other.typed_references,
+            gc: self.gc || other.gc,
         }
     }
 
-    fn by_name(&mut self) -> [(&'static str, &mut bool); 2] {
-        [("sign-ext", &mut self.sign_extension), ("nontrapping-fptoint", &mut self.saturating)]
+    fn by_name(&mut self) -> [(&'static str, &mut bool); 4] {
+        [
+            ("sign-ext", &mut self.sign_extension),
+            ("nontrapping-fptoint", &mut self.saturating),
+            ("function-references", &mut self.typed_references),
+            ("gc", &mut self.gc),
+        ]
     }
 }
 
@@ -60,7 +71,9 @@ pub struct Notes {
     /// Whether any imports came in a compact group, which names their module once.
     pub has_compact_imports: bool,
     pub aliases: Vec<Alias>,
-    /// The sections of a sealed module, by their identifiers. The IR may hold only stand-ins for their entries.
+    /// The index that each declared type has in a sealed module.
+    pub type_indices: Vec<u32>,
+    /// The sections of a sealed module, by their identifiers.
     pub verbatim: Vec<(u8, Vec<u8>)>,
 }
 
@@ -98,6 +111,9 @@ impl Notes {
             }
             note("aliases", bytes);
         }
+        if !self.type_indices.is_empty() {
+            note("type-indices", self.type_indices.iter().flat_map(|index| index.to_le_bytes()).collect());
+        }
         for (id, bytes) in self.verbatim {
             note(&format!("section.{id}"), bytes);
         }
@@ -114,6 +130,10 @@ impl Notes {
                 }
                 "imports" => notes.import_order.clone_from(bytes),
                 "compact-imports" => notes.has_compact_imports = true,
+                "type-indices" => {
+                    notes.type_indices =
+                        bytes.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).collect();
+                }
                 "aliases" => {
                     let mut reader = BinaryReader::new(bytes, 0);
                     while !reader.eof() {

@@ -19,6 +19,8 @@ pub const CALL: u8 = 0x10;
 pub const CALL_INDIRECT: u8 = 0x11;
 pub const RETURN_CALL: u8 = 0x12;
 pub const RETURN_CALL_INDIRECT: u8 = 0x13;
+pub const CALL_REF: u8 = 0x14;
+pub const RETURN_CALL_REF: u8 = 0x15;
 pub const DROP: u8 = 0x1a;
 pub const SELECT: u8 = 0x1b;
 pub const TYPED_SELECT: u8 = 0x1c;
@@ -44,6 +46,10 @@ pub const FIRST_SIGN_EXTENSION: u8 = 0xc0;
 pub const REF_NULL: u8 = 0xd0;
 pub const REF_IS_NULL: u8 = 0xd1;
 pub const REF_FUNC: u8 = 0xd2;
+pub const REF_EQ: u8 = 0xd3;
+pub const REF_AS_NON_NULL: u8 = 0xd4;
+pub const BR_ON_NON_NULL: u8 = 0xd6;
+pub const GC_PREFIX: u8 = 0xfb;
 pub const MISC_PREFIX: u8 = 0xfc;
 pub const SIMD_PREFIX: u8 = 0xfd;
 pub const ATOMIC_PREFIX: u8 = 0xfe;
@@ -51,8 +57,29 @@ pub const ATOMIC_PREFIX: u8 = 0xfe;
 pub const V128_LOAD: u8 = 0x00;
 /// After [`SIMD_PREFIX`].
 pub const V128_STORE: u8 = 0x0b;
+
+/// The opcodes after [`GC_PREFIX`]. A read of a packed field is followed by its signed and its unsigned form, and
+/// a test or a cast by the form that accepts null.
+pub mod gc {
+    pub const STRUCT_NEW: u8 = 0;
+    pub const STRUCT_NEW_DEFAULT: u8 = 1;
+    pub const STRUCT_GET: u8 = 2;
+    pub const STRUCT_SET: u8 = 5;
+    pub const ARRAY_NEW: u8 = 6;
+    pub const ARRAY_NEW_DEFAULT: u8 = 7;
+    pub const ARRAY_NEW_FIXED: u8 = 8;
+    pub const ARRAY_GET: u8 = 11;
+    pub const ARRAY_SET: u8 = 14;
+    pub const ARRAY_LEN: u8 = 15;
+    pub const REF_TEST: u8 = 20;
+    pub const REF_CAST: u8 = 22;
+}
+
 /// The type of a block that takes and gives nothing.
 pub const EMPTY_TYPE: u8 = 0x40;
+/// Before a heap type, these make the type of a reference.
+pub const NULLABLE_REFERENCE: u8 = 0x63;
+pub const REFERENCE: u8 = 0x64;
 /// The bit of an access's alignment which says that a memory's index follows.
 pub const HAS_MEMORY_INDEX: u32 = 0x40;
 

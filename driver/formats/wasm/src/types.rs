@@ -1,32 +1,70 @@
-//! Which of WebAssembly's types are the IR's.
+//! Which of WebAssembly's types are the IR's, apart from those that a module declares.
 
-use quad_ir::{Signature, Type};
-use wasmparser::{CompositeInnerType, SubType, TypeSectionReader, ValType};
+use quad_ir::{Family, Heap, Managed, Signature, Type, TypeId};
+use wasm_encoder::{HeapType, RefType};
+use wasmparser::{CompositeInnerType, SubType, ValType};
 
-/// Each type that both sides have, with its encoding.
-const SHARED: [(Type, ValType, u8); 7] = [
-    (Type::INT, ValType::I32, 0x7f),
-    (Type::LONG, ValType::I64, 0x7e),
-    (Type::FLOAT, ValType::F32, 0x7d),
-    (Type::DOUBLE, ValType::F64, 0x7c),
-    (Type::V128, ValType::V128, 0x7b),
-    (Type::FUNCREF, ValType::FUNCREF, 0x70),
-    (Type::EXTERNREF, ValType::EXTERNREF, 0x6f),
+/// The *basic* types. A module that has no others needs no typed references.
+const BASIC: [(Type, ValType); 8] = [
+    (Type::INT, ValType::I32),
+    (Type::LONG, ValType::I64),
+    (Type::FLOAT, ValType::F32),
+    (Type::DOUBLE, ValType::F64),
+    (Type::V128, ValType::V128),
+    (Type::FUNCREF, ValType::FUNCREF),
+    (Type::EXTERNREF, ValType::EXTERNREF),
+    (Type::EXNREF, ValType::EXNREF),
 ];
 
-/// How many types a local can have.
-pub const COUNT: usize = SHARED.len();
+/// The heap types that are not declared.
+pub const ABSTRACT: [(Family, Heap, wasmparser::AbstractHeapType); 12] = {
+    use wasmparser::AbstractHeapType::*;
+    [
+        (Family::Object, Heap::Top, Any),
+        (Family::Object, Heap::Eq, Eq),
+        (Family::Object, Heap::I31, I31),
+        (Family::Object, Heap::AnyRecord, Struct),
+        (Family::Object, Heap::AnyArray, Array),
+        (Family::Object, Heap::Bottom, None),
+        (Family::Func, Heap::Top, Func),
+        (Family::Func, Heap::Bottom, NoFunc),
+        (Family::Extern, Heap::Top, Extern),
+        (Family::Extern, Heap::Bottom, NoExtern),
+        (Family::Exception, Heap::Top, Exn),
+        (Family::Exception, Heap::Bottom, NoExn),
+    ]
+};
 
-/// The IR's type for `ty`, if it has one.
+/// The IR's type for `ty`, if that is basic.
 #[inline]
-pub fn from_wasm(ty: ValType) -> Option<Type> {
-    SHARED.iter().find(|row| row.1 == ty).map(|row| row.0)
+pub fn from_basic(ty: ValType) -> Option<Type> {
+    BASIC.iter().find(|row| row.1 == ty).map(|row| row.0)
 }
 
-/// The type with this one-byte encoding, as a list of one.
-pub fn decode(byte: u8) -> Option<&'static [Type]> {
-    static ROWS: [(Type, ValType, u8); COUNT] = SHARED;
-    ROWS.iter().find(|row| row.2 == byte).map(|row| std::slice::from_ref(&row.0))
+/// WebAssembly's type for one that is not a `ref`. `index` gives the index of a declared type. Unless the module
+/// `is_typed`, a reference gets the basic type above it.
+pub fn to_wasm(ty: Type, is_typed: bool, index: impl FnOnce(TypeId) -> u32) -> wasm_encoder::ValType {
+    let ty = if is_typed { machine(ty) } else { top(machine(ty)) };
+    let Some(Managed { family, heap, is_nullable }) = ty.as_managed() else {
+        let row =
+            BASIC.iter().find(|row| row.0 == ty).expect("the writer refuses `ref` types before it starts");
+        return row.1.try_into().expect("a number names no type");
+    };
+    let heap_type = match (heap, ABSTRACT.iter().find(|row| (row.0, row.1) == (family, heap))) {
+        (Heap::Declared(id), _) => HeapType::Concrete(index(id)),
+        (_, row) => HeapType::Abstract { shared: false, ty: row.expect("the family has that type").2.into() },
+    };
+    RefType { nullable: is_nullable, heap_type }.into()
+}
+
+/// Whether a module can have `ty` without typed references.
+#[inline]
+pub fn is_basic(ty: Type) -> bool {
+    ty.as_managed().is_none() || matches!(ty, Type::FUNCREF | Type::EXTERNREF | Type::EXNREF)
+}
+
+pub fn basic() -> impl Iterator<Item = Type> {
+    BASIC.iter().map(|row| row.0)
 }
 
 /// The type that holds a `ty` at run time.
@@ -35,41 +73,43 @@ pub fn machine(ty: Type) -> Type {
     if matches!(ty, Type::BOOL | Type::CHAR) { Type::INT } else { ty }
 }
 
-/// A number below [`COUNT`] for a type that is not a `ref`.
+/// The widest type of `ty`'s family. A number is its own.
 #[inline]
-pub fn index(ty: Type) -> usize {
-    let ty = machine(ty);
-    SHARED.iter().position(|row| row.0 == ty).expect("the writer refuses `ref` types before it starts")
+pub fn top(ty: Type) -> Type {
+    ty.as_managed().map_or(ty, |it| Managed { heap: Heap::Top, is_nullable: true, ..it }.into())
 }
 
-/// WebAssembly's type for one that is not a `ref`.
-pub fn to_wasm(ty: Type) -> ValType {
-    SHARED[index(ty)].1
-}
-
-/// The encoding of a type that is not a `ref`.
+/// The type of the null that fits all of `ty`'s family. A number is its own.
 #[inline]
-pub fn encode(ty: Type) -> u8 {
-    SHARED[index(ty)].2
+pub fn bottom(ty: Type) -> Type {
+    ty.as_managed().map_or(ty, |it| Managed { heap: Heap::Bottom, is_nullable: true, ..it }.into())
 }
 
-/// The signature at each index of a type section. A type has none unless its signature is all there is
-/// to it: in a recursion group or a hierarchy, two types that look alike differ.
-pub fn signatures(section: TypeSectionReader<'_>) -> wasmparser::Result<Vec<Option<Signature>>> {
+/// Whether `ty` is a reference that cannot be null, and so has no default value.
+#[inline]
+pub fn excludes_null(ty: Type) -> bool {
+    ty.as_managed().is_some_and(|it| !it.is_nullable)
+}
+
+/// The signature of a type to which there is nothing more: a final function type over basic types, with no supertype.
+pub fn basic_signature(ty: &SubType) -> Option<Signature> {
+    let CompositeInnerType::Func(func) = &ty.composite_type.inner else { return None };
+    if !ty.is_final || !ty.supertype_idxs.is_empty() {
+        return None;
+    }
+    let convert = |types: &[ValType]| types.iter().map(|&ty| from_basic(ty)).collect::<Option<_>>();
+    Some(Signature::new(convert(func.params())?, convert(func.results())?))
+}
+
+/// The basic signature at each index of a type section. In a recursion group, two types that look alike differ.
+pub fn basic_signatures(
+    section: wasmparser::TypeSectionReader<'_>,
+) -> wasmparser::Result<Vec<Option<Signature>>> {
     let mut signatures = Vec::new();
     for group in section {
         let group = group?;
         let is_alone = group.types().len() == 1;
-        signatures.extend(group.types().map(|ty| signature(ty).filter(|_| is_alone)));
+        signatures.extend(group.types().map(|ty| basic_signature(ty).filter(|_| is_alone)));
     }
     Ok(signatures)
-}
-
-fn signature(ty: &SubType) -> Option<Signature> {
-    let CompositeInnerType::Func(func) = &ty.composite_type.inner else { return None };
-    if !ty.is_final || !ty.supertype_idxs.is_empty() || ty.composite_type.shared {
-        return None;
-    }
-    let convert = |types: &[ValType]| types.iter().map(|&ty| from_wasm(ty)).collect::<Option<_>>();
-    Some(Signature { params: convert(func.params())?, results: convert(func.results())?, declared: None })
 }

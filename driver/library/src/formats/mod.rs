@@ -44,6 +44,8 @@ pub struct WriteOptions {
     pub strip: bool,
     /// What to favour where the shortest code is not the fastest.
     pub goal: Goal,
+    /// Whether no other module tests for a type that the imports and exports do not mention.
+    pub closed_world: bool,
 }
 
 impl Format {

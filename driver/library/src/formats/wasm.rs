@@ -23,7 +23,11 @@ pub(super) const TEXT: Target = Target {
 };
 
 fn convert(options: WriteOptions) -> quad_wasm::WriteOptions {
-    quad_wasm::WriteOptions { strip: options.strip, small: options.goal == Goal::Size }
+    quad_wasm::WriteOptions {
+        strip: options.strip,
+        small: options.goal == Goal::Size,
+        closed_world: options.closed_world,
+    }
 }
 
 fn guard(source: &Source, output: Format) -> Option<GuardedWrite> {

@@ -164,7 +164,14 @@ impl Legaliser<'_, '_> {
             Op::FuncRef(_) => return Err(inexpressible("a reference to a function")),
             Op::Catch(_) => return Err(inexpressible("`catch`")),
             Op::End => return Err(inexpressible("a fragment")),
-            _ => todo!(),
+            Op::Throw(..) => return Err(inexpressible("`throw`")),
+            Op::Caught(_) => return Err(inexpressible("`caught`")),
+            Op::New(_) | Op::NewArray(..) => return Err(inexpressible("`new`")),
+            Op::GetField(_) | Op::SetField(_) => return Err(inexpressible("a field of a record")),
+            Op::GetElement(_) | Op::SetElement(_) => return Err(inexpressible("an element of an array")),
+            Op::Length(_) => return Err(inexpressible("`length`")),
+            Op::Test(_) => return Err(inexpressible("`is`")),
+            Op::Cast(..) => return Err(inexpressible("`as`")),
         }
         Ok(())
     }

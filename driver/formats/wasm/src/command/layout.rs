@@ -5,12 +5,13 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use quad_ir::{
     ByteSegment, Const, Data, DataId, Diagnostic, ElementSegment, EntityRef, Export, FuncId, GlobalSource,
-    Init, Item, Limits, Memory, MemoryId, Module, Op, Placement, SecondaryMap, SigId, Signature, Table,
-    TableId, Type,
+    Init, InitStep, Item, Limits, Memory, MemoryId, Module, Op, Placement, SecondaryMap, Shape, SigId,
+    Signature, Table, TableId, Type,
 };
 use rustc_hash::FxHashMap;
 
 use super::{Lowering, link};
+use crate::types::top;
 
 /// The largest cell, and the alignment of every object.
 const WIDEST_CELL: usize = 8;
@@ -18,7 +19,8 @@ const WIDEST_CELL: usize = 8;
 /// The bytes of a cell that the reference type `reference` points to.
 pub fn cell_bytes(reference: Type) -> usize {
     match reference.pointee() {
-        Some(Type::INT | Type::FLOAT | Type::BOOL | Type::CHAR | Type::FUNCREF) => 4,
+        Some(Type::INT | Type::FLOAT | Type::BOOL | Type::CHAR) => 4,
+        Some(cell) if top(cell) == Type::FUNCREF => 4,
         _ => WIDEST_CELL,
     }
 }
@@ -57,17 +59,25 @@ pub struct FunctionTable {
 }
 
 impl FunctionTable {
-    /// Gives `None` if an intrinsic needs function references as WebAssembly has them.
+    /// Gives `None` if an intrinsic, a declared type, a test or a cast needs function references as WebAssembly has them.
     pub fn new(module: &Module) -> Option<FunctionTable> {
         let decls = &module.decls;
-        let mentions = |it: &Signature| it.params.iter().chain(&it.results).any(|&ty| ty == Type::FUNCREF);
-        if decls.intrinsics.iter().any(|(_, intrinsic)| mentions(&intrinsic.signature)) {
+        let mentions =
+            |it: &Signature| it.params.iter().chain(&it.results).any(|&ty| top(ty) == Type::FUNCREF);
+        if decls.intrinsics.iter().any(|(_, intrinsic)| mentions(&intrinsic.signature))
+            || decls.types.values().any(|decl| {
+                matches!(decl.shape, Shape::Func(_))
+                    || decl.shape.fields().iter().any(|it| top(it.ty) == Type::FUNCREF)
+            })
+        {
             return None;
         }
         let mut functions = IndexSet::new();
         for quad in module.functions().flat_map(|(_, func)| func.all_quads()) {
-            if let Op::FuncRef(id) = quad.op {
-                functions.insert(id);
+            match quad.op {
+                Op::FuncRef(id) => _ = functions.insert(id),
+                Op::Test(ty) | Op::Cast(ty, _) if top(ty) == Type::FUNCREF => return None,
+                _ => {}
             }
         }
         for global in decls.globals.values() {
@@ -97,7 +107,7 @@ impl FunctionTable {
 impl Lowering {
     pub(super) fn machine_type(&self, ty: Type) -> Type {
         match ty {
-            Type::FUNCREF if self.table.is_some() => Type::INT,
+            _ if self.table.is_some() && top(ty) == Type::FUNCREF => Type::INT,
             _ if ty.is_ref() => Type::LONG,
             _ => ty,
         }
@@ -109,9 +119,9 @@ impl Lowering {
     }
 
     pub(super) fn machine_signature(&mut self, id: SigId) -> SigId {
-        let Signature { params, results, .. } = &self.module.decls.signatures[id];
+        let Signature { params, results, declared } = &self.module.decls.signatures[id];
         let lower = |types: &[Type]| types.iter().map(|&ty| self.machine_type(ty)).collect();
-        let lowered = Signature { params: lower(params), results: lower(results), declared: None };
+        let lowered = Signature { params: lower(params), results: lower(results), declared: *declared };
         self.module.decls.signatures.intern(lowered)
     }
 
@@ -121,6 +131,19 @@ impl Lowering {
             self.module.decls.functions[id].signature =
                 self.machine_signature(self.module.decls.functions[id].signature);
         }
+        for id in self.module.decls.tags.keys() {
+            self.module.decls.tags[id].signature =
+                self.machine_signature(self.module.decls.tags[id].signature);
+        }
+        for id in self.module.decls.types.keys() {
+            let mut shape = self.module.decls.types[id].shape.clone();
+            match &mut shape {
+                Shape::Record(fields) => fields.iter_mut().for_each(|it| it.ty = self.machine_type(it.ty)),
+                Shape::Array(element) => element.ty = self.machine_type(element.ty),
+                Shape::Func(signature) => *signature = self.machine_signature(*signature),
+            }
+            self.module.decls.types[id].shape = shape;
+        }
         for id in self.module.decls.globals.keys() {
             let mut global = self.module.decls.globals[id].clone();
             global.ty = self.machine_type(global.ty);
@@ -129,6 +152,13 @@ impl Lowering {
                     (&Init::Const(value), _) => *init = Init::Const(self.machine_constant(value)),
                     (&Init::Func(func), Some(table)) => *init = Init::Const(table.reference(func)),
                     _ => {}
+                }
+                if let Init::Expression(steps) = init {
+                    for step in steps {
+                        if let InitStep::Const(value) = step {
+                            *value = self.machine_constant(*value);
+                        }
+                    }
                 }
             }
             self.module.decls.globals[id] = global;

@@ -4,12 +4,23 @@
 //! `memory.copy`, or `v128.load8_lane` with `offset=4 3`. Names come from `wasmparser`'s list of operators,
 //! and the text format's parser turns them back into encodings.
 
+mod objects;
+
 use std::fmt::Debug;
 
-use quad_ir::{Effects, Intrinsic, Signature};
+use quad_ir::{Effects, Intrinsic, Signature, TypeId};
 use wasmparser::{BinaryReader, MemArg, MemArgTarget, Operator, OperatorsReader, Ordering, Parser, Payload};
 
 use crate::text;
+pub use objects::{array_signature, conversion_signature};
+
+/// The bytes of an instruction, around the indices of any types that it names.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Encoding {
+    pub start: Vec<u8>,
+    pub types: Vec<TypeId>,
+    pub rest: Vec<u8>,
+}
 
 /// What nearly every module uses. Knowing these keeps the parser out of most runs' memory.
 const COMMON: [(&str, &[u8]); 4] = [
@@ -54,6 +65,7 @@ fn effects(operator: &Operator<'_>, row: &Row, signature: &Signature) -> Effects
         (_, MemoryAtomicWait32 { .. } | MemoryAtomicWait64 { .. }) => {
             barrier | E::IO | E::MAY_TRAP | E::MAY_NOT_RETURN
         }
+        ("gc", _) => objects::effects(operator),
         ("threads", _) => barrier | E::IO | E::MAY_TRAP,
         ("mvp" | "simd", _) if row.has_address && signature.results.is_empty() => {
             E::WRITES_LINEAR | E::MAY_TRAP
@@ -156,15 +168,20 @@ fn immediates(operator: &Operator<'_>, row: Row) -> String {
             let lanes = [0, 32, 64, 96].map(|shift| format!("{:#010x}", (value.i128() >> shift) as u32));
             format!("i32x4 {}", lanes.join(" "))
         }
+        _ if row.proposal == "gc" => objects::immediates(operator),
         _ => row.fields.join(" "),
     }
 }
 
 /// The encoding of an intrinsic, if it is an instruction.
-pub fn encode(intrinsic: &Intrinsic) -> Option<Vec<u8>> {
+pub fn encode(intrinsic: &Intrinsic) -> Option<Encoding> {
     let Intrinsic { name, immediates, .. } = intrinsic;
     let known = COMMON.iter().find(|common| common.0 == name && immediates.is_empty());
-    known.map(|common| common.1.to_vec()).or_else(|| parse(name, immediates))
+    if name.starts_with("array.") {
+        return objects::encode(intrinsic);
+    }
+    let start = known.map(|common| common.1.to_vec()).or_else(|| parse(name, immediates))?;
+    Some(Encoding { start, ..Encoding::default() })
 }
 
 fn parse(name: &str, immediates: &str) -> Option<Vec<u8>> {

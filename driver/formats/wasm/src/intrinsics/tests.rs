@@ -76,7 +76,7 @@ fn names_are_those_of_the_text_format_and_compile_back() {
         if may_be_intrinsic(row.proposal, row.visitor) {
             let line = format!("{} {}", intrinsic.name, intrinsic.immediates);
             assert_eq!(line.trim_end(), print(&encoding));
-            assert_eq!(encode(&intrinsic), Some(encoding), "{line}");
+            assert_eq!(encode(&intrinsic).map(|it| it.start), Some(encoding), "{line}");
             seen.insert(row.visitor);
         }
     }
@@ -89,7 +89,13 @@ fn only_arithmetic_is_pure_and_the_unknown_may_do_anything() {
     let mut unknown = BTreeSet::new();
     for (row, _, Intrinsic { name, effects, .. }) in instructions() {
         let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        if !may_be_intrinsic(row.proposal, row.visitor) {
+        if has(&["array.new_data", "array.new_elem", "array.fill", "array.copy", "array.init", "i31.get"]) {
+            assert!(effects.contains(Effects::MAY_TRAP) && effects != Effects::all(), "{name}");
+            assert_eq!(effects.contains(Effects::WRITES_OBJECTS), has(&["fill", "copy", "init"]), "{name}");
+            assert_eq!(effects.contains(Effects::ALLOCATES), has(&["new"]), "{name}");
+        } else if ["ref.i31", "any.convert_extern", "extern.convert_any"].contains(&&*name) {
+            assert_eq!(effects, Effects::empty(), "{name}");
+        } else if !may_be_intrinsic(row.proposal, row.visitor) {
             assert_eq!(effects, Effects::all(), "{name}");
             unknown.insert(name);
         } else if has(&["atomic"]) {

@@ -6,7 +6,7 @@
 
 use quad_ir::{
     Access, Block, Callee, Const, EntityRef, FuncId, Function, GlobalId, IntrinsicId, MemoryId, Op, Operand,
-    Operator, Place, QuadId, Reg, TableId, Type, Width,
+    Operator, Place, QuadId, Reg, Signature, TableId, Type, Width,
 };
 use smallvec::SmallVec;
 use wasmparser::{BinaryReader, FuncValidator, FunctionBody, ValidatorResources};
@@ -17,7 +17,6 @@ use super::sections::Sections;
 use super::stack::{Local, Value};
 use crate::notes::Features;
 use crate::opcodes::{self, *};
-use crate::types;
 
 pub type Validator = FuncValidator<ValidatorResources>;
 
@@ -32,6 +31,8 @@ const SPARE_WIDTH: usize = 4096;
 pub enum Obstacle {
     /// It uses something that the IR lacks.
     Proposal,
+    /// It needs the module to be read as typed.
+    Untyped,
     /// Two bytes can carry 1,000 values to a label, each with a quad, and it does that too often.
     Width,
     /// The caller wants it as it is.
@@ -42,9 +43,12 @@ pub enum Obstacle {
 pub struct Translation<'a> {
     pub func: Function,
     /// The quads that still need an intrinsic's identifier, each with its instruction.
-    pub intrinsics: Vec<(QuadId, &'a [u8])>,
+    pub intrinsics: Vec<Unlinked<'a>>,
     pub features: Features,
 }
+
+/// A quad, its instruction, and its signature if that is not just the types of its registers.
+type Unlinked<'a> = (QuadId, &'a [u8], Option<Box<Signature>>);
 
 /// Validates a body, and translates it if nothing is in the way.
 pub fn translate<'a>(
@@ -55,14 +59,14 @@ pub fn translate<'a>(
 ) -> wasmparser::Result<Result<Translation<'a>, Obstacle>> {
     let (bytes, mut reader) = (body.as_bytes(), body.get_binary_reader());
     validator.read_locals(&mut reader)?;
-    let mut translator = Translator::new(sections, validator, bytes.len()).ok_or(Obstacle::Proposal);
+    let mut translator = Ok(Translator::new(sections, validator, bytes.len()));
     while !reader.eof() {
         let start = reader.current_position();
         reader.visit_operator(&mut validator.visitor(reader.original_position()))??;
         if let Ok(active) = &mut translator
             && active.instruction(&bytes[start..reader.current_position()], validator).is_none()
         {
-            translator = Err(if active.width_left < 0 { Obstacle::Width } else { Obstacle::Proposal });
+            translator = Err(active.obstacle());
         }
     }
     reader.finish_expression(&validator.visitor(reader.original_position()))?;
@@ -92,16 +96,14 @@ pub struct Translator<'s, 'a> {
     pub latest: Option<(QuadId, Reg)>,
     /// Temporaries that were made and then not needed.
     pub spare: SmallVec<[Reg; 8]>,
-    intrinsics: Vec<(QuadId, &'a [u8])>,
+    intrinsics: Vec<Unlinked<'a>>,
     features: Features,
+    is_untyped: bool,
 }
 
 impl<'s, 'a> Translator<'s, 'a> {
-    fn new(sections: &'s Sections<'s>, validator: &Validator, size: usize) -> Option<Self> {
+    fn new(sections: &'s Sections<'s>, validator: &Validator, size: usize) -> Self {
         let id = FuncId::from_u32(validator.index());
-        if sections.stand_in_functions.contains(id) {
-            return None;
-        }
         let signature = sections.decls.signature(id);
         let mut func = Function::new();
         func.reserve(size / 4 + 1, size / 5 + signature.params.len());
@@ -111,7 +113,7 @@ impl<'s, 'a> Translator<'s, 'a> {
             locals[index].reg = Some(func.add_param(ty));
             assigned.insert(index as u32);
         }
-        Some(Translator {
+        Translator {
             sections,
             block: Some(func.entry()),
             func,
@@ -127,7 +129,27 @@ impl<'s, 'a> Translator<'s, 'a> {
             spare: SmallVec::new(),
             intrinsics: Vec::new(),
             features: Features::default(),
-        })
+            is_untyped: false,
+        }
+    }
+
+    fn obstacle(&self) -> Obstacle {
+        match self.width_left {
+            ..0 => Obstacle::Width,
+            _ if self.is_untyped => Obstacle::Untyped,
+            _ => Obstacle::Proposal,
+        }
+    }
+
+    /// Passes on something that only a module which is not read as typed can lack.
+    #[inline]
+    pub fn typed<T>(&mut self, found: Option<T>) -> Option<T> {
+        self.is_untyped |= found.is_none();
+        found
+    }
+
+    pub fn require_types(&mut self) -> Option<()> {
+        self.typed(self.sections.types.is_typed.then_some(()))
     }
 
     fn finish(mut self, names: &[(u32, Box<str>)]) -> Translation<'a> {
@@ -164,7 +186,10 @@ impl<'s, 'a> Translator<'s, 'a> {
             I64_CONST => self.push_literal(Const::long(immediates.read_var_i64().ok()?)),
             F32_CONST => self.push_literal(Const::from_bits(Type::FLOAT, immediates.read_u32().ok()?.into())),
             F64_CONST => self.push_literal(Const::from_bits(Type::DOUBLE, immediates.read_u64().ok()?)),
-            REF_NULL => self.push_literal(Const::zero(types::decode(bytes[1])?[0])),
+            REF_NULL => {
+                let ty = self.typed(self.sections.types.null(immediates.read().ok()?))?;
+                self.push_literal(Const::zero(ty));
+            }
             FIRST_LOAD..=LAST_STORE => {
                 let (ty, width, signed) = ACCESSES[usize::from(opcode - FIRST_LOAD)];
                 match access(&mut immediates, width, signed) {
@@ -174,16 +199,22 @@ impl<'s, 'a> Translator<'s, 'a> {
             }
             I32_EQZ | I64_EQZ => self.test_zero(),
             UNREACHABLE..=RETURN => self.control(opcode, &mut immediates)?,
-            CALL..=RETURN_CALL_INDIRECT => self.call(opcode, &mut immediates)?,
+            CALL..=RETURN_CALL_REF => self.call(opcode, &mut immediates)?,
             DROP => drop(self.pop_any()),
             SELECT | TYPED_SELECT => self.select(),
-            GLOBAL_GET | GLOBAL_SET => self.global(opcode, immediates.read_var_u32().ok()?)?,
+            GLOBAL_GET | GLOBAL_SET => self.global(opcode, immediates.read_var_u32().ok()?),
             REF_FUNC => {
                 let id = FuncId::from_u32(immediates.read_var_u32().ok()?);
-                self.define(Type::FUNCREF, Op::FuncRef(id), &[]);
+                let Sections { decls, types, .. } = self.sections;
+                let ty = if types.is_typed { decls.reference_type(id) } else { Type::FUNCREF };
+                self.define(ty, Op::FuncRef(id), &[]);
+            }
+            REF_IS_NULL if self.sections.types.is_typed => self.object_instruction(bytes)?,
+            REF_EQ..=BR_ON_NON_NULL | GC_PREFIX => {
+                self.features.gc |= matches!(opcode, REF_EQ | GC_PREFIX);
+                self.object_instruction(bytes)?;
             }
             MISC_PREFIX | SIMD_PREFIX => self.prefixed(bytes, validator)?,
-            TABLE_GET | TABLE_SET if self.sections.has_stand_in_table => return None,
             TABLE_GET | TABLE_SET | MEMORY_SIZE | MEMORY_GROW | REF_IS_NULL | ATOMIC_PREFIX => {
                 self.intrinsic(bytes, validator)?;
             }
@@ -196,17 +227,11 @@ impl<'s, 'a> Translator<'s, 'a> {
     }
 
     fn prefixed(&mut self, bytes: &'a [u8], validator: &Validator) -> Option<()> {
-        const TABLE_INSTRUCTIONS: std::ops::RangeInclusive<u8> = 12..=17;
         let mut immediates = BinaryReader::new(&bytes[1..], 0);
         match (bytes[0], u8::try_from(immediates.read_var_u32().ok()?)) {
             (MISC_PREFIX, Ok(code @ 0..8)) => {
                 self.features.saturating = true;
                 return self.numeric(SATURATING + code);
-            }
-            (MISC_PREFIX, Ok(code))
-                if TABLE_INSTRUCTIONS.contains(&code) && self.sections.has_stand_in_table =>
-            {
-                return None;
             }
             (SIMD_PREFIX, Ok(code @ (V128_LOAD | V128_STORE))) => {
                 if let Some(access) = access(&mut immediates, Width::Bits128, false) {
@@ -263,7 +288,12 @@ impl<'s, 'a> Translator<'s, 'a> {
             condition = self.pop_any();
         }
         let (no, yes) = (self.pop(), self.pop());
-        self.define(self.func.type_of(yes), Op::Compute(Operator::Select), &[condition, yes, no]);
+        let ty = self.sections.decls.common_supertype(self.func.type_of(yes), self.func.type_of(no));
+        self.define(
+            ty.expect("the instruction was validated"),
+            Op::Compute(Operator::Select),
+            &[condition, yes, no],
+        );
     }
 
     #[inline]
@@ -277,32 +307,33 @@ impl<'s, 'a> Translator<'s, 'a> {
         }
     }
 
-    fn global(&mut self, opcode: u8, index: u32) -> Option<()> {
-        let id =
-            Some(GlobalId::from_u32(index)).filter(|&id| !self.sections.stand_in_globals.contains(id))?;
+    fn global(&mut self, opcode: u8, index: u32) {
+        let id = GlobalId::from_u32(index);
         if opcode == GLOBAL_GET {
             self.define(self.sections.decls.globals[id].ty, Op::GetGlobal(id), &[]);
         } else {
             let value = self.pop();
             self.emit(Op::SetGlobal(id), &[], &[value]);
         }
-        Some(())
     }
 
     fn call(&mut self, opcode: u8, immediates: &mut BinaryReader<'_>) -> Option<()> {
         let (sections, index) = (self.sections, immediates.read_var_u32().ok()?);
         let is_direct = matches!(opcode, CALL | RETURN_CALL);
-        let callee = match FuncId::from_u32(index) {
-            id if is_direct && !sections.stand_in_functions.contains(id) => Callee::Direct(id),
-            _ if is_direct || sections.has_stand_in_table => return None,
+        let callee = match opcode {
+            _ if is_direct => Callee::Direct(FuncId::from_u32(index)),
+            CALL_REF | RETURN_CALL_REF => {
+                self.require_types()?;
+                Callee::Ref(sections.types.signature(index)?)
+            }
             _ => Callee::Table(
                 TableId::new(immediates.read_var_u32().ok()? as usize),
-                sections.types[index as usize]?,
+                sections.types.signature(index)?,
             ),
         };
         let signature = sections.decls.callee_signature(callee);
         let operands = self.pop_many(signature.params.len() + usize::from(!is_direct));
-        if opcode >= RETURN_CALL {
+        if matches!(opcode, RETURN_CALL | RETURN_CALL_INDIRECT | RETURN_CALL_REF) {
             self.terminate(Op::TailCall(callee), &operands);
         } else {
             self.define_many(&signature.results, Op::Call(callee), &operands);
@@ -319,13 +350,23 @@ impl<'s, 'a> Translator<'s, 'a> {
     fn intrinsic(&mut self, bytes: &'a [u8], validator: &Validator) -> Option<()> {
         let reader = BinaryReader::new_features(bytes, 0, super::FEATURES);
         let instruction = wasmparser::OperatorsReader::new(reader).read().ok()?;
+        if let Some(signature) = self.table_signature(&instruction) {
+            self.intrinsic_with(bytes, signature);
+            return Some(());
+        }
         let (takes, gives) = instruction.operator_arity(validator)?;
-        let result = |depth| types::from_wasm(validator.get_operand_type(depth)??);
+        let result = |depth| self.sections.types.value(validator.get_operand_type(depth)??);
         let results = (0..gives as usize).rev().map(result).collect::<Option<SmallVec<[Type; 2]>>>()?;
         let operands = self.pop_many(takes as usize);
         let id = self.define_many(&results, Op::Intrinsic(IntrinsicId::new(0)), &operands);
-        self.intrinsics.push((id, bytes));
+        self.intrinsics.push((id, bytes, None));
         Some(())
+    }
+
+    pub fn intrinsic_with(&mut self, bytes: &'a [u8], signature: Signature) {
+        let operands = self.pop_many(signature.params.len());
+        let id = self.define_many(&signature.results, Op::Intrinsic(IntrinsicId::new(0)), &operands);
+        self.intrinsics.push((id, bytes, Some(Box::new(signature))));
     }
 }
 

@@ -13,7 +13,6 @@ use super::assigned::State;
 use super::body::Translator;
 use super::stack::Value;
 use crate::opcodes::*;
-use crate::types;
 
 /// An open `block`, `loop` or `if`, or the function itself.
 pub struct Frame<'s> {
@@ -129,15 +128,16 @@ impl<'s> Translator<'s, '_> {
         Some(())
     }
 
-    fn block_type(&self, immediates: &mut BinaryReader<'_>) -> Option<(&'s [Type], &'s [Type])> {
+    fn block_type(&mut self, immediates: &mut BinaryReader<'_>) -> Option<(&'s [Type], &'s [Type])> {
         let sections = self.sections;
         let first = immediates.clone().read_u8().ok()?;
-        match usize::try_from(immediates.read_var_s33().ok()?) {
-            Ok(index) => sections.types[index]
-                .map(|id| &sections.decls.signatures[id])
-                .map(|it| (&*it.params, &*it.results)),
+        match u32::try_from(immediates.clone().read_var_s33().ok()?) {
+            Ok(index) => {
+                let signature = &sections.decls.signatures[sections.types.signature(index)?];
+                Some((&signature.params, &signature.results))
+            }
             Err(_) if first == EMPTY_TYPE => Some((&[], &[])),
-            Err(_) => Some((&[], types::decode(first)?)),
+            Err(_) => Some((&[], self.typed(sections.types.value_as_list(immediates.read().ok()?))?)),
         }
     }
 
@@ -230,6 +230,27 @@ impl<'s> Translator<'s, '_> {
         }
     }
 
+    /// Pops a condition, and branches to the label at `depth` if that is `taken_if`. The reference on top of the
+    /// stack is [narrowed](Translator::narrow) on that edge alone.
+    pub fn branch_narrowing(&mut self, depth: u32, taken_if: bool, known: Option<Type>) {
+        let (frame, condition) = (self.frames.len() - 1 - depth as usize, self.pop_any());
+        let (edge, next) = (self.func.add_block(), self.func.add_block());
+        let targets = if taken_if { [edge, next] } else { [next, edge] };
+        let count = self.frames[frame].carried.len() + usize::from(known.is_none());
+        // A `bool` among them has to be converted on both sides, so that comes first.
+        let values = if count > 1 { self.peek_many(count) } else { self.top_operand().into_iter().collect() };
+        let block = self.branch_on(condition, targets);
+        self.start(edge, block);
+        self.stack.extend(values.into_iter().map(Value::of));
+        self.narrow(known);
+        self.branch(frame);
+        self.start(next, block);
+    }
+
+    fn top_operand(&self) -> Option<Operand> {
+        self.stack.last().map(|value| value.operand)
+    }
+
     /// Ends the current block, which it gives, with a branch to the first target if `condition` holds.
     fn branch_on(&mut self, condition: Operand, targets: [Block; 2]) -> Block {
         let block = self.block.expect("unreachable code is skipped");
@@ -263,7 +284,8 @@ impl<'s> Translator<'s, '_> {
 
     /// Gives `frame` the registers of `owner`, unless it has its own. Gives where its registers start.
     fn share_regs(&mut self, owner: usize, frame: usize) -> usize {
-        if frame != owner && self.frames[frame].regs.is_none() {
+        let is_alike = || self.frames[frame].carried == self.frames[owner].carried;
+        if frame != owner && self.frames[frame].regs.is_none() && is_alike() {
             self.frames[frame].regs = Some(self.regs_of(owner).start);
             (self.frames[frame].reuses_regs, self.frames[owner].reuses_regs) = (true, true);
         }

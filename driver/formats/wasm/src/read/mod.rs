@@ -1,15 +1,19 @@
 //! From a binary to a module.
 //!
-//! `sections` reads the declarations in one pass, and `names` names them. Then every body is validated
+//! `sections` reads the declarations in one pass, with `types` and `constants`, and `names` names them.
+//! Then every body is validated
 //! and translated, in parallel: `body` takes each instruction, `stack` follows the operands, `control` the
-//! blocks, and `assigned` which locals have been set.
+//! blocks, `objects` GC, and `assigned` which locals have been set.
 
 mod assigned;
 mod body;
+mod constants;
 mod control;
 mod names;
+mod objects;
 mod sections;
 mod stack;
+mod types;
 
 use quad_ir::{Diagnostic, Module, Op, Origin};
 use rayon::prelude::*;
@@ -38,7 +42,22 @@ pub(crate) fn read_with(
     binary: &[u8],
     translates: &(dyn Fn(&str) -> bool + Sync),
 ) -> Result<(Module, Vec<Diagnostic>), Vec<Diagnostic>> {
-    let (mut sections, code) = Sections::read(binary).map_err(|error| vec![error])?;
+    match read_as(binary, translates, false)? {
+        Some(read) => Ok(read),
+        None => Ok(read_as(binary, translates, true)?.expect("a typed module can have any type")),
+    }
+}
+
+/// Gives `None` if the module turns out to be [typed](types), and is not read as such.
+fn read_as(
+    binary: &[u8],
+    translates: &(dyn Fn(&str) -> bool + Sync),
+    is_typed: bool,
+) -> Result<Option<(Module, Vec<Diagnostic>)>, Vec<Diagnostic>> {
+    let (mut sections, code) = Sections::read(binary, is_typed).map_err(|error| vec![error])?;
+    if sections.needs_types {
+        return Ok(None);
+    }
     let names = names::Names::read(&mut sections);
     let bodies: Vec<_> = code
         .into_par_iter()
@@ -55,7 +74,9 @@ pub(crate) fn read_with(
         .collect();
 
     let mut module = Module::default();
-    let mut linker = Linker::default();
+    let features =
+        Features { typed_references: is_typed, gc: sections.declares_objects(), ..Features::default() };
+    let mut linker = Linker { features, ..Linker::default() };
     let (mut untranslated, mut obstacles) = (Vec::new(), Vec::new());
     let total = bodies.len();
     module.bodies.resize(sections.decls.functions.len());
@@ -63,6 +84,7 @@ pub(crate) fn read_with(
         let decl = &mut sections.decls.functions[id];
         match translation.map_err(|error| vec![invalid(&error, Some(&decl.name))])? {
             Ok(translation) => module.bodies[id] = Some(linker.link(translation, &mut sections)),
+            Err(Obstacle::Untyped) if !is_typed => return Ok(None),
             Err(obstacle) => {
                 obstacles.push(obstacle);
                 decl.origin = Origin::Untranslated(body.as_bytes().to_vec());
@@ -75,7 +97,7 @@ pub(crate) fn read_with(
     names.keep_the_rest(&mut sections, &untranslated);
     let warnings = warnings(&sections.dropped, &obstacles, total);
     module.decls = sections.finish();
-    Ok((module, warnings))
+    Ok(Some((module, warnings)))
 }
 
 /// Gives the intrinsics their identifiers, in the order of the functions and not of the threads.
@@ -90,13 +112,16 @@ impl<'a> Linker<'a> {
         let Translation { mut func, intrinsics, features } = translation;
         let has_threads = sections.decls.memories.values().any(|memory| memory.shared);
         self.features = self.features.union(features);
-        for (quad, encoding) in intrinsics {
+        for (quad, encoding, declared) in intrinsics {
             let quad = func.quad(quad);
-            let signature = quad_ir::Signature {
-                params: quad.operands.iter().map(|&operand| func.type_of(operand)).collect(),
-                results: quad.defs.iter().map(|&def| func.type_of(def)).collect(),
-                declared: None,
-            };
+            let signature = declared.map_or_else(
+                || quad_ir::Signature {
+                    params: quad.operands.iter().map(|&operand| func.type_of(operand)).collect(),
+                    results: quad.defs.iter().map(|&def| func.type_of(def)).collect(),
+                    declared: None,
+                },
+                |signature| *signature,
+            );
             let id = *self.known.entry((encoding, signature)).or_insert_with_key(|(_, signature)| {
                 sections.decls.intrinsics.intern(intrinsics::describe(
                     encoding,
@@ -128,7 +153,7 @@ pub(crate) fn passed_through(count: usize, total: usize, cause: &str) -> Diagnos
 fn warnings(dropped: &[&str], obstacles: &[Obstacle], total: usize) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     for (obstacle, cause) in [
-        (Obstacle::Proposal, "they use exceptions, GC or typed references"),
+        (Obstacle::Proposal, "they use exceptions"),
         (Obstacle::Width, "their branches and calls carry too many values"),
     ] {
         let count = obstacles.iter().filter(|&&it| it == obstacle).count();

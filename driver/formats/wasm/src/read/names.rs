@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use quad_ir::{EntityRef, FuncId, GlobalSource, Import, Item, Origin};
+use quad_ir::{EntityRef, FuncId, GlobalSource, Import, Item, Origin, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wasm_encoder::Encode;
 use wasmparser::BinaryReader;
@@ -38,7 +38,7 @@ impl Names {
         let subsection = |id| layout::subsections(&section).find(|it| it.0 == id).map_or(&[][..], |it| it.1);
         let given = |id| layout::read_map(&mut BinaryReader::new(subsection(id), 0));
 
-        let mut slots: [Vec<Slot<'_>>; 4] = [
+        let mut slots: [Vec<Slot<'_>>; 6] = [
             Vec::from_iter(decls.functions.values_mut().map(|it| match &it.origin {
                 Origin::External(import) => Slot::new(&mut it.name, import.as_ref()),
                 _ => Slot::new(&mut it.name, None),
@@ -49,6 +49,8 @@ impl Names {
                 GlobalSource::Imported(import) => Slot::new(&mut it.name, Some(import)),
                 GlobalSource::Defined(_) => Slot::new(&mut it.name, None),
             })),
+            decls.tags.values_mut().map(|it| Slot::new(&mut it.name, it.import.as_ref())).collect(),
+            decls.types.values_mut().map(|it| Slot::new(&mut it.name, None)).collect(),
         ];
         for export in decls.exports.iter().rev() {
             let slot = match export.item {
@@ -56,7 +58,7 @@ impl Names {
                 Item::Table(id) => &mut slots[1][id.index()],
                 Item::Memory(id) => &mut slots[2][id.index()],
                 Item::Global(id) => &mut slots[3][id.index()],
-                quad_ir::Item::Tag(_) => todo!(),
+                Item::Tag(id) => &mut slots[4][id.index()],
             };
             slot.linked = &export.name;
         }
@@ -65,10 +67,16 @@ impl Names {
             (layout::TABLES, "table"),
             (layout::MEMORIES, "memory"),
             (layout::GLOBALS, "g"),
+            (layout::TAGS, "tag"),
+            (layout::TYPES, "T"),
         ];
         for (mut slots, (subsection, stem)) in slots.into_iter().zip(spaces) {
             for (index, name) in given(subsection) {
-                slots.get_mut(index as usize).into_iter().for_each(|slot| slot.given = name);
+                let position = match subsection {
+                    layout::TYPES => types.declared(index).map(|id| id.index()),
+                    _ => Some(index as usize),
+                };
+                position.and_then(|it| slots.get_mut(it)).into_iter().for_each(|slot| slot.given = name);
             }
             choose_names(&mut slots, stem);
             let differing = slots.iter().filter(|slot| has_section && slot.name.as_str() != slot.given);
@@ -77,9 +85,19 @@ impl Names {
             notes.aliases.extend(differing.map(alias));
         }
 
+        let fields = layout::read_locals(subsection(layout::FIELDS)).into_iter();
+        let fields: FxHashMap<_, _> =
+            fields.filter_map(|(index, map)| Some((types.declared(index)?, map))).collect();
+        for (id, decl) in decls.types.iter_mut() {
+            if let Shape::Record(own) = &mut decl.shape {
+                let given = fields.get(&id).map_or(&[][..], Vec::as_slice);
+                name_fields(&decl.name, own, given, &mut notes.aliases);
+            }
+        }
+
         // A key is as long as its type, so a type that is named again and again gets only its last name.
         for (index, name) in BTreeMap::from_iter(given(layout::TYPES)) {
-            if let Some(&Some(signature)) = types.get(index as usize) {
+            if let Some(signature) = types.signature(index).filter(|_| !types.is_typed) {
                 let key = layout::type_key(&decls.signatures[signature]);
                 notes.aliases.push(Alias { subsection: layout::TYPES, key, name: name.to_owned() });
             }
@@ -150,6 +168,20 @@ struct Slot<'a> {
 impl<'a> Slot<'a> {
     fn new(name: &'a mut String, import: Option<&'a Import>) -> Slot<'a> {
         Slot { name, given: "", linked: import.map_or("", |import| &import.name) }
+    }
+}
+
+fn name_fields(record: &str, fields: &mut [quad_ir::Field], given: &[(u32, &str)], aliases: &mut Vec<Alias>) {
+    let mut slots: Vec<_> = fields.iter_mut().map(|field| Slot::new(&mut field.name, None)).collect();
+    for &(index, name) in given {
+        slots.get_mut(index as usize).into_iter().for_each(|slot| slot.given = name);
+    }
+    choose_names(&mut slots, layout::FIELD_STEM);
+    for Slot { name, given, .. } in slots.into_iter().filter(|slot| !slot.given.is_empty()) {
+        if name != given || layout::is_made_up(name) {
+            let key = layout::field_key(record, name);
+            aliases.push(Alias { subsection: layout::FIELDS, key, name: given.into() });
+        }
     }
 }
 

@@ -1,24 +1,22 @@
 //! The declarations.
 //!
-//! Every index is kept: function 12 is `FuncId` 12. An entry that the IR cannot express gets a stand-in and
-//! seals the module, whose sections the writer then puts back as they came. No quad mentions a stand-in,
-//! because a function that uses one is not translated.
+//! Every index but a type's is kept: function 12 is `FuncId` 12. If a function is left untranslated the module is
+//! sealed, and the writer then puts its sections back as they came.
 
 use quad_ir::{
-    ByteSegment, Const, CustomSection, Declarations, Diagnostic, ElementSegment, EntityRef, EntitySet,
-    Export, FuncDecl, FuncId, Global, GlobalId, GlobalSource, Import, Init, Item, Limits, Memory, MemoryId,
-    Origin, Placement, SigId, Signature, Table, TableId, Type,
+    ByteSegment, CustomSection, Declarations, Diagnostic, ElementSegment, EntityRef, Export, Family,
+    FuncDecl, FuncId, Global, GlobalId, GlobalSource, Import, Init, Item, Limits, Managed, Memory, MemoryId,
+    Origin, Placement, Shape, SigId, Table, TableId, Tag, TagId, Type,
 };
 use wasm_encoder::SectionId;
 use wasmparser::{
-    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncToValidate, FunctionBody, HeapType,
-    Imports, Operator, Parser, Payload, TableInit, TypeRef, ValType, ValidPayload, Validator,
-    ValidatorResources,
+    DataKind, ElementItems, ElementKind, ExternalKind, FuncToValidate, FunctionBody, Imports, Parser,
+    Payload, TableInit, TypeRef, ValType, ValidPayload, Validator, ValidatorResources,
 };
 
+use super::types::Types;
 use super::{FEATURES, component_refusal, invalid};
 use crate::notes::{self, Notes};
-use crate::types;
 
 type Result<T = ()> = wasmparser::Result<T>;
 
@@ -30,15 +28,12 @@ pub struct Code<'a> {
 }
 
 /// All of a module but its code.
-#[derive(Default)]
 pub struct Sections<'a> {
     pub decls: Declarations,
     pub notes: Notes,
-    /// The signature at each type index, if the IR can express it.
-    pub types: Vec<Option<SigId>>,
-    pub stand_in_functions: EntitySet<FuncId>,
-    pub stand_in_globals: EntitySet<GlobalId>,
-    pub has_stand_in_table: bool,
+    pub types: Types,
+    /// Whether reading stopped because the module is typed, and was not read as such.
+    pub needs_types: bool,
     /// The custom sections that were left out.
     pub dropped: Vec<&'a str>,
     originals: Vec<(u8, &'a [u8])>,
@@ -49,7 +44,10 @@ pub struct Sections<'a> {
 }
 
 impl<'a> Sections<'a> {
-    pub fn read(binary: &'a [u8]) -> std::result::Result<(Sections<'a>, Vec<Code<'a>>), Diagnostic> {
+    pub fn read(
+        binary: &'a [u8],
+        is_typed: bool,
+    ) -> std::result::Result<(Sections<'a>, Vec<Code<'a>>), Diagnostic> {
         if !binary.starts_with(b"\0asm") {
             return Err(Diagnostic::error(
                 "this is not a WebAssembly module: it does not start with `\\0asm`",
@@ -58,7 +56,17 @@ impl<'a> Sections<'a> {
         if Parser::is_component(binary) {
             return Err(component_refusal());
         }
-        let (mut sections, mut code) = (Sections::default(), Vec::new());
+        let mut sections = Sections {
+            decls: Declarations::default(),
+            notes: Notes::default(),
+            types: Types::new(is_typed),
+            needs_types: false,
+            dropped: Vec::new(),
+            originals: Vec::new(),
+            last_known: notes::HEADER,
+            placed: 0,
+        };
+        let mut code = Vec::new();
         let mut validator = Validator::new_with_features(FEATURES);
         let mut parser = Parser::new(0);
         parser.set_features(FEATURES);
@@ -74,7 +82,14 @@ impl<'a> Sections<'a> {
             }
             sections.remember(&payload, binary);
             sections.note_place(&payload);
-            sections.add(payload).map_err(|error| invalid(&error, None))?;
+            if is_typed && matches!(payload, Payload::TypeSection(_)) {
+                sections.declare_types(&validator)?;
+            } else {
+                sections.add(payload).map_err(|error| invalid(&error, None))?;
+            }
+            if sections.needs_types {
+                break;
+            }
         }
         Ok((sections, code))
     }
@@ -83,9 +98,31 @@ impl<'a> Sections<'a> {
     pub fn finish(mut self) -> Declarations {
         if self.decls.is_sealed {
             self.notes.verbatim = self.originals.iter().map(|&(id, bytes)| (id, bytes.to_vec())).collect();
+        } else {
+            self.notes.type_indices.clear();
         }
         self.notes.store(&mut self.decls);
         self.decls
+    }
+
+    /// Whether a declared type needs GC, and not just typed function references.
+    pub fn declares_objects(&self) -> bool {
+        let is_object = |ty: &Type| ty.as_managed().is_some_and(|it| it.family == Family::Object);
+        self.decls.types.values().any(|decl| match decl.shape {
+            Shape::Func(id) if decl.is_final && !decl.continues_group => {
+                let signature = &self.decls.signatures[id];
+                signature.params.iter().chain(&signature.results).any(is_object)
+            }
+            _ => true,
+        })
+    }
+
+    fn declare_types(&mut self, validator: &Validator) -> std::result::Result<(), Diagnostic> {
+        let checked = validator.types(0).expect("a module is being validated");
+        self.notes.type_indices = self.types.declare(checked, &mut self.decls).ok_or_else(|| {
+            Diagnostic::error(format!("the module has more than {} distinct types", Managed::MAX_DECLARED))
+        })?;
+        Ok(())
     }
 
     fn remember(&mut self, payload: &Payload<'a>, binary: &'a [u8]) {
@@ -110,10 +147,7 @@ impl<'a> Sections<'a> {
     fn add(&mut self, payload: Payload<'a>) -> Result {
         match payload {
             Payload::TypeSection(section) => {
-                for signature in types::signatures(section)? {
-                    self.decls.is_sealed |= signature.is_none();
-                    self.types.push(signature.map(|signature| self.decls.signatures.intern(signature)));
-                }
+                self.needs_types = !self.types.read_basic(section, &mut self.decls)?;
             }
             Payload::ImportSection(section) => {
                 self.notes.has_compact_imports =
@@ -126,14 +160,19 @@ impl<'a> Sections<'a> {
             Payload::TableSection(section) => {
                 for table in section {
                     let table = table?;
-                    self.decls.is_sealed |= matches!(table.init, TableInit::Expr(_));
-                    self.table(table.ty, None);
+                    let initial = match &table.init {
+                        TableInit::RefNull => None,
+                        TableInit::Expr(expression) => Some(self.init(expression)?),
+                    };
+                    self.table(table.ty, initial, None);
                 }
             }
             Payload::MemorySection(section) => {
                 section.into_iter().try_for_each(|ty| ty.map(|ty| self.memory(ty, None)))?;
             }
-            Payload::TagSection(_) => self.decls.is_sealed = true,
+            Payload::TagSection(section) => {
+                section.into_iter().try_for_each(|ty| ty.map(|ty| self.tag(ty, None)))?;
+            }
             Payload::GlobalSection(section) => {
                 for global in section {
                     let global = global?;
@@ -161,14 +200,13 @@ impl<'a> Sections<'a> {
 
     fn import(&mut self, entry: wasmparser::Import<'_>) -> Result {
         let import = Import { module: entry.module.to_owned(), name: entry.name.to_owned() };
-        self.decls.is_sealed |= matches!(entry.ty, TypeRef::Tag(_) | TypeRef::FuncExact(_));
         let kind = match entry.ty {
             TypeRef::Func(ty) | TypeRef::FuncExact(ty) => {
                 self.function(ty, Origin::External(Some(import)));
                 ExternalKind::Func
             }
             TypeRef::Table(ty) => {
-                self.table(ty, Some(import));
+                self.table(ty, None, Some(import));
                 ExternalKind::Table
             }
             TypeRef::Memory(ty) => {
@@ -179,29 +217,35 @@ impl<'a> Sections<'a> {
                 self.global(ty, GlobalSource::Imported(import));
                 ExternalKind::Global
             }
-            TypeRef::Tag(_) => ExternalKind::Tag,
+            TypeRef::Tag(ty) => {
+                self.tag(ty, Some(import));
+                ExternalKind::Tag
+            }
         };
         self.notes.import_order.push(kind as u8);
         Ok(())
     }
 
-    fn function(&mut self, ty: u32, origin: Origin) {
-        let known = self.types[ty as usize];
-        let signature = known.unwrap_or_else(|| self.decls.signatures.intern(Signature::default()));
-        let id =
-            self.decls.functions.push(FuncDecl { name: String::new(), signature, origin, exported: false });
-        if known.is_none() {
-            self.stand_in_functions.insert(id);
-        }
+    fn signature(&self, index: u32) -> SigId {
+        self.types.signature(index).expect("the validator found a function type there")
     }
 
-    fn table(&mut self, ty: wasmparser::TableType, import: Option<Import>) {
+    fn function(&mut self, ty: u32, origin: Origin) {
+        let signature = self.signature(ty);
+        self.decls.functions.push(FuncDecl { name: String::new(), signature, origin, exported: false });
+    }
+
+    fn tag(&mut self, ty: wasmparser::TagType, import: Option<Import>) {
+        let signature = self.signature(ty.func_type_idx);
+        self.decls.tags.push(Tag { name: String::new(), signature, import });
+    }
+
+    fn table(&mut self, ty: wasmparser::TableType, initial: Option<Init>, import: Option<Import>) {
         let element = self.value_type(ty.element_type.into());
-        self.has_stand_in_table |= element.is_none();
         self.decls.tables.push(Table {
-            initial: None,
+            initial,
             name: String::new(),
-            element: element.unwrap_or(Type::FUNCREF),
+            element,
             address: if ty.table64 { Type::LONG } else { Type::INT },
             limits: Limits { min: ty.initial, max: ty.maximum },
             import,
@@ -226,17 +270,8 @@ impl<'a> Sections<'a> {
     }
 
     fn global(&mut self, ty: wasmparser::GlobalType, source: GlobalSource) {
-        let known = self.value_type(ty.content_type);
-        let source = match source {
-            GlobalSource::Defined(_) if known.is_none() => GlobalSource::Defined(Init::Const(Const::int(0))),
-            source => source,
-        };
-        let global =
-            Global { name: String::new(), ty: known.unwrap_or(Type::INT), mutable: ty.mutable, source };
-        let id = self.decls.globals.push(global);
-        if known.is_none() {
-            self.stand_in_globals.insert(id);
-        }
+        let (mutable, ty) = (ty.mutable, self.value_type(ty.content_type));
+        self.decls.globals.push(Global { name: String::new(), ty, mutable, source });
     }
 
     fn export(&mut self, export: wasmparser::Export<'_>) {
@@ -250,7 +285,7 @@ impl<'a> Sections<'a> {
             ExternalKind::Table => Item::Table(TableId::new(index)),
             ExternalKind::Memory => Item::Memory(MemoryId::new(index)),
             ExternalKind::Global => Item::Global(GlobalId::new(index)),
-            ExternalKind::Tag => return,
+            ExternalKind::Tag => Item::Tag(TagId::new(index)),
         };
         self.decls.exports.push(Export { name: export.name.to_owned(), item });
     }
@@ -266,10 +301,13 @@ impl<'a> Sections<'a> {
         let (element, items) = match segment.items {
             ElementItems::Functions(items) => {
                 let function = |index: Result<u32>| Ok(Init::Func(FuncId::from_u32(index?)));
-                (Type::FUNCREF, items.into_iter().map(function).collect::<Result<_>>()?)
+                (
+                    Type::FUNCREF.with_null(!self.types.is_typed),
+                    items.into_iter().map(function).collect::<Result<_>>()?,
+                )
             }
             ElementItems::Expressions(ty, items) => {
-                let element = self.value_type(ty.into()).unwrap_or(Type::FUNCREF);
+                let element = self.value_type(ty.into());
                 (element, items.into_iter().map(|item| self.init(&item?)).collect::<Result<_>>()?)
             }
         };
@@ -288,38 +326,10 @@ impl<'a> Sections<'a> {
         Ok(())
     }
 
-    /// The IR's type for `ty`. If it has none, the module is sealed.
-    fn value_type(&mut self, ty: ValType) -> Option<Type> {
-        let known = types::from_wasm(ty);
-        self.decls.is_sealed |= known.is_none();
-        known
-    }
-
-    fn init(&mut self, expression: &ConstExpr<'_>) -> Result<Init> {
-        let mut operators = expression.get_operators_reader();
-        let first = operators.read()?;
-        let literal = |ty, bits| Ok(Init::Const(Const::from_bits(ty, bits)));
-        if operators.is_end_then_eof() {
-            match first {
-                Operator::I32Const { value } => return literal(Type::INT, value as u64),
-                Operator::I64Const { value } => return literal(Type::LONG, value as u64),
-                Operator::F32Const { value } => return literal(Type::FLOAT, value.bits().into()),
-                Operator::F64Const { value } => return literal(Type::DOUBLE, value.bits()),
-                Operator::RefNull { hty: HeapType::FUNC } => return literal(Type::FUNCREF, 0),
-                Operator::RefNull { hty: HeapType::EXTERN } => return literal(Type::EXTERNREF, 0),
-                Operator::GlobalGet { global_index } => {
-                    return Ok(Init::Global(GlobalId::from_u32(global_index)));
-                }
-                Operator::RefFunc { function_index } => {
-                    return Ok(Init::Func(FuncId::from_u32(function_index)));
-                }
-                _ => {}
-            }
-        }
-        // A vector mentions no declaration; anything else may.
-        self.decls.is_sealed |= !matches!(first, Operator::V128Const { .. });
-        let mut reader = expression.get_binary_reader();
-        Ok(Init::Untranslated(reader.read_bytes(reader.bytes_remaining())?.to_vec()))
+    fn value_type(&mut self, ty: ValType) -> Type {
+        let known = self.types.value(ty);
+        self.needs_types |= known.is_none();
+        known.unwrap_or(Type::INT)
     }
 }
 

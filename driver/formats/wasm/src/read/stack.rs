@@ -45,7 +45,7 @@ impl Translator<'_, '_> {
             self.locals.resize(index as usize + 1, Local::default());
         }
         if self.locals[index as usize].reg.is_none() {
-            let ty = types::from_wasm(validator.get_local_type(index)?)?;
+            let ty = self.typed(self.sections.types.value(validator.get_local_type(index)?))?;
             self.locals[index as usize].reg = Some(self.func.add_reg(ty));
         }
         self.locals[index as usize].reg
@@ -56,7 +56,7 @@ impl Translator<'_, '_> {
         let reg = self.local_reg(index, validator)?;
         let local = &mut self.locals[index as usize];
         local.on_stack += 1;
-        local.needs_zero |= !self.assigned.contains(index);
+        local.needs_zero |= !self.assigned.contains(index) && !types::excludes_null(self.func.type_of(reg));
         self.stack.push(Value { operand: reg.into(), local: index });
         Some(())
     }

@@ -3,19 +3,22 @@
 //! `survey` looks at every quad once, to refuse what WebAssembly cannot hold and to count what is used.
 //! `limits` refuses what is too large for engines.
 //! `indices` numbers the declarations, the busiest first. `body` compiles the functions, in parallel.
-//! `sections` and `names` write the rest around them.
+//! `types` numbers the types that they turn out to use. `sections`, `constants` and `names` write the rest around them.
 
 mod body;
+mod constants;
 mod indices;
 mod limits;
 mod names;
+mod ranking;
 mod sections;
 mod survey;
+mod types;
 
 use quad_ir::{Diagnostic, FuncId, Module, Origin};
 use quad_passes::share_out;
 
-use crate::notes::Notes;
+use crate::notes::{Features, Notes};
 use indices::Indices;
 use survey::Survey;
 
@@ -26,6 +29,8 @@ pub struct WriteOptions {
     pub strip: bool,
     /// Where the shortest code is not the fastest, write the shortest.
     pub small: bool,
+    /// Take it that no other module tests for a type that the imports and exports do not mention.
+    pub closed_world: bool,
 }
 
 /// All that is settled before any code is written.
@@ -33,6 +38,8 @@ struct Plan<'m> {
     module: &'m Module,
     options: &'m WriteOptions,
     notes: Notes,
+    /// What the output may use.
+    features: Features,
     survey: Survey,
     indices: Indices,
 }
@@ -51,8 +58,12 @@ pub(crate) fn write_observed(
 ) -> Result<Vec<u8>, Vec<Diagnostic>> {
     let notes = Notes::load(&module.decls).map_err(damaged_notes)?;
     let survey = Survey::new(module, notes.allowed())?;
-    let indices = Indices::new(&module.decls, &notes, &survey).map_err(damaged_notes)?;
-    let plan = Plan { module, options, notes, survey, indices };
+    let indices = Indices::new(&module.decls, &survey);
+    // What came from WebAssembly says whether it had typed references.
+    let typed_references = notes.features.map_or(survey.is_typed, |it| it.typed_references);
+    let typed_references = typed_references || !module.decls.types.is_empty();
+    let features = Features { typed_references, ..notes.allowed() };
+    let plan = Plan { module, options, notes, features, survey, indices };
     let names = names::Names::new(&plan);
 
     let jobs: Vec<_> = plan.indices.functions.order.iter().copied().enumerate().collect();
@@ -64,15 +75,18 @@ pub(crate) fn write_observed(
     let shares = share_out(jobs, size, |jobs| jobs.filter_map(compile).collect::<Vec<_>>());
     let mut bodies: Vec<_> = shares.into_iter().flatten().collect();
     bodies.sort_unstable_by_key(|&(index, _)| index);
-    for (index, body) in &bodies {
-        observe(plan.indices.functions.order[*index], body.as_ref().ok().map(|body| body.bytes.len()));
+    let (mut written, mut refusal) = (Vec::with_capacity(bodies.len()), None);
+    for (index, body) in bodies {
+        observe(plan.indices.functions.order[index], body.as_ref().ok().map(body::Body::size));
+        match body {
+            Ok(body) => written.push(body),
+            Err(error) => refusal = refusal.or(Some(*error)),
+        }
     }
-    let bodies = bodies
-        .into_iter()
-        .map(|(_, body)| body)
-        .collect::<Result<Vec<_>, _>>()
-        .map_err(|error| vec![*error])?;
-    sections::write(&plan, &bodies, &names).map_err(damaged_notes)
+    refusal.map_or(Ok(()), |error| Err(vec![error]))?;
+    let types = types::TypeSpace::new(&plan, &written).map_err(damaged_notes)?;
+    written.iter_mut().for_each(|body| types.complete(body));
+    sections::write(&plan, &types, &written, &names).map_err(damaged_notes)
 }
 
 fn damaged_notes(error: wasmparser::Error) -> Vec<Diagnostic> {

@@ -7,7 +7,11 @@ use wasm_encoder::Encode;
 
 use super::Plan;
 use super::body::Body;
+use super::types::{Named, TypeSpace};
 use crate::name_section::{self as layout, NAME};
+
+/// The name to write, by subsection and key.
+type Aliases<'p> = FxHashMap<(u8, &'p str), &'p str>;
 
 pub struct Names<'p> {
     plan: &'p Plan<'p>,
@@ -32,11 +36,21 @@ impl<'p> Names<'p> {
     }
 
     /// The contents of the section, if there is to be one.
-    pub fn section(&self, bodies: &[Body]) -> Option<Vec<u8>> {
+    pub fn section(&self, types: &TypeSpace, bodies: &[Body]) -> Option<Vec<u8>> {
         let kept: BTreeMap<u8, &[u8]> = layout::subsections(self.kept?).collect();
         let mut subsections: BTreeMap<u8, Vec<u8>> =
             kept.iter().map(|(&id, bytes)| (id, bytes.to_vec())).collect();
-        for (id, map) in self.maps().into_iter().filter(|(id, map)| !map.is_empty() && !kept.contains_key(id))
+        let aliases =
+            self.plan.notes.aliases.iter().map(|alias| ((alias.subsection, &*alias.key), &*alias.name));
+        let aliases: Aliases<'p> = aliases.collect();
+        let fields = self.fields(types, &aliases);
+        if !fields.is_empty() && !kept.contains_key(&layout::FIELDS) {
+            layout::write_locals(&fields, subsections.entry(layout::FIELDS).or_default());
+        }
+        for (id, map) in self
+            .maps(types, &aliases)
+            .into_iter()
+            .filter(|(id, map)| !map.is_empty() && !kept.contains_key(id))
         {
             layout::write_map(&map, subsections.entry(id).or_default());
         }
@@ -61,23 +75,48 @@ impl<'p> Names<'p> {
         Some(section).filter(|section| !section.is_empty())
     }
 
-    fn maps(&self) -> [(u8, Vec<(u32, &'p str)>); 7] {
-        let Plan { module, notes, indices, .. } = self.plan;
+    /// The names of each record's fields.
+    fn fields(&self, types: &TypeSpace, aliases: &Aliases<'p>) -> Vec<(u32, Vec<(u32, &'p str)>)> {
+        let Plan { module, notes, .. } = self.plan;
+        let of_type = |&(index, ty): &(u32, Named)| {
+            let Named::Declared(id) = ty else { return None };
+            let decl = &module.decls.types[id];
+            let names = decl.shape.fields().iter().map(|field| {
+                let alias =
+                    aliases.get(&(layout::FIELDS, &layout::field_key(&decl.name, &field.name))).copied();
+                let is_own = notes.features.is_none() || !layout::is_made_up(&field.name);
+                alias.unwrap_or(if is_own { &field.name } else { "" })
+            });
+            let map: Vec<_> = (0..).zip(names).filter(|(_, name)| !name.is_empty()).collect();
+            (!map.is_empty()).then_some((index, map))
+        };
+        types.defined.iter().filter_map(of_type).collect()
+    }
+
+    fn maps(&self, types: &TypeSpace, aliases: &Aliases<'p>) -> [(u8, Vec<(u32, &'p str)>); 8] {
+        let Plan { module, indices, .. } = self.plan;
         let decls = &module.decls;
-        let aliases: FxHashMap<(u8, &str), &str> =
-            notes.aliases.iter().map(|alias| ((alias.subsection, &*alias.key), &*alias.name)).collect();
         let map = |id, names: &mut dyn Iterator<Item = &'p str>| {
             let names = names.map(|name| aliases.get(&(id, name)).copied().unwrap_or(name));
             (id, (0..).zip(names).filter(|(_, name)| !name.is_empty()).collect())
         };
-        let type_name = |&id| {
-            let key = layout::type_key(&decls.signatures[id]);
-            aliases.get(&(layout::TYPES, &key)).copied().filter(|_| !decls.is_sealed).unwrap_or_default()
+        let type_name = |&(index, ty): &(u32, Named)| {
+            let name = match ty {
+                Named::Declared(id) => {
+                    let own = &*decls.types[id].name;
+                    aliases.get(&(layout::TYPES, own)).copied().unwrap_or(own)
+                }
+                Named::Plain(id) => {
+                    *aliases.get(&(layout::TYPES, &layout::type_key(&decls.signatures[id])))?
+                }
+            };
+            (!name.is_empty() && !decls.is_sealed).then_some((index, name))
         };
         let segments = &decls.segments;
         [
             map(layout::FUNCTIONS, &mut indices.functions.order.iter().map(|&id| &*decls.functions[id].name)),
-            map(layout::TYPES, &mut indices.types.order.iter().map(type_name)),
+            (layout::TYPES, types.defined.iter().filter_map(type_name).collect()),
+            map(layout::TAGS, &mut indices.tags.order.iter().map(|&id| &*decls.tags[id].name)),
             map(layout::TABLES, &mut decls.tables.values().map(|table| &*table.name)),
             map(layout::MEMORIES, &mut decls.memories.values().map(|memory| &*memory.name)),
             map(layout::GLOBALS, &mut indices.globals.order.iter().map(|&id| &*decls.globals[id].name)),

@@ -7,19 +7,20 @@ use std::collections::VecDeque;
 
 use quad_ir::{
     ByteSegment, Declarations, ElementSegment, EntityRef, EntitySet, FuncId, Global, GlobalSource, Import,
-    Init, Item, Memory, Origin, Placement, Table, Type,
+    Init, InitStep, Item, Memory, Origin, Placement, Table, Tag, Type,
 };
 use wasm_encoder::{
-    CustomSection, DataCountSection, Encode, EntityType, ExportKind, GlobalType, MemoryType, RefType,
-    Section, SectionId, StartSection, TableType, ValType,
+    CustomSection, DataCountSection, Encode, EntityType, ExportKind, GlobalType, MemoryType, Section,
+    SectionId, StartSection, TableType, TagKind, TagType,
 };
 use wasmparser::BinaryReader;
 
-use super::Plan;
-use super::body::{Body, encode_const};
+use super::body::Body;
 use super::names::Names;
+use super::types::{Named, TypeSpace, initial_values};
+use super::{Plan, constants};
 use crate::name_section::NAME;
-use crate::{notes, opcodes, types};
+use crate::notes;
 
 type Result<T = ()> = wasmparser::Result<T>;
 
@@ -28,13 +29,13 @@ const ENTRY_OVERHEAD: usize = 16;
 /// Where a function is imported from if its declaration does not say.
 const DEFAULT_IMPORT_MODULE: &str = "env";
 
-pub fn write(plan: &Plan<'_>, bodies: &[Body], names: &Names<'_>) -> Result<Vec<u8>> {
+pub fn write(plan: &Plan<'_>, types: &TypeSpace, bodies: &[Body], names: &Names<'_>) -> Result<Vec<u8>> {
     let decls = &plan.module.decls;
     let contents =
         bodies.iter().map(|body| &body.bytes).chain(decls.segments.bytes.iter().map(|it| &it.bytes));
     let size = contents.map(|bytes| bytes.len() + ENTRY_OVERHEAD).sum::<usize>() * 9 / 8;
-    let (custom, name_section) = (notes::places(decls), names.section(bodies));
-    let mut writer = Writer { plan, decls, binary: Vec::with_capacity(size), custom, name_section };
+    let (custom, name_section) = (notes::places(decls), names.section(types, bodies));
+    let mut writer = Writer { plan, types, decls, binary: Vec::with_capacity(size), custom, name_section };
     writer.binary.extend(wasm_encoder::Module::HEADER);
     writer.custom_sections(|after| after == Some(notes::HEADER));
     writer.declarations(bodies)?;
@@ -46,6 +47,7 @@ pub fn write(plan: &Plan<'_>, bodies: &[Body], names: &Names<'_>) -> Result<Vec<
 
 struct Writer<'p> {
     plan: &'p Plan<'p>,
+    types: &'p TypeSpace,
     decls: &'p Declarations,
     binary: Vec<u8>,
     /// The custom sections that are yet to be written, each with the known section that it follows.
@@ -57,18 +59,8 @@ struct Writer<'p> {
 impl<'p> Writer<'p> {
     fn declarations(&mut self, bodies: &[Body]) -> Result {
         let (decls, indices) = (self.decls, &self.plan.indices);
-        self.section(
-            SectionId::Type,
-            |_| &indices.types.order,
-            |_, &id, sink| {
-                const FUNCTION_TYPE: u8 = 0x60;
-                sink.push(FUNCTION_TYPE);
-                for list in [&decls.signatures[id].params, &decls.signatures[id].results] {
-                    list.len().encode(sink);
-                    sink.extend(list.iter().map(|&ty| types::encode(ty)));
-                }
-            },
-        )?;
+        let types = self.types;
+        self.section(SectionId::Type, |_| &types.entries, |_, entry, sink| sink.extend(entry))?;
         let imports = self.imports();
         let is_compact = self.plan.notes.has_compact_imports;
         let groups = imports.chunk_by(|a, b| is_compact && a.0 == b.0);
@@ -76,29 +68,32 @@ impl<'p> Writer<'p> {
         self.section(
             SectionId::Function,
             |old| bodies.iter().skip(old),
-            |_, body, sink| {
-                indices.types.of(decls.functions[body.id].signature).encode(sink);
-            },
+            |this, body, sink| this.signature(decls.functions[body.id].signature).encode(sink),
         )?;
         let tables = decls.tables.values().filter(|table| table.import.is_none());
-        self.section(SectionId::Table, |old| tables.skip(old), |_, it, sink| table_type(it).encode(sink))?;
+        self.section(SectionId::Table, |old| tables.skip(old), Writer::table)?;
         let memories = decls.memories.values().filter(|memory| memory.import.is_none());
         self.section(
             SectionId::Memory,
             |old| memories.skip(old),
             |_, it, sink| memory_type(it).encode(sink),
         )?;
-        self.section(SectionId::Tag, |_| None, |_, (), _| {})?;
+        let tags = decls.tags.values().filter(|tag| tag.import.is_none());
+        self.section(
+            SectionId::Tag,
+            |old| tags.skip(old),
+            |this, tag, sink| this.tag_type(tag).encode(sink),
+        )?;
         let globals = indices.globals.order.iter().filter_map(|&id| match &decls.globals[id].source {
-            GlobalSource::Defined(init) => Some((global_type(&decls.globals[id]), init)),
+            GlobalSource::Defined(init) => Some((&decls.globals[id], init)),
             GlobalSource::Imported(_) => None,
         });
         self.section(
             SectionId::Global,
             |old| globals.skip(old),
-            |this, (ty, init), sink| {
-                ty.encode(sink);
-                this.init(init, sink);
+            |this, (global, init), sink| {
+                this.global_type(global).encode(sink);
+                this.init(init, global.ty, sink);
             },
         )?;
         let exports = self.exports();
@@ -111,7 +106,7 @@ impl<'p> Writer<'p> {
                     Item::Global(id) => (ExportKind::Global, indices.globals.of(id)),
                     Item::Memory(id) => (ExportKind::Memory, id.index() as u32),
                     Item::Table(id) => (ExportKind::Table, id.index() as u32),
-                    quad_ir::Item::Tag(_) => todo!(),
+                    Item::Tag(id) => (ExportKind::Tag, indices.tags.of(id)),
                 };
                 name.encode(sink);
                 kind.encode(sink);
@@ -129,8 +124,12 @@ impl<'p> Writer<'p> {
         let undeclared = self.undeclared_references();
         let elements = decls.segments.elements.iter().chain(&undeclared);
         self.section(SectionId::Element, |old| elements.skip(old), Writer::elements)?;
-        let names_a_segment =
-            |(id, _): (_, &Option<_>)| matches!(&*decls.intrinsics[id].name, "memory.init" | "data.drop");
+        let names_a_segment = |(id, _): (_, &Option<_>)| {
+            matches!(
+                &*decls.intrinsics[id].name,
+                "memory.init" | "data.drop" | "array.new_data" | "array.init_data"
+            )
+        };
         if plan.survey.intrinsics.iter().filter(|(_, used)| used.is_some()).any(names_a_segment)
             || plan.notes.verbatim(SectionId::DataCount).is_some()
         {
@@ -193,23 +192,27 @@ impl<'p> Writer<'p> {
         }
         let entry = |import: &'p Import, ty| (&*import.module, &*import.name, ty);
         let functions = decls.functions.values().filter_map(|decl| {
-            let ty = EntityType::Function(plan.indices.types.of(decl.signature));
+            let ty = EntityType::Function(self.signature(decl.signature));
             match &decl.origin {
                 Origin::External(Some(import)) => Some(entry(import, ty)),
                 Origin::External(None) | Origin::Builtin(_) => Some((DEFAULT_IMPORT_MODULE, &*decl.name, ty)),
                 Origin::Defined | Origin::Untranslated(_) => None,
             }
         });
-        let tables =
-            decls.tables.values().filter_map(|it| Some(entry(it.import.as_ref()?, table_type(it).into())));
+        let tables = decls
+            .tables
+            .values()
+            .filter_map(|it| Some(entry(it.import.as_ref()?, self.table_type(it).into())));
         let memories =
             decls.memories.values().filter_map(|it| Some(entry(it.import.as_ref()?, memory_type(it).into())));
         let globals = decls.globals.values().filter_map(|global| match &global.source {
-            GlobalSource::Imported(import) => Some(entry(import, global_type(global).into())),
+            GlobalSource::Imported(import) => Some(entry(import, self.global_type(global).into())),
             GlobalSource::Defined(_) => None,
         });
-        let mut by_kind: [VecDeque<_>; 4] =
-            [functions.collect(), tables.collect(), memories.collect(), globals.collect()];
+        let tags =
+            decls.tags.values().filter_map(|it| Some(entry(it.import.as_ref()?, self.tag_type(it).into())));
+        let mut by_kind: [VecDeque<_>; 5] =
+            [functions.collect(), tables.collect(), memories.collect(), globals.collect(), tags.collect()];
         let next_of = |&kind: &u8| by_kind.get_mut(usize::from(kind))?.pop_front();
         let mut imports: Vec<_> = plan.notes.import_order.iter().filter_map(next_of).collect();
         imports.extend(by_kind.into_iter().flatten());
@@ -245,13 +248,8 @@ impl<'p> Writer<'p> {
     /// `ref.func` may name only a function that is mentioned outside the code. This segment mentions the rest.
     fn undeclared_references(&self) -> Option<ElementSegment> {
         let mut declared = self.exported_functions();
-        let items = self.decls.segments.elements.iter().flat_map(|segment| &segment.items);
-        let globals = self.decls.globals.values().filter_map(|global| match &global.source {
-            GlobalSource::Defined(init) => Some(init),
-            GlobalSource::Imported(_) => None,
-        });
-        for init in items.chain(globals) {
-            if let &Init::Func(id) = init {
+        for step in initial_values(self.decls).flat_map(Init::steps) {
+            if let InitStep::Func(id) = step {
                 declared.insert(id);
             }
         }
@@ -269,17 +267,20 @@ impl<'p> Writer<'p> {
         const HAS_EXPRESSIONS: u8 = 4;
         const FUNCTION_KIND: u8 = 0;
         let is_functions = segment.element == Type::FUNCREF;
-        let has_indices = is_functions && segment.items.iter().all(|item| matches!(item, Init::Func(_)));
+        let has_indices = segment.element.with_null(true) == Type::FUNCREF
+            && segment.items.iter().all(|item| matches!(item, Init::Func(_)));
         let flags = if has_indices { 0 } else { HAS_EXPRESSIONS };
-        let is_abbreviated = self.placement(&segment.placement, flags, is_functions, sink);
-        if !is_abbreviated {
-            sink.push(if has_indices { FUNCTION_KIND } else { types::encode(segment.element) });
+        let is_abbreviated = self.placement(&segment.placement, flags, is_functions || has_indices, sink);
+        if !is_abbreviated && has_indices {
+            sink.push(FUNCTION_KIND);
+        } else if !is_abbreviated {
+            self.types.reference(segment.element).encode(sink);
         }
         segment.items.len().encode(sink);
         for item in &segment.items {
             match item {
                 &Init::Func(id) if has_indices => self.plan.indices.functions.of(id).encode(sink),
-                item => self.init(item, sink),
+                item => self.init(item, segment.element, sink),
             }
         }
     }
@@ -300,36 +301,51 @@ impl<'p> Writer<'p> {
         match placement {
             Placement::Active(target, offset) if target.index() == 0 && may_abbreviate => {
                 sink.push(flags);
-                self.init(offset, sink);
+                self.init(offset, Type::INT, sink);
                 return true;
             }
             Placement::Passive => sink.push(flags | 1),
             Placement::Active(target, offset) => {
                 sink.push(flags | 2);
                 target.index().encode(sink);
-                self.init(offset, sink);
+                self.init(offset, Type::INT, sink);
             }
             Placement::Declared => sink.push(flags | 3),
         }
         false
     }
 
-    fn init(&self, init: &Init, sink: &mut Vec<u8>) {
-        let indices = &self.plan.indices;
-        match *init {
-            Init::Const(value) => encode_const(value, sink),
-            Init::Global(id) => {
-                sink.push(opcodes::GLOBAL_GET);
-                indices.globals.of(id).encode(sink);
-            }
-            Init::Func(id) => {
-                sink.push(opcodes::REF_FUNC);
-                indices.functions.of(id).encode(sink);
-            }
-            Init::Untranslated(ref bytes) => return sink.extend(bytes),
-            Init::Expression(_) => todo!(),
+    fn init(&self, init: &Init, ty: Type, sink: &mut Vec<u8>) {
+        constants::encode(self.plan, self.types, init, ty, sink);
+    }
+
+    fn table(&self, table: &Table, sink: &mut Vec<u8>) {
+        const HAS_INITIAL_VALUE: [u8; 2] = [0x40, 0];
+        sink.extend(table.initial.iter().flat_map(|_| HAS_INITIAL_VALUE));
+        self.table_type(table).encode(sink);
+        table.initial.iter().for_each(|init| self.init(init, table.element, sink));
+    }
+
+    fn signature(&self, id: quad_ir::SigId) -> u32 {
+        self.types.of(Named::signature(self.decls, id))
+    }
+
+    fn table_type(&self, table: &Table) -> TableType {
+        TableType {
+            element_type: self.types.reference(table.element),
+            table64: table.address == Type::LONG,
+            minimum: table.limits.min,
+            maximum: table.limits.max,
+            shared: false,
         }
-        sink.push(opcodes::END);
+    }
+
+    fn global_type(&self, global: &Global) -> GlobalType {
+        GlobalType { val_type: self.types.value(global.ty), mutable: global.mutable, shared: false }
+    }
+
+    fn tag_type(&self, tag: &Tag) -> TagType {
+        TagType { kind: TagKind::Exception, func_type_idx: self.signature(tag.signature) }
     }
 }
 
@@ -356,16 +372,6 @@ fn import_group(group: &[(&str, &str, EntityType)], sink: &mut Vec<u8>) {
     }
 }
 
-fn table_type(table: &Table) -> TableType {
-    TableType {
-        element_type: if table.element == Type::EXTERNREF { RefType::EXTERNREF } else { RefType::FUNCREF },
-        table64: table.address == Type::LONG,
-        minimum: table.limits.min,
-        maximum: table.limits.max,
-        shared: false,
-    }
-}
-
 fn memory_type(memory: &Memory) -> MemoryType {
     MemoryType {
         minimum: memory.limits.min,
@@ -374,9 +380,4 @@ fn memory_type(memory: &Memory) -> MemoryType {
         shared: memory.shared,
         page_size_log2: None,
     }
-}
-
-fn global_type(global: &Global) -> GlobalType {
-    let val_type = ValType::try_from(types::to_wasm(global.ty)).expect("no shared type names another");
-    GlobalType { val_type, mutable: global.mutable, shared: false }
 }

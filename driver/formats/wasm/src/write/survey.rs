@@ -1,28 +1,33 @@
 //! What a module uses, and whether WebAssembly can hold it.
 
 use quad_ir::{
-    Callee, Declarations, Diagnostic, EntityRef, FuncId, Function, GlobalId, IntrinsicId, Module, Op,
-    Operator, Origin, Quad, SecondaryMap, SigId, Type,
+    Callee, Declarations, Diagnostic, EntitySet, Family, FuncId, Function, GlobalId, Init, InitStep,
+    IntrinsicId, Module, Op, Operator, Origin, Quad, SecondaryMap, SigId, Type,
 };
 use rayon::prelude::*;
 
 use super::body::needs_expansion;
 use super::limits;
-use crate::intrinsics;
+use super::types::initial_values;
+use crate::intrinsics::{self, Encoding};
 use crate::notes::Features;
+use crate::types;
 
 /// How often the code mentions each declaration.
 #[derive(Default)]
 pub struct Survey {
     pub functions: SecondaryMap<FuncId, u32>,
     pub globals: SecondaryMap<GlobalId, u32>,
-    pub signatures: SecondaryMap<SigId, u32>,
+    /// The signatures of indirect calls.
+    pub called: EntitySet<SigId>,
+    /// Whether anything needs typed references.
+    pub is_typed: bool,
     /// The functions whose reference is taken.
     pub referenced: Vec<FuncId>,
     /// Whether a function has an operator that is not one instruction.
     pub to_expand: SecondaryMap<FuncId, bool>,
     /// The encoding of each intrinsic that is used.
-    pub intrinsics: SecondaryMap<IntrinsicId, Option<Vec<u8>>>,
+    pub intrinsics: SecondaryMap<IntrinsicId, Option<Encoding>>,
 }
 
 /// What one function contributes.
@@ -30,6 +35,7 @@ pub struct Survey {
 struct Mentions {
     ops: Vec<Op>,
     needs_expansion: bool,
+    is_typed: bool,
 }
 
 impl Survey {
@@ -51,6 +57,12 @@ impl Survey {
                 }),
             }
         }
+        for step in initial_values(decls).flat_map(Init::steps) {
+            if let InitStep::Intrinsic(id) = step {
+                errors.extend(survey.add_intrinsic(id, decls).err());
+            }
+        }
+        survey.is_typed |= declared_values(decls).any(|ty| !types::is_basic(ty));
         survey.referenced.sort_unstable();
         survey.referenced.dedup();
         if errors.is_empty() { Ok(survey) } else { Err(errors) }
@@ -58,27 +70,43 @@ impl Survey {
 
     fn count(&mut self, id: FuncId, mentions: Mentions, decls: &Declarations) -> Result<(), Diagnostic> {
         self.to_expand[id] = mentions.needs_expansion;
+        self.is_typed |= mentions.is_typed;
         for op in mentions.ops {
             match (op, op.callee()) {
                 (_, Some(Callee::Direct(callee))) => self.functions[callee] += 1,
-                (_, Some(Callee::Table(_, signature))) => self.signatures[signature] += 1,
+                (_, Some(Callee::Table(_, signature) | Callee::Ref(signature))) => {
+                    _ = self.called.insert(signature)
+                }
                 (Op::GetGlobal(global) | Op::SetGlobal(global), _) => self.globals[global] += 1,
                 (Op::FuncRef(target), _) => self.referenced.push(target),
-                (Op::Intrinsic(id), _) if self.intrinsics[id].is_none() => {
-                    let intrinsic = &decls.intrinsics[id];
-                    let unknown = || {
-                        lacks(&format!(
-                            "instruction `{}`",
-                            [&*intrinsic.name, &intrinsic.immediates].join(" ").trim()
-                        ))
-                    };
-                    self.intrinsics[id] = Some(intrinsics::encode(intrinsic).ok_or_else(unknown)?);
-                }
+                (Op::Intrinsic(id), _) => self.add_intrinsic(id, decls)?,
                 _ => {}
             }
         }
         Ok(())
     }
+
+    fn add_intrinsic(&mut self, id: IntrinsicId, decls: &Declarations) -> Result<(), Diagnostic> {
+        if self.intrinsics[id].is_none() {
+            let intrinsic = &decls.intrinsics[id];
+            let unknown = || {
+                lacks(&format!(
+                    "instruction `{}`",
+                    [&*intrinsic.name, &intrinsic.immediates].join(" ").trim()
+                ))
+            };
+            self.intrinsics[id] = Some(intrinsics::encode(intrinsic).ok_or_else(unknown)?);
+        }
+        Ok(())
+    }
+}
+
+/// The types of what signatures, globals, tables and segments hold.
+fn declared_values(decls: &Declarations) -> impl Iterator<Item = Type> {
+    (decls.signatures.iter().flat_map(|(_, it)| it.params.iter().chain(&it.results).copied()))
+        .chain(decls.globals.values().map(|global| global.ty))
+        .chain(decls.tables.values().map(|table| table.element))
+        .chain(decls.segments.elements.iter().map(|segment| segment.element))
 }
 
 fn check_declarations(decls: &Declarations) -> Result<(), Diagnostic> {
@@ -92,7 +120,12 @@ fn check_declarations(decls: &Declarations) -> Result<(), Diagnostic> {
     };
     let functions = decls.functions.values().map(|decl| (&decl.name, has_ref(decl.signature)));
     let globals = decls.globals.values().map(|global| (&global.name, global.ty.is_ref()));
-    if let Some((name, _)) = functions.chain(globals).find(|&(_, has_ref)| has_ref) {
+    let tags = decls.tags.values().map(|tag| (&tag.name, has_ref(tag.signature)));
+    let types = decls.types.values().map(|decl| match &decl.shape {
+        &quad_ir::Shape::Func(signature) => (&decl.name, has_ref(signature)),
+        shape => (&decl.name, shape.fields().iter().any(|field| field.ty.is_ref())),
+    });
+    if let Some((name, _)) = functions.chain(globals).chain(tags).chain(types).find(|&(_, has_ref)| has_ref) {
         return Err(lacks(&format!("`ref` type, which `{name}` has")));
     }
     let is_opaque = |decl: &&quad_ir::FuncDecl| matches!(decl.origin, Origin::Untranslated(_));
@@ -106,12 +139,16 @@ fn check_declarations(decls: &Declarations) -> Result<(), Diagnostic> {
 
 fn mentions(func: &Function, decls: &Declarations, features: Features) -> Result<Mentions, Diagnostic> {
     let mut mentions = Mentions::default();
-    let has_refs = (0..func.reg_bound()).any(|index| func.type_of(quad_ir::Reg::new(index)).is_ref());
+    let mut has_refs = false;
+    for ty in func.regs().map(|reg| func.type_of(reg)) {
+        has_refs |= ty.is_ref();
+        mentions.is_typed |= ty.as_managed().is_some_and(|it| it.family == Family::Object);
+    }
     for quad in func.all_quads() {
-        if let Some(what) = unwritable(func, quad, has_refs) {
+        if let Some(what) = unwritable(func, quad, has_refs, decls) {
             return Err(lacks(what).at(func.position(quad.id)));
         }
-        if let Some(Callee::Table(_, signature)) = quad.op.callee() {
+        if let Some(Callee::Table(_, signature) | Callee::Ref(signature)) = quad.op.callee() {
             limits::check_signature(&decls.signatures[signature], &"an indirect call")
                 .map_err(|error| error.at(func.position(quad.id)))?;
         }
@@ -124,25 +161,35 @@ fn mentions(func: &Function, decls: &Declarations, features: Features) -> Result
             | Op::Intrinsic(_) => {
                 mentions.ops.push(quad.op);
             }
-            _ => mentions.needs_expansion |= needs_expansion(func, quad, features),
+            Op::New(_) => {
+                limits::check_operands(quad.operands.len()).map_err(|it| it.at(func.position(quad.id)))?
+            }
+            Op::Test(_) | Op::Cast(..) => mentions.is_typed = true,
+            _ => mentions.needs_expansion |= needs_expansion(decls, func, quad, features),
         }
     }
     Ok(mentions)
 }
 
 #[inline]
-fn unwritable(func: &Function, quad: Quad<'_>, has_refs: bool) -> Option<&'static str> {
+fn unwritable(func: &Function, quad: Quad<'_>, has_refs: bool, decls: &Declarations) -> Option<&'static str> {
     let operand_type = || func.type_of(quad.operands[0]);
     match quad.op {
         Op::Alloc | Op::Free | Op::Load | Op::Store | Op::DataRef(_) => Some("object memory"),
         Op::Print => Some("`print`"),
-        Op::Catch(_) => Some("`catch`"),
-        Op::Call(Callee::Ref(_)) | Op::TailCall(Callee::Ref(_)) => {
+        Op::Catch(_) | Op::Caught(_) => Some("`catch`"),
+        Op::Throw(..) => Some("`throw`"),
+        Op::Call(Callee::Ref(_)) | Op::TailCall(Callee::Ref(_)) if decls.types.is_empty() => {
             Some("call of a `funcref`, only of a table's entry")
         }
-        Op::Compute(Operator::Eq | Operator::Ne) | Op::Branch { .. } if operand_type().is_nullable() => {
+        Op::Compute(Operator::Eq | Operator::Ne) | Op::Branch { .. } if operand_type().is_ref() => {
+            Some("comparison of references")
+        }
+        Op::Compute(Operator::Eq | Operator::Ne) | Op::Branch { .. }
+            if types::top(operand_type()) == Type::FUNCREF =>
+        {
             let is_null_test = quad.operands.iter().any(|operand| operand.is_literal());
-            (operand_type() != Type::FUNCREF || !is_null_test).then_some("comparison of references")
+            (!is_null_test).then_some("comparison of references")
         }
         _ if has_refs
             && quad.uses().chain(quad.defs.iter().copied()).any(|reg| func.type_of(reg).is_ref()) =>

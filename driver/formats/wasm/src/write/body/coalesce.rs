@@ -10,12 +10,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use quad_ir::{Cfg, EntityRef, Groups};
+use quad_ir::{Cfg, EntityRef, Groups, Type};
 use quad_passes::Budget;
 use quad_passes::analysis::{Interference, InterferenceBuilder, UnionFind};
+use rustc_hash::FxHashMap;
 
 use super::inst::{Blocks, Inst, Source, Var, Variables};
-use crate::types;
 
 /// A copy from one variable to another.
 struct Move {
@@ -35,7 +35,8 @@ pub fn coalesce(source: Source<'_>, blocks: &mut Blocks, cfg: &Cfg) -> Option<In
     };
     moves.sort_by_key(|copy| Reverse(copy.depth));
     let mut budget = Budget::unreported(graph.merge_allowance());
-    for copy in &moves {
+    let type_of = |var| blocks.vars.type_of(source, var);
+    for copy in moves.iter().filter(|copy| type_of(copy.target) == type_of(copy.source)) {
         // The parameters are the first variables, and each stays the leader of its group.
         let (a, b) = (graph.leader(copy.target), graph.leader(copy.source));
         if a != b && a.max(b).index() >= blocks.vars.params {
@@ -105,10 +106,10 @@ fn merge_by_interval(source: Source<'_>, blocks: &Blocks, cfg: &Cfg) -> UnionFin
     let intervals = intervals(blocks, cfg);
     let mut by_start: Vec<Var> = blocks.vars.regs.keys().collect();
     by_start.sort_by_key(|var| intervals[var.index()].0);
-    let mut by_end: [BinaryHeap<Reverse<(u32, Var)>>; types::COUNT] = Default::default();
+    let mut by_end: FxHashMap<Type, BinaryHeap<Reverse<(u32, Var)>>> = FxHashMap::default();
     for var in by_start {
         let (start, end) = intervals[var.index()];
-        let earlier = &mut by_end[types::index(source.func.type_of(blocks.vars.regs[var]))];
+        let earlier = by_end.entry(blocks.vars.type_of(source, var)).or_default();
         if let Some(&Reverse((_, finished))) = earlier.peek().filter(|first| first.0.0 < start) {
             earlier.pop();
             let first = merged.find(finished);

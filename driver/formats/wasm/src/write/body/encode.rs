@@ -1,20 +1,22 @@
 //! From instructions to bytes.
 
-use quad_ir::{Access, Callee, Const, EntityRef, Operator, Type};
-use wasm_encoder::{Encode, InstructionSink};
+use quad_ir::{Access, Callee, Const, EntityRef, Operator, Shape, Type};
+use wasm_encoder::{Encode, InstructionSink, ValType};
 
-use super::inst::{Code, Inst, Label};
+use super::inst::{Code, Inst, Label, Object};
 use super::locals::Locals;
 use crate::opcodes::{self, *};
 use crate::types::{self, machine};
 use crate::write::Plan;
+use crate::write::types::{Hole, Named};
 
-pub fn encode(plan: &Plan<'_>, code: &Code, locals: &Locals) -> Vec<u8> {
+pub fn encode(plan: &Plan<'_>, code: &Code, locals: &Locals) -> (Vec<u8>, Vec<Hole>) {
     let mut this = Encoder {
         plan,
         code,
         locals,
         bytes: Vec::with_capacity(2 * code.insts.len() + 8),
+        holes: Vec::new(),
         levels: vec![0; code.scopes.len()],
         level: 0,
     };
@@ -22,17 +24,17 @@ pub fn encode(plan: &Plan<'_>, code: &Code, locals: &Locals) -> Vec<u8> {
     this.number(runs.clone().count() as u32);
     for run in runs {
         this.number(run.len() as u32);
-        this.bytes.push(types::encode(run[0]));
+        this.value_type(run[0]);
     }
     code.insts.iter().for_each(|&inst| this.inst(inst));
     this.bytes.push(END);
     this.bytes.shrink_to_fit();
-    this.bytes
+    (this.bytes, this.holes)
 }
 
-/// Writes the instruction that pushes a constant. `undef` is zero.
+/// Writes the instruction that pushes a number or a vector. `undef` is zero.
 #[inline]
-pub fn encode_const(value: Const, bytes: &mut Vec<u8>) {
+pub fn encode_number(value: Const, bytes: &mut Vec<u8>) {
     let bits = value.bits();
     let mut sink = InstructionSink::new(bytes);
     match machine(value.ty()) {
@@ -41,8 +43,7 @@ pub fn encode_const(value: Const, bytes: &mut Vec<u8>) {
         Type::LONG => drop(sink.i64_const(bits as i64)),
         Type::FLOAT => drop(sink.f32_const(wasm_encoder::Ieee32::new(bits as u32))),
         Type::DOUBLE => drop(sink.f64_const(wasm_encoder::Ieee64::new(bits))),
-        Type::V128 => drop(sink.v128_const(0)),
-        reference => bytes.extend([REF_NULL, types::encode(reference)]),
+        _ => drop(sink.v128_const(0)),
     }
 }
 
@@ -51,6 +52,7 @@ struct Encoder<'a> {
     code: &'a Code,
     locals: &'a Locals,
     bytes: Vec<u8>,
+    holes: Vec<Hole>,
     /// How deep each open scope is, and how deep the innermost is.
     levels: Vec<u32>,
     level: u32,
@@ -66,9 +68,14 @@ impl Encoder<'_> {
             Inst::Set(var) => self.indexed(LOCAL_SET, self.locals.index(var)),
             Inst::Tee(var) => self.indexed(LOCAL_TEE, self.locals.index(var)),
             Inst::Drop => self.bytes.push(DROP),
-            Inst::Const(value) => encode_const(value, &mut self.bytes),
-            Inst::Compute(Operator::Select, ty) if ty.is_nullable() => {
-                self.bytes.extend([TYPED_SELECT, 1, types::encode(ty)]);
+            Inst::Const(null) if null.ty().as_managed().is_some() => {
+                self.bytes.push(REF_NULL);
+                self.heap_type(null.ty());
+            }
+            Inst::Const(value) => encode_number(value, &mut self.bytes),
+            Inst::Compute(Operator::Select, ty) if ty.as_managed().is_some() => {
+                self.bytes.extend([TYPED_SELECT, 1]);
+                self.value_type(ty);
             }
             Inst::Compute(Operator::Select, _) => self.bytes.push(SELECT),
             Inst::Compute(operator, ty) => match opcodes::code(operator, ty).expect("the rest were expanded")
@@ -84,9 +91,15 @@ impl Encoder<'_> {
             Inst::GetGlobal(id) => self.indexed(GLOBAL_GET, indices.globals.of(id)),
             Inst::SetGlobal(id) => self.indexed(GLOBAL_SET, indices.globals.of(id)),
             Inst::FuncRef(id) => self.indexed(REF_FUNC, indices.functions.of(id)),
-            Inst::Call(callee) => self.call(CALL, CALL_INDIRECT, callee),
-            Inst::TailCall(callee) => self.call(RETURN_CALL, RETURN_CALL_INDIRECT, callee),
-            Inst::Intrinsic(id) => self.bytes.extend(self.plan.survey.intrinsics[id].iter().flatten()),
+            Inst::Call(callee) => self.call([CALL, CALL_INDIRECT, CALL_REF], callee),
+            Inst::TailCall(callee) => self.call([RETURN_CALL, RETURN_CALL_INDIRECT, RETURN_CALL_REF], callee),
+            Inst::Intrinsic(id) => {
+                let encoding = self.plan.survey.intrinsics[id].as_ref().expect("the survey encoded it");
+                self.bytes.extend(&encoding.start);
+                encoding.types.iter().for_each(|&id| self.hole(Named::Declared(id), false));
+                self.bytes.extend(&encoding.rest);
+            }
+            Inst::Object(object) => self.object(object),
             Inst::Unreachable => self.bytes.push(UNREACHABLE),
             Inst::Return => self.bytes.push(RETURN),
             Inst::Block(label) => self.open(BLOCK, label),
@@ -110,7 +123,78 @@ impl Encoder<'_> {
     fn open(&mut self, opcode: u8, label: Label) {
         self.level += 1;
         self.levels[label.index()] = self.level;
-        self.bytes.extend([opcode, self.code.scopes[label].result.map_or(EMPTY_TYPE, types::encode)]);
+        self.bytes.push(opcode);
+        match self.code.scopes[label].result {
+            Some(ty) => self.value_type(ty),
+            None => self.bytes.push(EMPTY_TYPE),
+        }
+    }
+
+    fn object(&mut self, object: Object) {
+        let decls = &self.plan.module.decls;
+        let pick = |id, on_record, on_array| match decls.types[id].shape {
+            Shape::Record(_) => (on_record, id, true),
+            _ => (on_array, id, false),
+        };
+        let (opcode, id, is_record) = match object {
+            Object::New(id, _) => pick(id, gc::STRUCT_NEW, gc::ARRAY_NEW_FIXED),
+            Object::NewArray(id) => (gc::ARRAY_NEW, id, false),
+            Object::NewDefault(id) => pick(id, gc::STRUCT_NEW_DEFAULT, gc::ARRAY_NEW_DEFAULT),
+            Object::Read(member) => {
+                let form = decls.field(member).packing.map_or(0, |_| if member.signed { 1 } else { 2 });
+                pick(member.owner, gc::STRUCT_GET + form, gc::ARRAY_GET + form)
+            }
+            Object::Write(member) => pick(member.owner, gc::STRUCT_SET, gc::ARRAY_SET),
+            Object::Length => return self.bytes.extend([GC_PREFIX, gc::ARRAY_LEN]),
+            Object::Same => return self.bytes.push(REF_EQ),
+            Object::Test(ty) => return self.with_reference(gc::REF_TEST, ty),
+            Object::Cast { .. } if object.is_null_check() => return self.bytes.push(REF_AS_NON_NULL),
+            Object::Cast { to, .. } => return self.with_reference(gc::REF_CAST, to),
+            Object::CastTarget(signature) => {
+                self.bytes.extend([GC_PREFIX, gc::REF_CAST]);
+                return self.hole(Named::signature(decls, signature), true);
+            }
+        };
+        self.bytes.extend([GC_PREFIX, opcode]);
+        self.hole(Named::Declared(id), false);
+        match object {
+            Object::New(_, count) if !is_record => self.number(count),
+            Object::Read(member) | Object::Write(member) if is_record => self.number(member.index.into()),
+            _ => {}
+        }
+    }
+
+    fn with_reference(&mut self, opcode: u8, ty: Type) {
+        self.bytes.extend([GC_PREFIX, opcode + u8::from(ty.is_nullable())]);
+        self.heap_type(ty);
+    }
+
+    fn value_type(&mut self, ty: Type) {
+        match ty.declared() {
+            Some(_) => {
+                self.bytes.push(if ty.is_nullable() { NULLABLE_REFERENCE } else { REFERENCE });
+                self.heap_type(ty);
+            }
+            None => self.undeclared(ty).encode(&mut self.bytes),
+        }
+    }
+
+    fn heap_type(&mut self, ty: Type) {
+        if let Some(id) = ty.declared() {
+            self.hole(Named::Declared(id), true);
+        } else if let ValType::Ref(reference) = self.undeclared(ty) {
+            reference.heap_type.encode(&mut self.bytes);
+        }
+    }
+
+    fn undeclared(&self, ty: Type) -> ValType {
+        types::to_wasm(ty, self.plan.features.typed_references, |_| {
+            unreachable!("a declared type gets a hole")
+        })
+    }
+
+    fn hole(&mut self, ty: Named, is_signed: bool) {
+        self.holes.push(Hole { position: self.bytes.len() as u32, ty, is_signed });
     }
 
     #[inline]
@@ -118,14 +202,16 @@ impl Encoder<'_> {
         self.level - self.levels[label.index()]
     }
 
-    fn call(&mut self, direct: u8, indirect: u8, callee: Callee) {
-        match callee {
-            Callee::Direct(id) => self.indexed(direct, self.plan.indices.functions.of(id)),
-            Callee::Table(table, signature) => {
-                self.indexed(indirect, self.plan.indices.types.of(signature));
-                self.number(table.0.into());
-            }
-            Callee::Ref(_) => unreachable!("the survey refuses a call of a reference"),
+    fn call(&mut self, [direct, of_table, of_reference]: [u8; 3], callee: Callee) {
+        let (opcode, signature) = match callee {
+            Callee::Direct(id) => return self.indexed(direct, self.plan.indices.functions.of(id)),
+            Callee::Table(_, signature) => (of_table, signature),
+            Callee::Ref(signature) => (of_reference, signature),
+        };
+        self.bytes.push(opcode);
+        self.hole(Named::signature(&self.plan.module.decls, signature), false);
+        if let Callee::Table(table, _) = callee {
+            self.number(table.0.into());
         }
     }
 

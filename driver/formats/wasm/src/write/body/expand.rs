@@ -2,13 +2,21 @@
 //!
 //! There are no exceptions to throw, so a division that would throw traps.
 
-use quad_ir::{Block, Builder, Const, Function, Op, Operand, Operator, Quad, QuadId, Reg, Type};
+use quad_ir::{
+    Block, Builder, Const, Declarations, Function, Op, Operand, Operator, Quad, QuadId, Reg, Type,
+};
 
+use super::objects;
 use crate::notes::Features;
 
 /// Whether a quad needs more than the choice of an instruction.
 #[inline]
-pub fn needs_expansion(func: &Function, quad: Quad<'_>, features: Features) -> bool {
+pub fn needs_expansion(decls: &Declarations, func: &Function, quad: Quad<'_>, features: Features) -> bool {
+    lacks_instruction(func, quad, features) || objects::too_wide(decls, func, quad).next().is_some()
+}
+
+#[inline]
+fn lacks_instruction(func: &Function, quad: Quad<'_>, features: Features) -> bool {
     use Operator::*;
     let ty = || func.type_of(quad.operands[0]);
     match quad.op {
@@ -24,10 +32,11 @@ pub fn needs_expansion(func: &Function, quad: Quad<'_>, features: Features) -> b
     }
 }
 
-pub fn expand(func: &mut Function, features: Features) {
+pub fn expand(decls: &Declarations, func: &mut Function, features: Features) {
     // From the end, so that splitting a block moves few quads.
     for id in func.quad_ids().into_iter().rev() {
-        if needs_expansion(func, func.quad(id), features) {
+        objects::narrow_operands(decls, func, id);
+        if lacks_instruction(func, func.quad(id), features) {
             expand_quad(func, id);
         }
     }

@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use cranelift_entity::entity_impl;
 use quad_ir::{
-    Access, Block, Callee, Const, Declarations, FuncId, Function, GlobalId, Groups, IntrinsicId, Operator,
-    PrimaryMap, Reg, SecondaryMap, Type,
+    Access, Block, Callee, Const, Declarations, FuncId, Function, GlobalId, Groups, IntrinsicId, Member,
+    Operator, PrimaryMap, Reg, SecondaryMap, Shape, SigId, Type, TypeId,
 };
+
+use crate::notes::Features;
+use crate::types::machine;
 
 /// The function being compiled.
 #[derive(Clone, Copy)]
@@ -16,6 +19,7 @@ pub struct Source<'a> {
     pub results: &'a [Type],
     /// Whether size matters more than speed.
     pub small: bool,
+    pub features: Features,
 }
 
 /// Something that needs a local. The parameters are the first.
@@ -49,6 +53,7 @@ pub enum Inst {
     Call(Callee),
     TailCall(Callee),
     Intrinsic(IntrinsicId),
+    Object(Object),
     Unreachable,
     Return,
     /// It is written only if something branches to it.
@@ -61,6 +66,50 @@ pub enum Inst {
     BrIf(Label),
     /// The start and end of its labels in [`Code::tables`].
     BrTable(u32, u32),
+}
+
+/// An instruction of GC or of typed references.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Object {
+    /// `struct.new` or `array.new_fixed`, with this many operands.
+    New(TypeId, u32),
+    NewArray(TypeId),
+    NewDefault(TypeId),
+    /// Of a field or an element.
+    Read(Member),
+    Write(Member),
+    Length,
+    /// `ref.eq`
+    Same,
+    Test(Type),
+    /// `ref.cast` or `ref.as_non_null`, to a subtype. One that cannot fail is only for the validator.
+    Cast {
+        from: Type,
+        to: Type,
+        may_fail: bool,
+    },
+    /// Casts the target of a call to its signature.
+    CastTarget(SigId),
+}
+
+impl Object {
+    /// How many values it pops and pushes.
+    pub fn arity(self, decls: &Declarations) -> (usize, usize) {
+        let index = |id: TypeId| usize::from(matches!(decls.types[id].shape, Shape::Array(_)));
+        match self {
+            Object::New(_, count) => (count as usize, 1),
+            Object::NewDefault(id) => (index(id), 1),
+            Object::Read(member) => (1 + index(member.owner), 1),
+            Object::Write(member) => (2 + index(member.owner), 0),
+            Object::NewArray(_) | Object::Same => (2, 1),
+            Object::Length | Object::Test(_) | Object::Cast { .. } | Object::CastTarget(_) => (1, 1),
+        }
+    }
+
+    /// Whether it is `ref.as_non_null`.
+    pub fn is_null_check(self) -> bool {
+        matches!(self, Object::Cast { from, to, .. } if from.with_null(false) == to)
+    }
 }
 
 impl Inst {
@@ -86,6 +135,7 @@ impl Inst {
                 let signature = &source.decls.intrinsics[id].signature;
                 (signature.params.len(), signature.results.len())
             }
+            Object(object) => object.arity(source.decls),
             Return => (source.results.len(), 0),
             Nothing | Unreachable | Block(_) | Loop(_) | Else(_) | End(_) | Br(_) => (0, 0),
         }
@@ -128,6 +178,13 @@ pub struct Variables {
     pub params: usize,
     /// Those that are live where each block starts, unless there are too many to list.
     pub live_in: Option<Groups<Block, Var>>,
+}
+
+impl Variables {
+    #[inline]
+    pub fn type_of(&self, source: Source<'_>, var: Var) -> Type {
+        machine(source.func.type_of(self.regs[var]))
+    }
 }
 
 /// Where the code of a basic block lies. It leaves on the stack what its terminator needs.

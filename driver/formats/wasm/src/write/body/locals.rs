@@ -4,22 +4,54 @@
 //! no interfering variable has, which may be a parameter that is no longer needed. One that starts by being
 //! set to zero, outside any loop, gets a new local instead: that is zero already.
 //!
+//! References of different types may share a local, if its type can be above them all and still satisfy each use.
+//!
 //! Locals are then numbered. Those of one type are declared together, and if there are too many for all to
 //! have one-byte indices, the busiest get those.
 
 use std::cmp::Reverse;
 
-use quad_ir::{EntityRef, Function, Type, is_temporary_name};
+use quad_ir::{Declarations, EntityRef, Function, Type, is_temporary_name};
 use quad_passes::analysis::Interference;
+use smallvec::SmallVec;
 
 use super::inst::{Code, Inst, Source, Var};
-use crate::types::{self, machine};
+use crate::types;
 
 /// How many locals have an index of one byte.
 pub const SHORT_INDICES: usize = 128;
 /// Past this many slots, a variable that starts as zero no longer gets one of its own.
 const MOST_ZEROED: usize = 1000;
 const UNPLACED: u32 = u32::MAX;
+
+/// How many free slots are tried for a reference, and how many declarations.
+const MOST_TRIED: usize = 128;
+
+/// The types that a local may have: these two, and all between.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Bounds {
+    pub narrowest: Type,
+    pub widest: Type,
+}
+
+impl Bounds {
+    pub fn exactly(ty: Type) -> Bounds {
+        Bounds { narrowest: ty, widest: ty }
+    }
+
+    /// The types that are within both, if there are any.
+    #[inline]
+    fn intersect(self, other: Bounds, decls: &Declarations) -> Option<Bounds> {
+        let fits = |a: Bounds, b: Bounds| decls.is_subtype(a.narrowest, b.widest);
+        if !fits(self, other) || !fits(other, self) {
+            return None;
+        }
+        Some(Bounds {
+            narrowest: decls.common_supertype(self.narrowest, other.narrowest)?,
+            widest: decls.common_subtype(self.widest, other.widest)?,
+        })
+    }
+}
 
 pub struct Locals {
     /// The slot of each variable. A slot is a local that has no number yet; the parameters are the first.
@@ -34,11 +66,18 @@ pub struct Locals {
 
 impl Locals {
     /// Gives each variable that is read a slot, and deletes the writes that zero one or are to any other.
-    pub fn share(source: Source<'_>, code: &mut Code, interference: Option<Interference<Var>>) -> Locals {
+    pub fn share(
+        source: Source<'_>,
+        code: &mut Code,
+        interference: Option<Interference<Var>>,
+        bounds: &[Bounds],
+    ) -> Locals {
         let Code { insts, vars, scopes, .. } = code;
-        let type_of = |var: Var| machine(source.func.type_of(vars.regs[var]));
         let mut slots = Slots { interference, slot_of: vec![UNPLACED; vars.regs.len()], ..Slots::default() };
-        vars.regs.keys().take(vars.params).for_each(|param| slots.place(param, type_of(param), true));
+        vars.regs
+            .keys()
+            .take(vars.params)
+            .for_each(|param| slots.place(source.decls, param, bounds[param.index()], Wish::New));
         let mut is_read = vec![false; vars.regs.len()];
         for inst in insts.iter() {
             if let Inst::Get(var) = inst {
@@ -46,6 +85,7 @@ impl Locals {
             }
         }
 
+        let is_typed = source.features.typed_references;
         let (mut open_loops, mut previous) = (0, 0);
         for position in 0..insts.len() {
             let inst = insts[position];
@@ -60,8 +100,15 @@ impl Locals {
                     let is_zeroed = !matches!(inst, Inst::Get(_))
                         && matches!(insts[previous], Inst::Const(value) if value.bits() == 0)
                         && open_loops == 0
-                        && slots.types.len() < MOST_ZEROED;
-                    slots.place(var, type_of(var), is_zeroed);
+                        && slots.bounds.len() < MOST_ZEROED;
+                    let wish = match insts[previous] {
+                        _ if is_zeroed => Wish::New,
+                        Inst::Get(copied) | Inst::Tee(copied) if is_typed => {
+                            Wish::Slot(slots.slot_of[copied.index()])
+                        }
+                        _ => Wish::Any,
+                    };
+                    slots.place(source.decls, var, bounds[var.index()], wish);
                     if is_zeroed {
                         insts[position] = Inst::Nothing;
                     }
@@ -71,11 +118,21 @@ impl Locals {
                 }
                 _ => {}
             }
+            // Coalescing leaves the copies between different types, and one may now be within a slot.
+            if is_typed
+                && let (first @ (Inst::Get(a) | Inst::Tee(a)), Inst::Set(b) | Inst::Tee(b)) =
+                    (insts[previous], insts[position])
+                && slots.slot_of[a.index()] == slots.slot_of[b.index()]
+            {
+                if std::mem::replace(&mut insts[position], Inst::Nothing) == Inst::Set(b) {
+                    insts[previous] = if first == Inst::Get(a) { Inst::Nothing } else { Inst::Set(a) };
+                }
+            }
             if !matches!(insts[position], Inst::Nothing) {
                 previous = position;
             }
         }
-        let Slots { slot_of, types, .. } = slots;
+        let (types, slot_of) = (choose_types(source.decls, &slots.bounds, vars.params), slots.slot_of);
         Locals { slot_of, types, params: vars.params, indices: Vec::new(), declared: Vec::new() }
     }
 
@@ -84,6 +141,15 @@ impl Locals {
         self.slot_of.push(self.types.len() as u32);
         self.types.push(ty);
         Var::new(self.slot_of.len() - 1)
+    }
+
+    /// The type of the local of a variable that the code mentions.
+    pub fn type_of(&self, var: Var) -> Type {
+        self.types[self.slot_of[var.index()] as usize]
+    }
+
+    pub fn allow_null(&mut self, slot: usize) {
+        self.types[slot] = self.types[slot].with_null(true);
     }
 
     pub fn slot_count(&self) -> usize {
@@ -104,10 +170,10 @@ impl Locals {
         order.sort_by_key(|&slot| Reverse(uses[slot]));
         let short = SHORT_INDICES.saturating_sub(self.params).min(order.len());
         // The two tiers meet in `i32`, which is the commonest, so that one declaration spans both.
-        order[..short].sort_by_key(|&slot| (Reverse(types::index(self.types[slot])), slot));
-        order[short..].sort_by_key(|&slot| types::index(self.types[slot]));
+        order[..short].sort_by_key(|&slot| (Reverse(self.types[slot]), slot));
+        order[short..].sort_by_key(|&slot| self.types[slot]);
         if short == order.len() {
-            order.sort_by_key(|&slot| (types::index(self.types[slot]), Reverse(uses[slot])));
+            order.sort_by_key(|&slot| (self.types[slot], Reverse(uses[slot])));
         }
         self.indices = (0..uses.len() as u32).collect();
         (self.params as u32..).zip(&order).for_each(|(index, &slot)| self.indices[slot] = index);
@@ -145,21 +211,57 @@ impl Locals {
     }
 }
 
+/// A type for each slot, within its bounds. Each type takes a declaration, so there are as few as can be: the
+/// slots that allow least choose first, and take the widest.
+fn choose_types(decls: &Declarations, bounds: &[Bounds], params: usize) -> Vec<Type> {
+    let mut types: Vec<Type> = bounds.iter().map(|it| it.widest).collect();
+    if bounds.iter().all(|it| it.narrowest == it.widest) {
+        return types;
+    }
+    let depth = |ty: Type| (ty.declared().map_or(0, |id| decls.ancestors(id).count()), !ty.is_nullable());
+    let mut order: Vec<usize> = (params..bounds.len()).collect();
+    order.sort_by_cached_key(|&slot| Reverse(depth(types[slot])));
+    let mut chosen = Vec::new();
+    for slot in order {
+        let allows = |&&ty: &&Type| bounds[slot].intersect(Bounds::exactly(ty), decls).is_some();
+        match chosen.iter().rev().take(MOST_TRIED).find(allows) {
+            Some(&ty) => types[slot] = ty,
+            None => chosen.push(types[slot]),
+        }
+    }
+    types
+}
+
+/// Which slot a variable would like.
+#[derive(Clone, Copy, PartialEq)]
+enum Wish {
+    New,
+    /// This one, or else any.
+    Slot(u32),
+    Any,
+}
+
 #[derive(Default)]
 struct Slots {
     interference: Option<Interference<Var>>,
     slot_of: Vec<u32>,
-    types: Vec<Type>,
-    by_type: [Vec<u32>; types::COUNT],
+    bounds: Vec<Bounds>,
+    /// The slots for each kind of number and each family of references.
+    by_family: SmallVec<[(Type, Vec<u32>); 4]>,
     /// The last variable that each slot was ruled out for.
     closed_to: Vec<Option<Var>>,
 }
 
 impl Slots {
     /// Gives a variable's group a new slot if it needs one, and else the first that is open to it.
-    fn place(&mut self, var: Var, ty: Type, needs_new: bool) {
-        let candidates = &mut self.by_type[types::index(ty)];
-        let open = self.interference.as_ref().filter(|_| !needs_new).and_then(|interference| {
+    fn place(&mut self, decls: &Declarations, var: Var, bounds: Bounds, wish: Wish) {
+        let family = types::top(bounds.widest);
+        let known = self.by_family.iter().position(|it| it.0 == family).unwrap_or_else(|| {
+            self.by_family.push((family, Vec::new()));
+            self.by_family.len() - 1
+        });
+        let candidates = &mut self.by_family[known].1;
+        let open = self.interference.as_ref().filter(|_| wish != Wish::New).and_then(|interference| {
             for member in interference.group(var) {
                 for neighbour in interference.neighbours(member) {
                     if let Some(closed_to) = self.closed_to.get_mut(self.slot_of[neighbour.index()] as usize)
@@ -168,12 +270,19 @@ impl Slots {
                     }
                 }
             }
-            candidates.iter().copied().find(|&slot| self.closed_to[slot as usize] != Some(var))
+            let is_open = |&slot: &u32| self.closed_to.get(slot as usize).is_some_and(|&it| it != Some(var));
+            let open = candidates.iter().copied().filter(is_open).take(MOST_TRIED);
+            let wished = if let Wish::Slot(slot) = wish { Some(slot).filter(is_open) } else { None };
+            let alike = open.clone().filter(|&slot| self.bounds[slot as usize].narrowest == bounds.narrowest);
+            let shared = |slot: u32| Some((slot, self.bounds[slot as usize].intersect(bounds, decls)?));
+            wished.into_iter().chain(alike).chain(open).find_map(shared)
         });
-        let slot = open.unwrap_or(self.types.len() as u32);
-        if open.is_none() {
+        let slot = open.map_or(self.bounds.len() as u32, |(slot, _)| slot);
+        if let Some((_, shared)) = open {
+            self.bounds[slot as usize] = shared;
+        } else {
             candidates.push(slot);
-            self.types.push(ty);
+            self.bounds.push(bounds);
             self.closed_to.push(None);
         }
         match &self.interference {

@@ -7,7 +7,7 @@
 use quad_ir::{Access, Const, Op, Operator, Type};
 use quad_passes::analysis::webs::{NONE, Webs};
 
-use super::inst::{Inst, Source, signed_size, unsigned_size};
+use super::inst::{Inst, Object, Source, signed_size, unsigned_size};
 use crate::types::machine;
 
 /// Something to push.
@@ -51,9 +51,7 @@ impl Lowering {
             });
         }
         match quad.op {
-            Op::Compute(Operator::Select) => {
-                self.select(source, webs, machine(func.type_of(quad.operands[1])))
-            }
+            Op::Compute(Operator::Select) => self.select(source, webs, machine(func.type_of(quad.defs[0]))),
             Op::Compute(operator) => self.operator(webs, operator, func.type_of(quad.operands[0])),
             Op::Branch { test, .. } => self.condition(webs, test, func.type_of(quad.operands[0])),
             Op::LinearLoad(access) => {
@@ -68,14 +66,18 @@ impl Lowering {
             Op::SetGlobal(id) => self.insts.push(Inst::SetGlobal(id)),
             Op::FuncRef(id) => self.insts.push(Inst::FuncRef(id)),
             Op::Intrinsic(id) => self.insts.push(Inst::Intrinsic(id)),
-            Op::TailCall(callee) => self.insts.push(Inst::TailCall(callee)),
+            Op::TailCall(callee) => {
+                self.check_target(source, quad);
+                self.insts.push(Inst::TailCall(callee));
+            }
             Op::Call(callee) => {
+                self.check_target(source, quad);
                 self.insts.push(Inst::Call(callee));
                 let ignored = source.decls.callee_signature(callee).results.len() - quad.defs.len();
                 self.insts.extend(std::iter::repeat_n(Inst::Drop, ignored));
             }
             Op::Copy | Op::Jump(_) | Op::Switch(_) | Op::Return | Op::Trap => {}
-            op => unreachable!("the survey refuses {op:?}"),
+            _ => self.object_quad(source, quad),
         }
     }
 
@@ -100,9 +102,9 @@ impl Lowering {
         };
         let is_against_zero = self.arguments.last().is_some_and(|last| last.is_zero());
         match operator {
-            Eq | Ne if is_against_zero => {
-                self.arguments.pop();
-                self.insts.push(Inst::IsZero(ty));
+            Eq | Ne if is_against_zero || ty.as_managed().is_some() => {
+                self.arguments.pop_if(|_| is_against_zero);
+                self.insts.push(if is_against_zero { Inst::IsZero(ty) } else { Inst::Object(Object::Same) });
                 if operator == Ne {
                     self.insts.push(Inst::IsZero(Type::INT));
                 }

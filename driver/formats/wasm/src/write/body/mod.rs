@@ -7,13 +7,15 @@
 //! | `expand` | Rewrites the operators that are not one instruction |
 //! | `irreducible` | Gives a loop with several entries a single one |
 //! | `switches` | Splits a switch that is too long for engines |
-//! | `stackify`, `lower` | Turn each block into stack code, with a variable for each web of a register that needs one |
+//! | `stackify`, `lower`, `objects` | Turn each block into stack code, with a variable for each web of a register that needs one |
 //! | `coalesce` | Merges the variables that copies connect |
 //! | `graph`, `structure` | Order the blocks, and nest them in `block`, `loop` and `if` |
 //! | `results` | Lets a block give a value where each way out of it would set a variable |
 //! | `keep` | Leaves values on the stack across whole statements and blocks |
+//! | `typing` | Drops needless casts, and finds the types that each variable's local may have |
 //! | `locals` | Shares locals among the variables, and numbers them |
 //! | `tidy` | Drops the writes that are never read |
+//! | `typing` again | Lets a local be null, and checks it, where the validator cannot see that it is set |
 //! | `constants` | Shares long constants, when size matters most |
 //! | `encode` | Writes the bytes |
 //!
@@ -30,20 +32,24 @@ mod irreducible;
 mod keep;
 mod locals;
 mod lower;
+mod objects;
 mod results;
 mod stackify;
 mod structure;
 mod switches;
 mod tidy;
+mod typing;
 
 use std::borrow::Cow;
 
 use quad_ir::{Cfg, Diagnostic, FuncId, Function};
 
 use super::Plan;
-pub use encode::encode_const;
+use super::types::Hole;
+pub use encode::encode_number;
 pub use expand::needs_expansion;
 use inst::Source;
+pub use objects::null_type;
 
 /// The most locals, parameters included, that engines accept in a function.
 const MAX_LOCALS: usize = 50_000;
@@ -54,13 +60,20 @@ const MAX_BYTES: usize = 7_654_321;
 pub struct Body {
     pub id: FuncId,
     pub bytes: Vec<u8>,
+    /// Where the bytes still lack the indices of types, in order.
+    pub holes: Vec<Hole>,
     /// Sorted by index.
     pub local_names: Vec<(u32, String)>,
 }
 
 impl Body {
     pub fn verbatim(id: FuncId, bytes: &[u8]) -> Body {
-        Body { id, bytes: bytes.to_vec(), local_names: Vec::new() }
+        Body { id, bytes: bytes.to_vec(), holes: Vec::new(), local_names: Vec::new() }
+    }
+
+    /// The fewest bytes that it may end up with.
+    pub fn size(&self) -> usize {
+        self.bytes.len() + self.holes.len()
     }
 }
 
@@ -68,13 +81,18 @@ pub fn compile(plan: &Plan<'_>, id: FuncId, func: &Function, wants_names: bool) 
     let decls = &plan.module.decls;
     let mut func = Cow::Borrowed(func);
     if plan.survey.to_expand[id] {
-        expand::expand(func.to_mut(), plan.notes.allowed());
+        expand::expand(decls, func.to_mut(), plan.features);
     }
     let body = loop {
         // A dispatcher is a switch too.
         switches::find_long(&func).into_iter().for_each(|block| switches::split(func.to_mut(), block));
-        let source =
-            Source { decls, func: &func, results: &decls.signature(id).results, small: plan.options.small };
+        let source = Source {
+            decls,
+            func: &func,
+            results: &decls.signature(id).results,
+            small: plan.options.small,
+            features: plan.features,
+        };
         match compile_reducible(plan, id, source, wants_names) {
             Some(body) => break body,
             None => irreducible::make_reducible(func.to_mut()),
@@ -105,8 +123,16 @@ fn compile_reducible(
     drop(graph);
     results::lift_results(source, &mut code);
     keep::keep_on_stack(source, &mut code);
-    let mut locals = locals::Locals::share(source, &mut code, interference);
+    let is_typed = source.features.typed_references;
+    if is_typed {
+        typing::omit_casts(source, &mut code);
+    }
+    let bounds = typing::bounds(source, &code);
+    let mut locals = locals::Locals::share(source, &mut code, interference, &bounds);
     tidy::tidy(source, &mut code, &locals);
+    if is_typed {
+        typing::check_nulls(source, &mut code, &mut locals);
+    }
     if source.small {
         constants::shorten_constants(&mut code, &mut locals);
     }
@@ -114,10 +140,11 @@ fn compile_reducible(
     if locals.count() > MAX_LOCALS {
         return Some(Err(format!("{MAX_LOCALS} locals")));
     }
-    let bytes = encode::encode(plan, &code, &locals);
-    if bytes.len() > MAX_BYTES {
+    let (bytes, holes) = encode::encode(plan, &code, &locals);
+    // No index of a type takes more than three bytes.
+    if bytes.len() + 3 * holes.len() > MAX_BYTES {
         return Some(Err(format!("{MAX_BYTES} bytes")));
     }
     let local_names = if wants_names { locals.names(source.func, &code) } else { Vec::new() };
-    Some(Ok(Body { id, bytes, local_names }))
+    Some(Ok(Body { id, bytes, holes, local_names }))
 }

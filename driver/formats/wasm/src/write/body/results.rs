@@ -10,13 +10,17 @@
 use quad_ir::{Const, EntityRef};
 
 use super::inst::{Code, Inst, Label, Source, Var};
-use crate::types::machine;
+use super::typing::has_undefined_reference;
+use crate::types::{excludes_null, machine};
 
 /// How many instructions are searched before a way out, and after an `end`.
 const WINDOW: usize = 40;
 
 pub fn lift_results(source: Source<'_>, code: &mut Code) {
-    if code.vars.live_in.is_none() || code.scopes.len() == 1 {
+    if code.vars.live_in.is_none()
+        || code.scopes.len() == 1
+        || source.features.typed_references && has_undefined_reference(&code.insts)
+    {
         return;
     }
     let old = std::mem::take(&mut code.insts);
@@ -111,9 +115,13 @@ impl Lifter<'_> {
         let Some(target) = scope.target.filter(|_| !scope.is_loop) else { return };
         let mut candidates = smallvec::SmallVec::<[Var; 3]>::new();
         for var in self.exits_of(label).filter_map(|exit| self.last_set(exit)).take(3) {
-            let is_live =
-                self.code.vars.live_in.as_ref().is_some_and(|live_in| live_in[target].contains(&var));
-            if is_live && !candidates.contains(&var) {
+            let vars = &self.code.vars;
+            let is_live = |block| vars.live_in.as_ref().is_some_and(|live_in| live_in[block].contains(&var));
+            // A way out on which such a variable is unset has nothing of its type to give.
+            let may_lack_value = excludes_null(vars.type_of(self.source, var))
+                && var.index() >= vars.params
+                && is_live(self.source.func.entry());
+            if is_live(target) && !may_lack_value && !candidates.contains(&var) {
                 candidates.push(var);
             }
         }
