@@ -8,7 +8,7 @@ use super::intrinsics::MemoryOp;
 use super::outcome::Stop;
 use super::slot::Slot;
 use super::store::Store;
-use crate::{Access, Const, Memory, MemoryId, Type, Width};
+use crate::{Access, Const, MemoryId, Type, Width};
 
 /// An address, a length or an index of type `ty`, which has no sign.
 #[inline]
@@ -57,15 +57,17 @@ impl Store<'_> {
         let (bytes, memory) = (&mut self.memories[0], &self.module.decls.memories[MemoryId(0)]);
         let operand = |index: usize| unsigned(operands[index], memory.address);
         let result = |value: u64| Some(Slot::literal(Const::from_bits(memory.address, value)));
-        let pages = bytes.len() as u64 / Memory::PAGE;
+        let pages = bytes.len() as u64 / memory.page;
         Ok(match op {
             MemoryOp::Size => result(pages),
             MemoryOp::Grow => {
-                let addressable = if memory.address == Type::INT { 1 << 16 } else { 1 << 48 };
+                // The size has to fit in an address too.
+                let highest = if memory.address == Type::INT { u32::MAX.into() } else { u64::MAX };
+                let addressable = (highest / memory.page).saturating_add(1).min(highest);
                 if pages.saturating_add(operand(0)) > memory.limits.max.unwrap_or(addressable) {
                     return Ok(result(u64::MAX));
                 }
-                self.budget.extend(bytes, operand(0).saturating_mul(Memory::PAGE), 0)?;
+                self.budget.extend(bytes, operand(0).saturating_mul(memory.page), 0)?;
                 result(pages)
             }
             MemoryOp::Fill => {

@@ -99,8 +99,10 @@ pub struct Memory {
     pub name: String,
     /// The type of an address: `int` or `long`.
     pub address: Type,
-    /// Its size, in pages of [`Memory::PAGE`] bytes.
+    /// Its size, in pages.
     pub limits: Limits,
+    /// The bytes in a page: [`Memory::PAGE`], or 1.
+    pub page: u64,
     /// Whether other threads may use it.
     pub shared: bool,
     /// Its name at the host, if that provides it. Two imported memories may be one and the same.
@@ -108,13 +110,13 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// The bytes in a page.
+    /// The bytes in a usual page.
     pub const PAGE: u64 = 1 << 16;
 
     /// How many bytes it always has.
     #[inline]
     pub fn least_bytes(&self) -> u64 {
-        self.limits.min.saturating_mul(Memory::PAGE)
+        self.limits.min.saturating_mul(self.page)
     }
 }
 

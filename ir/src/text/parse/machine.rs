@@ -26,13 +26,13 @@ impl Parser<'_> {
             "module" => return Err(self.expected("`must_free`, `objects`, `sealed` or `throwing`")),
             "memory" => {
                 let name = self.owned_name()?;
-                let (limits, address, shared) = self.shape(true)?;
-                Declared::Memory(Memory { name, address, limits, shared, import: self.import()? })
+                let (limits, address, shared, page) = self.shape(true)?;
+                Declared::Memory(Memory { name, address, limits, page, shared, import: self.import()? })
             }
             "table" => {
                 let name = self.owned_name()?;
                 let element = self.element_type()?;
-                let (limits, address, _) = self.shape(false)?;
+                let (limits, address, ..) = self.shape(false)?;
                 let initial = self.eat_assignment().then(|| self.value()).transpose()?;
                 let table = Table { name, element, address, limits, initial: None, import: self.import()? };
                 Declared::Table(table, initial)
@@ -84,8 +84,9 @@ impl Parser<'_> {
         self.nth(1) == Token::Equals && self.eat_word(name) && self.eat(Token::Equals)
     }
 
-    /// Reads `(min=1, max=2, address=long, shared)`.
-    fn shape(&mut self, may_be_shared: bool) -> Parsed<(Limits, Type, bool)> {
+    /// Reads `(min=1, max=2, address=long, page=1, shared)`.
+    fn shape(&mut self, is_memory: bool) -> Parsed<(Limits, Type, bool, u64)> {
+        let mut page = Memory::PAGE;
         let (mut limits, mut address, mut shared) = (Limits::default(), Type::INT, false);
         self.expect(Token::OpenParen, "a size, such as `(min=1)`")?;
         self.list(Token::CloseParen, |parser| {
@@ -96,14 +97,21 @@ impl Parser<'_> {
             } else if parser.eat_option("address") {
                 let problem = parser.expected("`int` or `long`");
                 address = parser.ty().ok().filter(|ty| ty.is_integer()).ok_or(problem)?;
-            } else if may_be_shared && parser.eat_word("shared") {
+            } else if is_memory && parser.eat_option("page") {
+                let problem = parser.expected("1 or 65536");
+                page = parser
+                    .unsigned("a size")
+                    .ok()
+                    .filter(|size| [1, Memory::PAGE].contains(size))
+                    .ok_or(problem)?;
+            } else if is_memory && parser.eat_word("shared") {
                 shared = true;
             } else {
                 return Err(parser.expected("`min=`, `max=` or `address=`"));
             }
             Ok(())
         })?;
-        Ok((limits, address, shared))
+        Ok((limits, address, shared, page))
     }
 
     fn exported(&mut self) -> Parsed<Exported> {

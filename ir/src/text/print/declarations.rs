@@ -31,7 +31,7 @@ pub(super) fn write_state(out: &mut String, decls: &Declarations) {
     for memory in decls.memories.values() {
         out.push_str("memory ");
         write_name(out, &memory.name);
-        write_shape(out, memory.limits, memory.address, memory.shared);
+        write_shape(out, memory.limits, memory.address, Some(memory));
         write_import(out, memory.import.as_ref());
     }
     for table in decls.tables.values() {
@@ -39,7 +39,7 @@ pub(super) fn write_state(out: &mut String, decls: &Declarations) {
         write_name(out, &table.name);
         out.push_str(": ");
         write_type(out, decls, table.element);
-        write_shape(out, table.limits, table.address, false);
+        write_shape(out, table.limits, table.address, None);
         if let Some(initial) = &table.initial {
             out.push_str(" = ");
             write_init(out, decls, initial, true);
@@ -153,13 +153,14 @@ pub(super) fn write_item(out: &mut String, decls: &Declarations, item: Item) {
     }
 }
 
-fn write_shape(out: &mut String, limits: Limits, address: Type, shared: bool) {
+fn write_shape(out: &mut String, limits: Limits, address: Type, memory: Option<&crate::Memory>) {
     put!(out, " (min={}", limits.min);
     if let Some(max) = limits.max {
         put!(out, ", max={max}");
     }
     out.push_str(if address == Type::LONG { ", address=long" } else { "" });
-    out.push_str(if shared { ", shared)" } else { ")" });
+    out.push_str(if memory.is_some_and(|it| it.page == 1) { ", page=1" } else { "" });
+    out.push_str(if memory.is_some_and(|it| it.shared) { ", shared)" } else { ")" });
 }
 
 /// Ends the line, after the import's names if there is one.

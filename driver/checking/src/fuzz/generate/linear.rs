@@ -17,7 +17,14 @@ const MEMORY: MemoryId = MemoryId(0);
 /// Declares the memory with some first contents, its intrinsics, and a table of the routines.
 pub(super) fn declare(rng: &mut Rng, plan: &Plan, decls: &mut Declarations) {
     let limits = Limits { min: 1, max: Some(2) };
-    decls.memories.push(Memory { name: "m".into(), address: Type::INT, limits, shared: false, import: None });
+    decls.memories.push(Memory {
+        name: "m".into(),
+        address: Type::INT,
+        limits,
+        page: Memory::PAGE,
+        shared: false,
+        import: None,
+    });
     for _ in 0..rng.u32(..3) {
         let placement = Placement::Active(MEMORY, Init::Const(Const::int(rng.i32(0..24))));
         let mut bytes = Vec::new();

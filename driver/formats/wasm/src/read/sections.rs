@@ -253,17 +253,11 @@ impl<'a> Sections<'a> {
     }
 
     fn memory(&mut self, ty: wasmparser::MemoryType, import: Option<Import>) {
-        // With pages of another size, the stand-in promises no bytes at all.
-        let has_usual_pages = ty.page_size_log2.is_none();
-        self.decls.is_sealed |= !has_usual_pages;
         self.decls.memories.push(Memory {
             name: String::new(),
             address: if ty.memory64 { Type::LONG } else { Type::INT },
-            limits: if has_usual_pages {
-                Limits { min: ty.initial, max: ty.maximum }
-            } else {
-                Limits::default()
-            },
+            limits: Limits { min: ty.initial, max: ty.maximum },
+            page: ty.page_size_log2.map_or(Memory::PAGE, |log| 1 << log),
             shared: ty.shared,
             import,
         });

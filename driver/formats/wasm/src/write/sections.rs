@@ -378,6 +378,6 @@ fn memory_type(memory: &Memory) -> MemoryType {
         maximum: memory.limits.max,
         memory64: memory.address == Type::LONG,
         shared: memory.shared,
-        page_size_log2: None,
+        page_size_log2: (memory.page != Memory::PAGE).then(|| memory.page.ilog2()),
     }
 }
