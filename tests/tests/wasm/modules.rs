@@ -180,12 +180,12 @@ const WITH_EXCEPTIONS: &str = r#"(module
     (func $reads (export "reads") (result i32) (struct.get $point $x (global.get $origin))))"#;
 
 #[test]
-fn functions_with_exceptions_or_gc_pass_through() {
+fn functions_with_exceptions_pass_through() {
     let (mut module, warnings) = read(WITH_EXCEPTIONS);
     assert_eq!(warnings.len(), 1);
-    assert!(warnings[0].starts_with("2 of 3 functions passed through unchanged"), "{warnings:?}");
+    assert!(warnings[0].starts_with("1 of 3 functions passed through unchanged"), "{warnings:?}");
     assert!(module.decls.is_sealed);
-    assert!(matches!(module.decls.functions.values().last().unwrap().origin, Origin::Untranslated(_)));
+    assert!(matches!(module.decls.functions.values().nth(1).unwrap().origin, Origin::Untranslated(_)));
 
     // Only untranslated code calls `hidden`, which is optimised but keeps its place and its parameter.
     crate::optimise(&mut module, "O2");
