@@ -1,6 +1,6 @@
 //! The list of every pass that comes with `quad`.
 
-use crate::transform::{control, loops, memory, program, scalar};
+use crate::transform::{control, loops, memory, program, scalar, types};
 use crate::{Registry, report, textbook};
 
 impl Registry {
@@ -33,6 +33,9 @@ impl Registry {
             .function_pass(loops::DeleteLoops)
             .function_pass(loops::SinkStores)
             .function_pass(memory::Promote)
+            .function_pass(memory::FoldStores)
+            .function_pass(types::NarrowRegs)
+            .function_pass(types::DropCasts)
             .module_pass(program::Inline::default())
             .function_pass(program::TailRecursion)
             .module_pass(program::ConstArgs)

@@ -14,7 +14,7 @@ pub struct Level {
 /// The clean-up that other passes rely on. It is skipped for a function that has not changed since the last.
 macro_rules! tidy {
     () => {
-        "tidy(split-regs,values,simplify-cfg,dse<branches>),"
+        "tidy(split-regs,narrow-regs,values,drop-casts,simplify-cfg,dse<branches>),"
     };
 }
 
@@ -41,7 +41,7 @@ pub const LEVELS: &[Level] = &[
             // leaves only copies behind, so most functions are spared the next clean-up.
             "sccp,neat(licm<speculate=false>,pre<split=2>,cse),unroll,sink-stores,neat(coalesce),induction,",
             tidy!(),
-            "promote,delete-loops,",
+            "promote,fold-stores,delete-loops,",
             tidy!(),
             // The final shape.
             "select,sink,coalesce,layout,merge-functions,dead-decls,trim-data,hoist-literals",
@@ -54,7 +54,7 @@ pub const LEVELS: &[Level] = &[
             "goal<size>,",
             tidy!(),
             "globals,direct-calls,const-args,dead-args,inline<budget=0,recursion=0,limit=400>,dead-decls,",
-            "simplify-cfg,promote,jump-thread<budget=0>,sccp,cse,delete-loops,",
+            "simplify-cfg,promote,fold-stores,jump-thread<budget=0>,sccp,cse,delete-loops,",
             tidy!(),
             "select,coalesce,head-merge,fix<max=3>(tail-merge,simplify-cfg),",
             "merge-functions<forward>,dead-decls,trim-data",

@@ -5,3 +5,4 @@ pub mod loops;
 pub mod memory;
 pub mod program;
 pub mod scalar;
+pub mod types;

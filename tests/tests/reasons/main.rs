@@ -7,6 +7,7 @@ mod expressions;
 mod flow;
 mod loops;
 mod memory;
+mod objects;
 mod program;
 mod registers;
 mod runs;
@@ -36,10 +37,18 @@ fn can_meet_a_budget(claim: &Claim<'_>) -> bool {
 }
 
 fn kinds() -> impl Iterator<Item = &'static Kind> {
-    [expressions::KINDS, registers::KINDS, memory::KINDS, flow::KINDS, loops::KINDS, program::KINDS]
-        .into_iter()
-        .flatten()
-        .chain([&OVER_BUDGET])
+    [
+        expressions::KINDS,
+        registers::KINDS,
+        memory::KINDS,
+        objects::KINDS,
+        flow::KINDS,
+        loops::KINDS,
+        program::KINDS,
+    ]
+    .into_iter()
+    .flatten()
+    .chain([&OVER_BUDGET])
 }
 
 /// Options that lead to reasons which the defaults do not give.

@@ -42,8 +42,12 @@ pub const KINDS: &[Kind] = &[
             let is_there = |event: &&Event| {
                 event.address(c.func()).is_some_and(|it| it.covers(&address) && address.covers(&it))
             };
-            let Some(last) = call.events[..at].iter().rfind(is_there) else { return Some(false) };
-            Some(same(last.result().or(last.operands.last()?.as_ref())?, store.operands.last()?.as_ref()?))
+            let content = match call.events[..at].iter().rfind(is_there) {
+                Some(last) => Some(last.result().or(last.operands.last()?.as_ref())?),
+                None => call.events[..at].iter().find_map(|event| event.first_content(c.func(), &address)),
+            };
+            let stored = store.operands.last()?.as_ref()?;
+            Some(content.is_some_and(|content| same(content, stored)))
         })
     }),
     ("adding {} to the address of `{}` cannot wrap; made an offset", |c| {
@@ -53,13 +57,17 @@ pub const KINDS: &[Kind] = &[
         })
     }),
     ("the stored bits are the same without the last operation; skipped it", |c| {
-        let Op::LinearStore(access) = c.quad().op else { return Some(false) };
+        let width = match c.quad().op {
+            Op::LinearStore(access) => Some(access.width),
+            op => op.member().and_then(|member| c.module.decls.field(member).packing),
+        };
+        let (Some(width), last) = (width, c.quad().operands.len() - 1) else { return Some(false) };
         let inner =
-            c.after().has_quad(c.quad().id).then(|| c.after().quad(c.quad().id).operands[1].reg())??;
+            c.after().has_quad(c.quad().id).then(|| c.after().quad(c.quad().id).operands[last].reg())??;
         c.in_runs(|call, at| {
-            match (call.value(c.func(), inner, at)?, call.events[at].operands[1].as_ref()?) {
+            match (call.value(c.func(), inner, at)?, call.events[at].operands[last].as_ref()?) {
                 (Value::Const(new), Value::Const(old)) => {
-                    Some((new.bits() ^ old.bits()).trailing_zeros() >= 8 * access.width.bytes())
+                    Some((new.bits() ^ old.bits()).trailing_zeros() >= 8 * width.bytes())
                 }
                 _ => Some(false),
             }
@@ -125,14 +133,22 @@ fn is_replaced(c: &Claim<'_>, is_as_described: fn(Op) -> bool, on_all_paths: boo
     given(holds && covers != Some(false), is_unread(c, |_| true))
 }
 
-/// The quads that the result of the `alloc` reaches, through copies and offsets.
+/// The quads that the result of the allocation reaches, through copies, casts and offsets.
 fn users<'a>(c: &Claim<'a>) -> Vec<Quad<'a>> {
     let (chains, mut found, mut work) = (c.analysis::<Chains>(), Vec::<Quad<'_>>::new(), vec![c.quad()]);
     while let Some(source) = work.pop() {
         for user in chains.users(Definition::by(source.id, source.defs[0])).map(|id| c.func().quad(id)) {
             if c.is_reachable(user.id) && found.iter().all(|it| it.id != user.id) {
                 found.push(user);
-                work.extend(matches!(user.op, Op::Copy | Op::Compute(Operator::Offset)).then_some(user));
+                // An object that is stored in another comes back from the reads of that, once it is in registers.
+                let is_gone = |id| !c.after().has_quad(id) || c.after().op(id) == Op::Copy;
+                let is_holder =
+                    matches!(user.op, Op::New(_) | Op::NewArray(..) | Op::GetField(_) | Op::GetElement(_));
+                work.extend((is_holder && is_gone(user.id)).then_some(user));
+                work.extend(
+                    matches!(user.op, Op::Copy | Op::Cast(..) | Op::Compute(Operator::Offset))
+                        .then_some(user),
+                );
             }
         }
     }
@@ -144,7 +160,9 @@ fn is_user(c: &Claim<'_>, quad: Quad<'_>) -> bool {
 }
 
 fn is_indexed_by_variable(quad: Quad<'_>) -> bool {
-    matches!(quad.op, Op::Load | Op::Store | Op::Compute(Operator::Offset)) && !quad.operands[1].is_literal()
+    let is_element = matches!(quad.op, Op::GetElement(_) | Op::SetElement(_));
+    (is_element || matches!(quad.op, Op::Load | Op::Store | Op::Compute(Operator::Offset)))
+        && !quad.operands[1].is_literal()
 }
 
 fn is_use_as_value(c: &Claim<'_>, quad: Quad<'_>) -> bool {

@@ -101,8 +101,23 @@ impl Event {
                 i128::from(address.bits()) + i128::from(access.offset),
                 access.width.bytes(),
             ),
+            (Op::GetField(member) | Op::SetField(member), Some(&Value::Object { object, .. })) => {
+                at((3, object as usize), member.index.into(), 1)
+            }
+            (Op::GetElement(_) | Op::SetElement(_), Some(&Value::Object { object, .. })) => {
+                at((3, object as usize), integer(self.operands[1].as_ref()?)?.into(), 1)
+            }
             _ => None,
         }
+    }
+
+    /// What it has put at `address`, if it is the `new` of that object.
+    pub fn first_content(&self, func: &Function, address: &Address) -> Option<&Value> {
+        let (Op::New(_), &Value::Object { object, .. }) = (func.op(self.quad), self.result()?) else {
+            return None;
+        };
+        let content = self.operands.get(usize::try_from(address.1.start).ok()?)?;
+        content.as_ref().filter(|_| address.0 == (3, object as usize))
     }
 }
 
@@ -115,9 +130,11 @@ pub fn integer(value: &Value) -> Option<i64> {
     }
 }
 
-/// A NaN's payload is free.
+/// A NaN's payload is free, and null is one value whatever its type.
 pub fn same(a: &Value, b: &Value) -> bool {
     let is_nan =
         |value: &Value| matches!(value, Value::Const(value) if value.as_floating().is_some_and(f64::is_nan));
-    a == b || is_nan(a) && is_nan(b)
+    let is_null =
+        |value: &Value| matches!(value, Value::Const(it) if it.ty().is_nullable() && !it.is_undef());
+    a == b || is_nan(a) && is_nan(b) || is_null(a) && is_null(b)
 }

@@ -1,4 +1,4 @@
-//! Promotes a small allocation to registers, one for each cell.
+//! The cells of an `alloc`.
 //!
 //! ```text
 //! p = alloc(1)    =>
@@ -12,22 +12,15 @@
 //! reach that cell. Loading an unset cell becomes reading an unset register: the same fault, at most.
 
 use indexmap::IndexMap;
-use quad_ir::{Cfg, Function, Op, Operator, QuadId, Reg, Type};
+use quad_ir::{Function, Op, Operator, QuadId, Reg, Type};
 use rustc_hash::FxBuildHasher;
 
+use super::{LARGEST_OBJECT, Obstacle};
 use crate::analysis::{Ssa, User, Users};
-use crate::{Context, FunctionPass};
-
-/// The `promote` pass.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Promote;
-
-/// An object with more cells in use is better off in memory than in as many registers.
-const LARGEST_OBJECT: usize = 64;
 
 /// All that is done with one allocation.
 #[derive(Default)]
-struct Object {
+pub(super) struct Object {
     /// Loads and stores, each with the index of its cell in `cells`.
     accesses: Vec<(QuadId, usize)>,
     /// A cell of a plain `ref` may be used at several types.
@@ -36,61 +29,8 @@ struct Object {
     handlers: Vec<QuadId>,
 }
 
-/// Why an allocation stays.
-#[derive(Clone, Copy)]
-enum Obstacle {
-    VariableIndex(QuadId),
-    /// The reference is stored, compared or passed on.
-    OtherUse(QuadId),
-    Join,
-    TooManyCells,
-}
-
-impl FunctionPass for Promote {
-    const NAME: &'static str = "promote";
-    const SUMMARY: &'static str = "Keep the cells of a small private allocation in registers";
-    const MAY_ADD_EFFECTS: bool = false;
-
-    fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
-        if !func.regs().any(|reg| func.type_of(reg).is_ref()) {
-            return;
-        }
-        let cfg = cx.analysis::<Cfg>(func);
-        let mut objects = Vec::new();
-        for quad in
-            func.all_quads().filter(|quad| quad.op == Op::Alloc && cfg.is_reachable(func.block_of(quad.id)))
-        {
-            let found = trace(func, &cx.analysis::<Ssa>(func), &cx.analysis::<Users>(func), quad.id);
-            cx.explain(func, quad.id, |show| {
-                let object = show.operand(quad.defs[0]);
-                match found {
-                    Ok(_) => format!("`{object}` is private and only indexed by literals; kept in registers"),
-                    Err(Obstacle::VariableIndex(id)) => {
-                        format!("`{object}` is indexed by a variable on {}; kept", show.line(id))
-                    }
-                    Err(Obstacle::OtherUse(id)) if func.op(id) == Op::End => {
-                        format!("`{object}` is live at the end; kept")
-                    }
-                    Err(Obstacle::OtherUse(id)) => {
-                        format!("`{object}` is used as a value on {}; kept", show.line(id))
-                    }
-                    Err(Obstacle::Join) => {
-                        format!("`{object}` is read after a join that may bring another value; kept")
-                    }
-                    Err(Obstacle::TooManyCells) => {
-                        format!("`{object}` has over {LARGEST_OBJECT} cells in use; kept")
-                    }
-                }
-            });
-            objects.extend(found.ok());
-        }
-        cx.count("promoted", objects.len());
-        objects.into_iter().for_each(|object| promote(func, object));
-    }
-}
-
 /// Follows the reference from `alloc`.
-fn trace(func: &Function, ssa: &Ssa, users: &Users, alloc: QuadId) -> Result<Object, Obstacle> {
+pub(super) fn trace(func: &Function, ssa: &Ssa, users: &Users, alloc: QuadId) -> Result<Object, Obstacle> {
     let mut object = Object { handlers: vec![alloc], ..Object::default() };
     let mut work = vec![(ssa.def(alloc, 0), 0i64)];
     while let Some((reference, distance)) = work.pop() {
@@ -121,7 +61,7 @@ fn trace(func: &Function, ssa: &Ssa, users: &Users, alloc: QuadId) -> Result<Obj
     if object.cells.len() <= LARGEST_OBJECT { Ok(object) } else { Err(Obstacle::TooManyCells) }
 }
 
-fn promote(func: &mut Function, mut object: Object) {
+pub(super) fn promote(func: &mut Function, mut object: Object) {
     for (id, cell) in object.accesses {
         let (&(_, ty), reg) = object.cells.get_index_mut(cell).expect("each access has a cell");
         let reg = *reg.get_or_insert_with(|| func.add_reg(ty));
