@@ -81,6 +81,12 @@ pub const KINDS: &[Kind] = &[
         Some(is_user(c, c.line(1)) && is_indexed_by_variable(c.line(1)))
     }),
     ("`{}` is used as a value on {}; kept", |c| Some(is_user(c, c.line(1)) && is_use_as_value(c, c.line(1)))),
+    ("`{}` has a managed reference in an untyped cell on {}; kept", |c| {
+        let access = c.line(1);
+        let accessed = access.def().map_or(access.operands[access.operands.len() - 1], Into::into);
+        let is_untyped = c.func().type_of(access.operands[0]).pointee().is_none();
+        Some(is_user(c, access) && is_untyped && c.func().type_of(accessed).as_managed().is_some())
+    }),
     ("`{}` is live at the end; kept", |c| Some(users(c).iter().any(|user| user.op == Op::End))),
     ("`{}` is read after a join that may bring another value; kept", |c| {
         let chains = c.analysis::<Chains>();

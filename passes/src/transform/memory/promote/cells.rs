@@ -42,10 +42,14 @@ pub(super) fn trace(func: &Function, ssa: &Ssa, users: &Users, alloc: QuadId) ->
                     .and_then(|by| distance.checked_add(by))
                     .ok_or(Obstacle::VariableIndex(id))
             };
+            let cell_type = |accessed: Type| {
+                let own = func.type_of(quad.operands[0]).pointee();
+                own.or(accessed.as_managed().is_none().then_some(accessed)).ok_or(Obstacle::UntypedCell(id))
+            };
             let cell = match quad.op {
-                Op::Load => (moved()?, func.type_of(quad.defs[0])),
+                Op::Load => (moved()?, cell_type(func.type_of(quad.defs[0]))?),
                 Op::Store if ssa.operand(id, 2) != Some(reference) => {
-                    (moved()?, func.type_of(quad.operands[2]))
+                    (moved()?, cell_type(func.type_of(quad.operands[2]))?)
                 }
                 Op::Copy | Op::Compute(Operator::Offset) | Op::Free => {
                     let distance = if quad.operands.len() == 2 { moved()? } else { distance };

@@ -30,6 +30,8 @@ enum Obstacle {
     VariableIndex(QuadId),
     /// The reference is stored or passed on, or is used in a way that has no counterpart in registers.
     OtherUse(QuadId),
+    /// A cell of a plain `ref` holds a managed reference, which may be read with another of its types.
+    UntypedCell(QuadId),
     Join,
     TooManyCells,
 }
@@ -98,6 +100,9 @@ fn explain(func: &Function, cx: &mut Context<'_>, allocation: Quad<'_>, obstacle
                 format!("is used as a value on {}; kept", show.line(id))
             }
             Some(Obstacle::OtherUse(id)) => format!("is needed as an object on {}; kept", show.line(id)),
+            Some(Obstacle::UntypedCell(id)) => {
+                format!("has a managed reference in an untyped cell on {}; kept", show.line(id))
+            }
             Some(Obstacle::Join) => "is read after a join that may bring another value; kept".into(),
             Some(Obstacle::TooManyCells) => format!("has over {LARGEST_OBJECT} cells in use; kept"),
         };
