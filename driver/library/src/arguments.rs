@@ -47,6 +47,13 @@ pub fn entry(module: &Module, name: Option<&str>) -> Result<FuncId, Diagnostic> 
     }
 }
 
+/// Adds what the module's format leaves to its runtime, such as Java's virtual calls, for a run of `entry`.
+#[cfg_attr(not(feature = "jvm"), expect(unused_variables))]
+pub fn prepare_to_run(module: &mut Module, entry: FuncId) {
+    #[cfg(feature = "jvm")]
+    quad_jvm::prepare_to_run(module, entry);
+}
+
 /// Reads the arguments of a function with a body: in order, or as `name=value` for a fragment.
 pub fn parse(module: &Module, id: FuncId, words: &[String]) -> Result<Inputs, Diagnostic> {
     let func = module.body(id).expect("an entry has a body");

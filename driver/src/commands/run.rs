@@ -60,7 +60,7 @@ fn unshield(word: &str) -> Result<String, Infallible> {
 
 impl Args {
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
-        let (source, module) = self.input.load(None, session)?;
+        let (source, mut module) = self.input.load(None, session)?;
         let func =
             arguments::entry(&module, self.func.as_deref()).map_err(|error| source.error(vec![error]))?;
         let inputs = arguments::parse(&module, func, &self.arguments)
@@ -69,6 +69,7 @@ impl Args {
             inputs.unused.iter().map(|name| format!("`{name}` is not an input, so its value is ignored"));
         session.warn(&source, unused.map(Diagnostic::warning));
 
+        arguments::prepare_to_run(&mut module, func);
         let limits = self.limits.limits(u64::MAX);
         let mut stdin = io::stdin().take(if session.test_folder.is_some() { 0 } else { u64::MAX });
         let (outcome, executed) =

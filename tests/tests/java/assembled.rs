@@ -30,8 +30,9 @@ fn check(code: &[u8], cases: &[(i32, i32)]) {
 fn check_class(class: &[u8], cases: &[(i32, i32)]) {
     let module = quad_jvm::read_class(class).unwrap();
     quad_ir::verify(&module).unwrap();
-    for module in [optimised(module.clone(), "O2"), module] {
+    for mut module in [optimised(module.clone(), "O2"), module] {
         let (id, _) = module.functions().next().unwrap();
+        quad_jvm::prepare_to_run(&mut module, id);
         for &(argument, result) in cases {
             let outcome = Interpreter::new(&module).run(id, &[Const::int(argument).into()]).outcome;
             assert_eq!(outcome, Outcome::Returned(vec![Some(Const::int(result).into())]), "f({argument})");
@@ -120,8 +121,9 @@ fn a_shared_handler_catches_only_the_classes_of_each_range() {
         ILOAD_0,
         IRETURN,
     ];
-    let module = read(&code, &[[0, 1, 14, 0], [10, 13, 14, 2]]).unwrap();
+    let mut module = read(&code, &[[0, 1, 14, 0], [10, 13, 14, 2]]).unwrap();
     let (id, _) = module.functions().next().unwrap();
+    quad_jvm::prepare_to_run(&mut module, id);
     let outcome = Interpreter::new(&module).run(id, &[Const::int(1).into()]).outcome;
     assert!(matches!(outcome, Outcome::Threw(_)), "{outcome:?}");
     check_class(&class(&code, &[[0, 1, 14, 2], [10, 13, 14, 0]]), &[(1, 1)]);

@@ -8,10 +8,9 @@ fn a_run_that_stops_names_its_method_line_and_quad() {
     let jar = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/java/fixtures.jar");
     let (registry, mut out, mut err) = (Registry::builtin(), Vec::new(), Vec::new());
     let mut session = Session::new(&registry, Stream::plain(&mut out), Stream::plain(&mut err));
-    let error =
-        quad_driver::run(&mut session, &["run", jar, "--func", "Shapes.sum", "null", "null"]).unwrap_err();
+    let error = quad_driver::run(&mut session, &["run", jar, "--func", "Shapes.parse", "null"]).unwrap_err();
     let message = error.to_string();
     assert_eq!(error.status(), 3, "{message}");
-    assert!(message.contains("fixtures.jar: in `Shapes.sum([I)I`, line "), "{message}");
-    assert!(message.contains("stopped at `t1 = intrinsic arraylength(values)"), "{message}");
+    assert!(message.contains("fixtures.jar: in `Shapes.parse(Ljava/lang/String;)I`, line "), "{message}");
+    assert!(message.contains("intrinsic invokestatic \"java.lang.Integer.parseInt"), "{message}");
 }

@@ -4,6 +4,7 @@ mod archives;
 mod assembled;
 mod command;
 mod damage;
+mod heap;
 mod linking;
 mod numeric;
 mod shapes;

@@ -13,7 +13,18 @@ fn printed(module: &Module, method: &str) -> String {
 #[test]
 fn methods_read_as_their_source_does() {
     let module = fixtures();
-    let methods = ["sum", "parse", "publish", "make", "lookUp", "inherited", "reusedSlot", "caught"];
+    let methods = [
+        "Shapes.sum",
+        "parse",
+        "publish",
+        "make",
+        "lookUp",
+        "inherited",
+        "reusedSlot",
+        "caught",
+        "handlersInOrder",
+        "narrowElements",
+    ];
     insta::assert_snapshot!(methods.map(|method| printed(&module, method)).join("\n"));
 }
 
@@ -34,11 +45,10 @@ fn what_another_thread_or_class_may_change_is_a_barrier() {
         let mut intrinsics = module.decls.intrinsics.iter().map(|(_, intrinsic)| intrinsic);
         intrinsics.find(|it| it.name == name && it.immediates == immediates).unwrap().effects
     };
-    let barrier = Effects::READS_OBJECTS | Effects::WRITES_OBJECTS | Effects::MAY_THROW;
-    assert_eq!(effects("putfield", "Shapes.width"), barrier - Effects::READS_OBJECTS);
-    assert_eq!(effects("putfield", "Shapes.ready"), barrier);
+    let globals = Effects::READS_GLOBALS | Effects::WRITES_GLOBALS;
+    let barrier = Effects::READS_OBJECTS | Effects::WRITES_OBJECTS | globals | Effects::MAY_THROW;
+    assert_eq!(effects("putfield_volatile", "Shapes.ready:Z"), barrier);
     assert_eq!(effects("monitorexit", ""), barrier);
-    assert_eq!(effects("new", "java.lang.IllegalArgumentException"), Effects::all());
     assert_eq!(effects("invokestatic", "Shapes$Table.at(I)I"), Effects::all());
 }
 

@@ -1,16 +1,17 @@
 //! Decodes the JVM's two hundred opcodes into the few kinds of [`Instruction`] that translation needs.
 
 use noak::reader::attributes::{ArrayType, RawInstruction, TableSwitch};
-use quad_ir::{Const, FuncId, IntrinsicId, Operator, Type};
+use quad_ir::{Const, IntrinsicId, Op, Operator, Type};
 
 use crate::damage::{Result, refuse};
-use crate::link::{Linker, Reference};
+use crate::descriptor::zero;
+use crate::link::{FieldAccess, Linker, Reference};
 
 const INT: Type = Type::INT;
 const LONG: Type = Type::LONG;
 const FLOAT: Type = Type::FLOAT;
 const DOUBLE: Type = Type::DOUBLE;
-const REF: Type = Type::REF;
+const REF: Type = Type::ANYREF;
 
 /// Where a jump goes: a distance in bytes when decoded, and the index of an instruction once
 /// [`Flow`](crate::method::Flow) has checked it.
@@ -62,27 +63,51 @@ pub enum Instruction {
     /// Goes back to the instruction after a `jsr`, whose index is in this slot.
     Ret(u16),
     Return(Option<Type>),
-    /// Calls a static method, after initialising its class if that may be needed.
-    Call {
-        callee: FuncId,
-        initialize: Option<IntrinsicId>,
+    Operate(Operation),
+    /// A direct call of an instance method, after a check that its receiver is not null.
+    Invoke {
+        check: Op,
+        call: Operation,
     },
-    Intrinsic(IntrinsicId),
     /// Runs an intrinsic on the top of the stack, which stays there.
     Check(IntrinsicId),
-    /// Runs an intrinsic that always throws.
-    Throw(IntrinsicId),
+    /// Replaces a reference with 1 if it has this type, and else with 0.
+    Test(Type),
+    Throw,
 }
 
-/// Decodes the instruction `raw`, which is at `offset` in `code`.
+/// A quad that takes its operands from the stack, and leaves its result there.
+#[derive(Clone, Copy, Debug)]
+pub struct Operation {
+    /// What runs first: the initialisation of a class, or a check of the same operands.
+    pub before: Option<IntrinsicId>,
+    pub op: Op,
+    /// The first letter of the descriptor of what it gives or stores.
+    pub letter: Option<char>,
+}
+
+impl Operation {
+    pub fn new(op: Op) -> Operation {
+        Operation { before: None, op, letter: None }
+    }
+}
+
+impl From<Operation> for Instruction {
+    fn from(operation: Operation) -> Instruction {
+        Instruction::Operate(operation)
+    }
+}
+
+/// Decodes the instruction `raw`, which is at `offset` in `code`, in the method called `method`.
 pub fn decode(
     raw: RawInstruction<'_>,
+    method: &str,
     offset: u32,
     code: &[u8],
     linker: &mut Linker<'_>,
 ) -> Result<Instruction> {
     use {Instruction::*, Operator::*, RawInstruction as R};
-    if let Some(reference) = reference(&raw) {
+    if let Some(reference) = reference(&raw, method) {
         return linker.link(reference);
     }
     if let Some(instruction) = constant(&raw).map(Push).or_else(|| local(&raw)).or_else(|| arithmetic(&raw)) {
@@ -90,6 +115,7 @@ pub fn decode(
     }
     Ok(match raw {
         R::Nop => Nop,
+        R::AThrow => Throw,
         R::Pop => Pop(1),
         R::Pop2 => Pop(2),
         R::Dup => Dup { words: 1, under: 0 },
@@ -148,7 +174,7 @@ fn table(switch: &TableSwitch<'_>, offset: u32, code: &[u8]) -> Instruction {
 fn constant(raw: &RawInstruction<'_>) -> Option<Const> {
     use RawInstruction::*;
     Some(match *raw {
-        AConstNull => Const::zero(REF),
+        AConstNull => zero(REF),
         IConstM1 => Const::int(-1),
         IConst0 => Const::int(0),
         IConst1 => Const::int(1),
@@ -242,60 +268,61 @@ fn arithmetic(raw: &RawInstruction<'_>) -> Option<Instruction> {
     Some(Compute(operator, ty))
 }
 
-fn reference(raw: &RawInstruction<'_>) -> Option<Reference> {
+fn reference(raw: &RawInstruction<'_>, method: &str) -> Option<Reference> {
     use {RawInstruction as R, Reference::*};
+    let field = |index, is_static, is_write: bool| {
+        let is_initializing = is_write && method == if is_static { "<clinit>" } else { "<init>" };
+        Field(FieldAccess { index, is_static, is_write, is_initializing })
+    };
     Some(match *raw {
         R::LdC { index } | R::LdCW { index } | R::LdC2W { index } => Constant(index.as_u16()),
-        R::GetField { index } => Field { index: index.as_u16(), is_static: false, is_write: false },
-        R::PutField { index } => Field { index: index.as_u16(), is_static: false, is_write: true },
-        R::GetStatic { index } => Field { index: index.as_u16(), is_static: true, is_write: false },
-        R::PutStatic { index } => Field { index: index.as_u16(), is_static: true, is_write: true },
+        R::GetField { index } => field(index.as_u16(), false, false),
+        R::PutField { index } => field(index.as_u16(), false, true),
+        R::GetStatic { index } => field(index.as_u16(), true, false),
+        R::PutStatic { index } => field(index.as_u16(), true, true),
         R::InvokeStatic { index } => InvokeStatic(index.as_u16()),
         R::InvokeVirtual { index } => Invoke("invokevirtual", index.as_u16()),
         R::InvokeSpecial { index } => Invoke("invokespecial", index.as_u16()),
         R::InvokeInterface { index, .. } => Invoke("invokeinterface", index.as_u16()),
         R::InvokeDynamic { index } => InvokeDynamic(index.as_u16()),
         R::New { index } => New(index.as_u16()),
-        R::NewArray { atype } => NewArray(element_name(atype)),
-        R::ANewArray { index } => NewObjectArray("anewarray", index.as_u16(), 1),
-        R::MultiANewArray { index, dimensions } => {
-            NewObjectArray("multianewarray", index.as_u16(), dimensions)
-        }
+        R::NewArray { atype } => NewArray(element_letter(atype)),
+        R::ANewArray { index } => NewObjectArray(index.as_u16()),
+        R::MultiANewArray { index, dimensions } => NewNestedArrays(index.as_u16(), dimensions),
         R::CheckCast { index } => CheckCast(index.as_u16()),
         R::InstanceOf { index } => InstanceOf(index.as_u16()),
         R::ArrayLength => ArrayLength,
-        R::BALoad => ArrayLoad("baload", INT),
-        R::CALoad => ArrayLoad("caload", INT),
-        R::SALoad => ArrayLoad("saload", INT),
-        R::IALoad => ArrayLoad("iaload", INT),
-        R::LALoad => ArrayLoad("laload", LONG),
-        R::FALoad => ArrayLoad("faload", FLOAT),
-        R::DALoad => ArrayLoad("daload", DOUBLE),
-        R::AALoad => ArrayLoad("aaload", REF),
-        R::BAStore => ArrayStore("bastore", INT),
-        R::CAStore => ArrayStore("castore", INT),
-        R::SAStore => ArrayStore("sastore", INT),
-        R::IAStore => ArrayStore("iastore", INT),
-        R::LAStore => ArrayStore("lastore", LONG),
-        R::FAStore => ArrayStore("fastore", FLOAT),
-        R::DAStore => ArrayStore("dastore", DOUBLE),
-        R::AAStore => ArrayStore("aastore", REF),
+        R::BALoad => ArrayLoad('B'),
+        R::CALoad => ArrayLoad('C'),
+        R::SALoad => ArrayLoad('S'),
+        R::IALoad => ArrayLoad('I'),
+        R::LALoad => ArrayLoad('J'),
+        R::FALoad => ArrayLoad('F'),
+        R::DALoad => ArrayLoad('D'),
+        R::AALoad => ArrayLoad('L'),
+        R::BAStore => ArrayStore('B'),
+        R::CAStore => ArrayStore('C'),
+        R::SAStore => ArrayStore('S'),
+        R::IAStore => ArrayStore('I'),
+        R::LAStore => ArrayStore('J'),
+        R::FAStore => ArrayStore('F'),
+        R::DAStore => ArrayStore('D'),
+        R::AAStore => ArrayStore('L'),
         R::MonitorEnter => MonitorEnter,
         R::MonitorExit => MonitorExit,
-        R::AThrow => Throw,
         _ => return None,
     })
 }
 
-fn element_name(element: ArrayType) -> &'static str {
+fn element_letter(element: ArrayType) -> char {
     match element {
-        ArrayType::Boolean => "boolean",
-        ArrayType::Char => "char",
-        ArrayType::Float => "float",
-        ArrayType::Double => "double",
-        ArrayType::Byte => "byte",
-        ArrayType::Short => "short",
-        ArrayType::Int => "int",
-        ArrayType::Long => "long",
+        ArrayType::Boolean => 'Z',
+        ArrayType::Char => 'C',
+        ArrayType::Float => 'F',
+        ArrayType::Double => 'D',
+        ArrayType::Byte => 'B',
+        ArrayType::Short => 'S',
+        ArrayType::Int => 'I',
+        ArrayType::Long => 'J',
     }
 }

@@ -6,10 +6,12 @@
 //! |---|---|
 //! | Take the classes out of an archive | `archive` |
 //! | Read what each declares | `class`, with `pool` and `descriptor` |
+//! | Declare records, arrays and globals | `layout`, with `platform` |
 //! | Find what a reference to a field or method means | `hierarchy`, `link` |
 //! | Decode a method's bytecode | `bytecode` |
 //! | Turn its stack and locals into registers | `method` |
 //! | Join the classes into a module | `program` |
+//! | Give intrinsics code, so that a method can run | `runtime` |
 
 mod archive;
 mod bytecode;
@@ -17,16 +19,20 @@ mod class;
 mod damage;
 mod descriptor;
 mod hierarchy;
+mod layout;
 mod library;
 mod link;
 mod lookup;
 mod method;
+mod platform;
 mod pool;
 mod program;
+mod runtime;
 
 use quad_ir::{Diagnostic, Module};
 
 pub use lookup::find_method;
+pub use runtime::prepare_to_run;
 
 /// Reads one `.class` file.
 pub fn read_class(bytes: &[u8]) -> Result<Module, Vec<Diagnostic>> {

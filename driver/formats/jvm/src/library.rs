@@ -26,5 +26,5 @@ pub fn operator(method: &Member<'_>) -> Option<(Operator, Type)> {
         _ => return None,
     };
     let descriptor = descriptors.iter().find(|&&descriptor| descriptor == method.descriptor)?;
-    Some((operator, crate::descriptor::field_type(&descriptor[1..2]).ok()?))
+    Some((operator, crate::descriptor::field_type(&descriptor[1..2], |_| Type::ANYREF).ok()?))
 }

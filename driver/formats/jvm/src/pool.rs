@@ -8,6 +8,7 @@ use noak::MStr;
 use noak::error::DecodeError;
 use noak::reader::cpool::{self, ConstantPool, Index, Item};
 use noak::reader::{Attribute, AttributeContent, DecodeMany};
+use quad_ir::Const;
 
 use crate::damage::{Result, refuse};
 
@@ -46,6 +47,26 @@ impl<'c, 'a> Pool<'c, 'a> {
 
     pub fn item(&self, index: u16) -> Result<&'c Item<'a>> {
         Ok(self.entries.get(Index::new(index)?)?)
+    }
+
+    /// The constant at `index`, if it is a number.
+    pub fn number(&self, index: u16) -> Option<Const> {
+        Some(match self.item(index).ok()? {
+            Item::Integer(number) => Const::int(number.value),
+            Item::Long(number) => Const::long(number.value),
+            Item::Float(number) => Const::float(number.value),
+            Item::Double(number) => Const::double(number.value),
+            _ => return None,
+        })
+    }
+
+    /// The names of the classes that it mentions, with slashes.
+    pub fn class_names(&self) -> impl Iterator<Item = &'a MStr> {
+        let names = self
+            .entries
+            .iter()
+            .filter_map(|it| if let Item::Class(class) = it { Some(class.name) } else { None });
+        names.filter_map(|name| self.entries.retrieve(name).ok())
     }
 
     /// A string as the class holds it, which may be with unpaired surrogates.

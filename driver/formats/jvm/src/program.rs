@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use noak::AccessFlags;
 use quad_ir::{
-    Declarations, Diagnostic, EntityRef, Function, Interner, Intrinsic, IntrinsicId, Module, Op, Origin,
+    Declarations, Diagnostic, EntityRef, Function, Interner, Intrinsic, IntrinsicId, Managed, Module,
+    OnFailure, Op, Origin, Type,
 };
 use rayon::iter::Either::{Left, Right};
 use rayon::prelude::*;
@@ -13,8 +14,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::class::Class;
 use crate::damage::{Damage, Result};
 use crate::hierarchy::Hierarchy;
-use crate::link::Linker;
-use crate::method;
+use crate::layout::{self, Layout, OBJECTS};
+use crate::link::{Linker, NEW_OBJECT_ARRAY};
+use crate::{descriptor, method, runtime};
 
 /// A class file.
 pub struct Source<'a> {
@@ -107,65 +109,87 @@ fn without_twins<'c>(
 /// Gives the module, or the damaged classes.
 fn translate_all(classes: &[Loaded<'_>]) -> std::result::Result<Module, Vec<(usize, Damage)>> {
     let hierarchy = Hierarchy::new(classes.iter().map(|&(_, class)| class));
-    let mut module = Module { decls: declare(classes)?, ..Module::default() };
+    let (mut module, all) = (Module::default(), Vec::from_iter(classes.iter().map(|&(_, class)| class)));
+    let layout = Layout::new(&all, &hierarchy, &mut module.decls);
+    declare(classes, &layout, &mut module.decls)?;
+    module.decls.custom_sections.extend(runtime::describe_classes(&all, &hierarchy));
     let (translated, damaged): (Vec<_>, Vec<_>) = classes.par_iter().partition_map(|&(index, class)| {
-        translate_class(class, &hierarchy, &module.decls).map_or_else(|it| Right((index, it)), Left)
+        translate_class(class, &hierarchy, &layout, &module.decls).map_or_else(|it| Right((index, it)), Left)
     });
     if !damaged.is_empty() {
         return Err(damaged);
     }
-    join(&mut module, translated);
+    join(&mut module, translated, &layout);
     Ok(module)
 }
 
 /// Declares a function for each method with code. Any may be called from outside, if only by reflection.
-fn declare(classes: &[Loaded<'_>]) -> std::result::Result<Declarations, Vec<(usize, Damage)>> {
-    let (mut decls, mut names, mut damaged) = (Declarations::default(), FxHashSet::default(), Vec::new());
+fn declare(
+    classes: &[Loaded<'_>],
+    layout: &Layout<'_>,
+    decls: &mut Declarations,
+) -> std::result::Result<(), Vec<(usize, Damage)>> {
+    let (mut names, mut damaged) = (FxHashSet::default(), Vec::new());
     for &(index, class) in classes {
-        for (method, _) in class.bodies() {
+        let this = layout.class_type(&class.name, class).with_null(false);
+        for ((_, descriptor), method, _) in class.bodies() {
             if !names.insert(&method.full_name) {
                 let cause = format!("two methods are called `{}`", method.full_name.escape_debug());
                 damaged.push((index, Damage(cause)));
                 break;
             }
-            let id = decls.declare(&method.full_name, method.signature.clone(), Origin::Defined);
+            let receiver = (!method.flags.contains(AccessFlags::STATIC)).then_some(this);
+            let signature =
+                layout.signature(descriptor, receiver, class).expect("reading the class checked it");
+            let id = decls.declare(&method.full_name, signature, Origin::Defined);
             decls.functions[id].exported = true;
         }
     }
-    if damaged.is_empty() { Ok(decls) } else { Err(damaged) }
+    if damaged.is_empty() { Ok(()) } else { Err(damaged) }
 }
 
 fn translate_class<'c>(
     class: &'c Class<'c>,
     hierarchy: &'c Hierarchy<'c>,
-    decls: &Declarations,
+    layout: &'c Layout<'c>,
+    decls: &'c Declarations,
 ) -> Result<Translated> {
-    let mut linker = Linker::new(class, hierarchy)?;
-    let functions = class.bodies().map(|(method, body)| {
-        method::translate(method, body, &mut linker, decls)
+    let mut linker = Linker::new(class, hierarchy, layout, decls)?;
+    let functions = class.bodies().map(|(key, method, body)| {
+        let signature = decls.signature(hierarchy.function(class, method).expect("it has code"));
+        method::translate(key, method, body, signature, &mut linker)
             .map_err(|damage| damage.within(format_args!("in `{}`", method.full_name.escape_debug())))
     });
     Ok(Translated { functions: functions.collect::<Result<_>>()?, intrinsics: linker.intrinsics })
 }
 
-fn join(module: &mut Module, mut classes: Vec<Translated>) {
-    let table = &mut module.decls.intrinsics;
-    let numberings: Vec<Vec<IntrinsicId>> = classes
-        .iter()
-        .map(|class| {
-            class
-                .intrinsics
-                .iter()
-                .map(|(_, it)| table.find(it).unwrap_or_else(|| table.intern(it.clone())))
-                .collect()
-        })
-        .collect();
+fn join(module: &mut Module, mut classes: Vec<Translated>, layout: &Layout<'_>) {
+    let decls = &mut module.decls;
+    let mut arrays = FxHashMap::from_iter([(OBJECTS.to_owned(), layout.objects)]);
+    let mut op_for = |it: &Intrinsic| {
+        if it.name == NEW_OBJECT_ARRAY && decls.types.len() < Managed::MAX_DECLARED {
+            let declare = || layout::declare_object_array(decls, &it.immediates, layout.objects);
+            return Op::NewArray(
+                *arrays.entry(it.immediates.clone()).or_insert_with(declare),
+                OnFailure::Throw,
+            );
+        }
+        Op::Intrinsic(decls.intrinsics.find(it).unwrap_or_else(|| decls.intrinsics.intern(it.clone())))
+    };
+    let numberings: Vec<Vec<Op>> =
+        classes.iter().map(|class| class.intrinsics.iter().map(|(_, it)| op_for(it)).collect()).collect();
     classes.par_iter_mut().zip(numberings).for_each(|(class, numbering)| {
         class.intrinsics = Interner::default();
         for func in &mut class.functions {
             for id in func.quad_ids() {
-                if let Op::Intrinsic(local) = func.op(id) {
-                    func.set_op(id, Op::Intrinsic(numbering[local.index()]));
+                let Op::Intrinsic(local) = func.op(id) else { continue };
+                match numbering[local.index()] {
+                    op @ Op::NewArray(..) => {
+                        let (null, quad) = (func.literal(descriptor::zero(Type::ANYREF)), func.quad(id));
+                        let (array, length) = (quad.defs[0], quad.operands[0]);
+                        func.replace(id, op, &[array], &[null, length]);
+                    }
+                    op => func.set_op(id, op),
                 }
             }
         }

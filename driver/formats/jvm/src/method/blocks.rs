@@ -7,12 +7,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use quad_ir::{Block, Function, Groups, Op, Operand, Place, Reg};
+use quad_ir::{Block, Function, Groups, Handles, Op, Operand, Operator, Place, Reg, Type, TypeId};
 use rustc_hash::FxHashMap;
 
 use super::Translator;
 use super::flow::{At, Clause, Flow};
 use crate::damage::{Result, refuse};
+use crate::descriptor::erased;
 
 /// The blocks of a method, by the index of their first instruction.
 pub struct Blocks {
@@ -59,7 +60,7 @@ impl Blocks {
             let clauses = &clauses[At(index)];
             clauses.iter().for_each(|&clause| landings[clause] = func.add_block());
             let block = match *clauses {
-                [clause] if edges[index] == 0 => landings[clause],
+                [clause] if edges[index] == 0 && flow.clauses[clause].test.is_none() => landings[clause],
                 [] if index == 0 && !has_prologue => func.entry(),
                 _ => func.add_block(),
             };
@@ -84,22 +85,40 @@ impl Translator<'_, '_> {
     /// Translates the code that the entry and the handlers lead to, and drops the rest.
     pub(super) fn translate_blocks(&mut self) -> Result<()> {
         self.open(0)?;
-        for (clause, &Clause { handler, ref classes }) in self.flow.clauses.iter().enumerate() {
+        for (clause, &Clause { handler, caught, ref test }) in self.flow.clauses.iter().enumerate() {
             self.build.block = self.blocks.landing(clause);
             self.build.position = self.debug.position(self.flow.offsets[handler]);
             self.build.func.set_label(self.build.block, "handler");
-            let exception = self.linker.exception(&classes.join(" | "));
-            self.stack = vec![self.build.define(quad_ir::Type::REF, Op::Intrinsic(exception), &[]).into()];
-            self.open(handler)?;
+            let exception = self.catch(caught);
+            self.stack = vec![exception];
+            let Some((class, rest)) = test else {
+                self.open(handler)?;
+                continue;
+            };
+            let test = self.linker.catch_test(class);
+            let matches = self.build.define(Type::INT, test, &[exception]);
+            let (target, other) = (self.edge(handler)?, self.build.func.add_block_after(self.build.block));
+            self.build.branch(Operator::Ne, [matches.into(), Operand::int(0)], target, other);
+            self.build.block = other;
+            self.handlers = rest;
+            self.throw(exception);
         }
         while let Some(Reverse(start)) = self.blocks.ready.pop() {
             self.index = start;
             self.translate_block().map_err(|damage| damage.at(self.flow.offsets[self.index]))?;
         }
         let func = &mut *self.build.func;
-        let unreached: Vec<_> = func.blocks().filter(|&block| !func.is_terminated(block)).collect();
+        let is_unreached =
+            |&block: &Block| !func.is_terminated(block) && self.lock.is_none_or(|lock| lock.1 != block);
+        let unreached: Vec<_> = func.blocks().filter(is_unreached).collect();
         unreached.into_iter().for_each(|block| func.remove_block(block));
         Ok(())
+    }
+
+    /// Starts a handler, and gives its exception.
+    pub(super) fn catch(&mut self, caught: TypeId) -> Operand {
+        let ty = self.linker.decls.reference_to(caught, false);
+        self.build.define(ty, Op::Caught(Handles::Instance(caught)), &[]).into()
     }
 
     /// Goes on from the entry or a landing to the code at `start`, which may be in the same block.
@@ -115,7 +134,7 @@ impl Translator<'_, '_> {
         self.enter()?;
         loop {
             self.build.position = self.debug.position(self.flow.offsets[self.index]);
-            self.handlers = &self.flow.handlers[At(self.index)];
+            self.handlers = self.flow.direct_handlers(self.index);
             self.emit(&self.flow.instructions[self.index])?;
             if !self.flow.is_straight(self.index) {
                 return Ok(());
@@ -187,7 +206,7 @@ impl Translator<'_, '_> {
         edges.iter().try_for_each(|(_, stack)| self.check_alike(stack, &merged))?;
         for (depth, value) in merged.iter_mut().enumerate().rev() {
             if !is_complete || edges.iter().any(|(_, stack)| stack[depth] != *value) {
-                let temporary = self.build.func.add_reg(self.build.func.type_of(*value));
+                let temporary = self.build.func.add_reg(erased(self.build.func.type_of(*value)));
                 edges
                     .iter()
                     .for_each(|(source, stack)| self.set_on_leaving(*source, temporary, stack, depth));
@@ -213,7 +232,7 @@ impl Translator<'_, '_> {
     }
 
     fn check_alike(&self, one: &[Operand], other: &[Operand]) -> Result<()> {
-        let type_of = |&value: &Operand| self.build.func.type_of(value);
+        let type_of = |&value: &Operand| erased(self.build.func.type_of(value));
         if !one.iter().map(type_of).eq(other.iter().map(type_of)) {
             refuse!("paths meet with different operand stacks");
         }

@@ -1,13 +1,12 @@
 //! The quads for each kind of instruction.
 
-use quad_ir::{Block, Callee, Const, IntrinsicId, Op, Operand, Operator, Place, Reg, Signature, Type, eval};
-use smallvec::SmallVec;
+use quad_ir::{Block, Const, Op, Operand, Operator, Place, Reg, Type, eval};
 
 use super::Translator;
 use super::flow::At;
-use crate::bytecode::{Instruction, Target};
+use crate::bytecode::{Instruction, Operation, Target};
 use crate::damage::{Result, refuse};
-use crate::link::Reference;
+use crate::descriptor::{erased, zero};
 
 impl Translator<'_, '_> {
     pub(super) fn emit(&mut self, instruction: &Instruction) -> Result<()> {
@@ -39,7 +38,7 @@ impl Translator<'_, '_> {
             Compare { ty, unordered } => self.compare(ty, unordered)?,
             If(test, ty, target) => self.branch(test, ty, [target as usize, self.index + 1])?,
             IfZero(test, ty, target) => {
-                self.emit(&Push(Const::zero(ty)))?;
+                self.emit(&Push(zero(ty)))?;
                 self.emit(&If(test, ty, target))?;
             }
             Goto(target) => self.jump(target as usize)?,
@@ -60,19 +59,16 @@ impl Translator<'_, '_> {
                 self.test_each(self.local().into(), others.iter().map(|&site| (site as i32, site)), last)?;
             }
             Return(ty) => self.leave(ty)?,
-            Call { callee, initialize } => {
-                initialize.into_iter().try_for_each(|id| self.intrinsic(id))?;
-                let Signature { params, results, .. } = self.decls.signature(callee);
-                self.operate(Op::Call(Callee::Direct(callee)), params, results.first().copied())?;
-            }
-            Intrinsic(id) => self.intrinsic(id)?,
+            Operate(operation) => self.operate(operation)?,
+            Invoke { check, call } => self.invoke(check, call)?,
             Check(id) => {
                 self.duplicate(1, 0)?;
-                self.intrinsic(id)?;
+                self.operate(Operation::new(Op::Intrinsic(id)))?;
             }
-            Throw(id) => {
-                self.intrinsic(id)?;
-                self.build.push(Op::Trap, &[], &[]);
+            Test(ty) => self.test(ty)?,
+            Throw => {
+                let exception = self.pop(Type::ANYREF)?;
+                self.throw(exception);
             }
         }
         Ok(())
@@ -107,39 +103,33 @@ impl Translator<'_, '_> {
         self.push(result)
     }
 
-    fn intrinsic(&mut self, id: IntrinsicId) -> Result<()> {
-        let Signature { params, results, .. } = &self.linker.intrinsics[id].signature;
-        let (params, result) = (SmallVec::<[Type; 8]>::from_slice(params), results.first().copied());
-        self.operate(Op::Intrinsic(id), &params, result)
+    /// Takes the next instruction too, if it is a branch on the `int` that this one gives.
+    fn take_branch(&mut self) -> Option<(Operator, [usize; 2])> {
+        let next =
+            self.flow.instructions.get(self.index + 1).filter(|_| !self.blocks.is_boundary(self.index + 1));
+        let &Instruction::IfZero(test, Type::INT, target) = next? else { return None };
+        self.index += 1;
+        Some((test, [target as usize, self.index + 1]))
     }
 
-    /// Emits a call or an intrinsic.
-    fn operate(&mut self, op: Op, params: &[Type], result: Option<Type>) -> Result<()> {
-        let operands = self.pop_all(params)?;
-        let result = result.map(|ty| self.build.func.add_reg(ty));
-        self.build.push(op, result.as_slice(), &operands);
-        self.guard();
-        result.into_iter().try_for_each(|result| self.push(result))
-    }
-
-    /// Ends the block with edges to the current instruction's handlers, if it has any.
-    fn guard(&mut self) {
-        if !self.handlers.is_empty() {
-            let next = self.build.func.add_block_after(self.build.block);
-            let landings = self.handlers.iter().map(|&clause| self.blocks.landing(clause));
-            let table = self.build.func.add_jump_table(std::iter::once(next).chain(landings).collect());
-            self.build.push(Op::Catch(table), &[], &[]);
-            self.build.block = next;
+    fn test(&mut self, ty: Type) -> Result<()> {
+        let object = self.pop(Type::ANYREF)?;
+        let holds = self.build.define(Type::BOOL, Op::Test(ty), &[object]);
+        if let Some((test, [taken, not_taken])) = self.take_branch() {
+            let takes =
+                |value| eval::fold(test, &[Const::int(value), Const::int(0)]) == Some(Const::bool(true));
+            let [yes, no] = [1, 0].map(|value| if takes(value) { taken } else { not_taken });
+            let (yes, no) = (self.edge(yes)?, self.edge(no)?);
+            self.build.branch_if(holds, yes, no);
+            return Ok(());
         }
+        let result = self.build.compute(Operator::Select, &[holds.into(), Operand::int(1), Operand::int(0)]);
+        self.push(result)
     }
 
     /// A comparison is nearly always followed by a branch on its sign, and the two become one quad.
     fn compare(&mut self, ty: Type, unordered: i32) -> Result<()> {
-        if !self.blocks.is_boundary(self.index + 1)
-            && let Instruction::IfZero(test, Type::INT, target) = self.flow.instructions[self.index + 1]
-        {
-            self.index += 1;
-            let (taken, not_taken) = (target as usize, self.index + 1);
+        if let Some((test, [taken, not_taken])) = self.take_branch() {
             // A floating `<` is false for NaN. If NaN must take the branch, test for not taking it.
             let nan_takes_it =
                 eval::fold(test, &[Const::int(unordered), Const::int(0)]) == Some(Const::bool(true));
@@ -197,15 +187,13 @@ impl Translator<'_, '_> {
     }
 
     fn leave(&mut self, ty: Option<Type>) -> Result<()> {
-        if ty.as_slice() != self.method.signature.results {
+        if ty != self.result.map(erased) {
             refuse!("the return does not match the method's descriptor");
         }
         let values = self.pop_all(ty.as_slice())?;
-        if let Some(lock) = self.lock {
-            self.push(lock)?;
-            self.link_and_emit(Reference::MonitorExit)?;
-        }
-        self.build.ret(&values);
+        self.unlock()?;
+        let quad = self.build.ret(&values);
+        self.letters.extend(self.result_letter.map(|letter| (quad, letter)));
         Ok(())
     }
 }

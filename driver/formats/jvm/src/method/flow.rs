@@ -1,14 +1,13 @@
 //! A method's instructions, and where control may go from each.
 
 use indexmap::{IndexMap, IndexSet};
-use noak::reader::attributes::ExceptionHandler;
-use quad_ir::interp::catches_division;
-use quad_ir::{Effects, EntityRef, Groups, Operator, Type};
+use quad_ir::{Effects, EntityRef, Failure, Groups, Op, Operator, Type, TypeId};
 
-use crate::bytecode::{self, Instruction, Target};
+use crate::bytecode::{self, Instruction, Operation, Target};
 use crate::class::Body;
 use crate::damage::{Damage, Result, refuse};
 use crate::link::Linker;
+use crate::platform::THROWABLE;
 
 /// How many pairs of an instruction and a handler that covers it, or of a `ret` and a `jsr`, a method
 /// may have. A class file can state billions in a few hundred kilobytes.
@@ -33,8 +32,20 @@ impl EntityRef for At {
 pub struct Clause {
     /// The index of the handler's first instruction.
     pub handler: usize,
-    /// The classes that it catches; `any` for a `finally`.
-    pub classes: Vec<String>,
+    /// The record that it catches.
+    pub caught: TypeId,
+    /// For a class that has no record, it catches `Throwable` and tests that. This is the class, and the clauses
+    /// that anything else is thrown on to.
+    pub test: Option<(String, Vec<usize>)>,
+}
+
+/// A set of [`Failure`]s, and in its top bit all other exceptions.
+type Exceptions = u8;
+const ANY_EXCEPTION: Exceptions = !0;
+const OTHER_EXCEPTIONS: Exceptions = 1 << 7;
+
+fn failures(list: &[Failure]) -> Exceptions {
+    list.iter().fold(0, |set, &failure| set | 1 << failure as u8)
 }
 
 /// The decoded code of a method. Jump targets are indices of instructions.
@@ -45,17 +56,19 @@ pub struct Flow {
     /// Where each instruction may go without throwing. Past the last instruction is not listed.
     pub successors: Groups<At, usize>,
     /// The clauses that each instruction may throw to, by their indices, in the order that they are tried.
+    /// One with a test stands for all that follow it too.
     pub handlers: Groups<At, usize>,
     pub clauses: IndexSet<Clause>,
 }
 
 impl Flow {
-    pub fn new(body: &Body<'_>, linker: &mut Linker<'_>) -> Result<Flow> {
+    pub fn new(name: &str, body: &Body<'_>, linker: &mut Linker<'_>) -> Result<Flow> {
         let (mut instructions, mut offsets) = (Vec::new(), Vec::new());
         for raw in body.code.raw_instructions() {
             let (offset, raw) = raw?;
             let offset = offset.as_u32();
-            instructions.push(bytecode::decode(raw, offset, body.bytes, linker).map_err(|it| it.at(offset))?);
+            instructions
+                .push(bytecode::decode(raw, name, offset, body.bytes, linker).map_err(|it| it.at(offset))?);
             offsets.push(offset);
         }
         for (instruction, &offset) in instructions.iter_mut().zip(&offsets) {
@@ -78,44 +91,76 @@ impl Flow {
         is_straight(&self.instructions[index])
     }
 
+    /// The clauses that the instruction at `index` has edges to.
+    pub fn direct_handlers(&self, index: usize) -> &[usize] {
+        let all = &self.handlers[At(index)];
+        all.split_inclusive(|&clause| self.clauses[clause].test.is_some()).next().unwrap_or_default()
+    }
+
     fn add_handlers(&mut self, body: &Body<'_>, linker: &Linker<'_>) -> Result<()> {
         let count = self.instructions.len();
-        let mut edges = IndexSet::new();
-        let mut is_caught = vec![false; count];
-        let mut work = 0;
-        let entries: Vec<_> = body.code.exception_handlers().collect();
-        let offsets = |it: &ExceptionHandler<'_>| [it.start(), it.end(), it.handler()].map(|at| at.as_u32());
-        // `catch (A | B e)` is an entry for each class.
-        for entries in entries.chunk_by(|a, b| offsets(a) == offsets(b)) {
-            let [start, end, handler] = offsets(&entries[0]).map(i64::from);
+        let (mut entries, mut edges, mut work) = (IndexSet::new(), IndexSet::new(), 0);
+        let mut uncaught = Vec::new();
+        let throwable = linker.throwable();
+        for entry in body.code.exception_handlers() {
+            let [start, end, handler] =
+                [entry.start(), entry.end(), entry.handler()].map(|at| at.as_u32().into());
             let (start, end) = (index_at(&self.offsets, start)?, index_at(&self.offsets, end)?);
             let handler = index_at(&self.offsets[..count], handler)?;
-            let classes = entries.iter().map(|entry| entry.catch_type());
-            let classes = classes.map(|class| class.map_or(Ok("any".to_owned()), |it| linker.pool.class(it)));
-            let classes = classes.collect::<Result<Vec<_>>>()?;
             work += (start..end).len();
             if work > MAX_EDGES {
                 refuse!("its handlers cover more than {MAX_EDGES} instructions in all");
             }
-            let catches_all = classes.iter().any(|class| matches!(&**class, "any" | "java.lang.Throwable"));
-            let catches_division = classes.iter().any(|class| catches_division(class));
-            let (clause, _) = self.clauses.insert_full(Clause { handler, classes });
-            for (index, is_caught) in is_caught.iter_mut().enumerate().take(end).skip(start) {
-                // Which handler a division reaches is known exactly.
-                let (may_catch, must_catch) = match &self.instructions[index] {
-                    Instruction::Compute(Operator::ThrowingDiv | Operator::ThrowingRem, _) => {
-                        (catches_division, catches_division)
-                    }
-                    other => (may_throw(other, linker), catches_all),
-                };
-                if may_catch && !*is_caught {
-                    edges.insert((index, clause));
-                    *is_caught = must_catch;
+            let class = entry.catch_type().map_or(Ok(THROWABLE.to_owned()), |it| linker.pool.class(it))?;
+            let record = linker.catch_type(&class);
+            let is_caught = |&id: &TypeId| linker.decls.ancestors(id).any(|above| Some(above) == record);
+            let caught = linker.decls.failures.iter().filter(|(_, id)| is_caught(id));
+            let must_catch = match record {
+                Some(id) if id == throwable => ANY_EXCEPTION,
+                _ => caught.fold(0, |set, (&failure, _)| set | failures(&[failure])),
+            };
+            let (number, _) = entries.insert_full((handler, record.ok_or(class)));
+            uncaught.extend(self.instructions[uncaught.len()..].iter().map(|it| thrown_by(it, linker)));
+            for (index, uncaught) in uncaught.iter_mut().enumerate().take(end).skip(start) {
+                if *uncaught & (must_catch | OTHER_EXCEPTIONS) != 0 {
+                    edges.insert((index, number));
+                    *uncaught &= !must_catch;
                 }
             }
         }
+
+        // A clause with a test depends on those after it, so each list is made from its end.
         let edges: Vec<_> = edges.into_iter().map(|(from, to)| (At(from), to)).collect();
+        let tried = Groups::new(count, &edges);
+        let mut edges = Vec::with_capacity(edges.len());
+        let (mut clauses, mut previous) = (Vec::new(), &[][..]);
+        for index in (0..count).filter(|&index| !tried[At(index)].is_empty()) {
+            if std::mem::replace(&mut previous, &tried[At(index)]) != previous {
+                clauses.clear();
+                let mut last_test = 0;
+                for &number in previous.iter().rev() {
+                    let (handler, ref class) = entries[number];
+                    let test = class.as_ref().err().map(|class| {
+                        let rest = &clauses[std::mem::replace(&mut last_test, clauses.len())..];
+                        (class.clone(), rest.iter().rev().copied().collect())
+                    });
+                    let caught = *class.as_ref().unwrap_or(&throwable);
+                    clauses.push(self.clauses.insert_full(Clause { handler, caught, test }).0);
+                }
+            }
+            edges.extend(clauses.iter().rev().map(|&clause| (At(index), clause)));
+        }
         self.handlers = Groups::new(count, &edges);
+        // A handler that nothing throws to is translated too, so that reports can show it.
+        let reached: IndexSet<usize> = self.clauses.iter().map(|clause| clause.handler).collect();
+        for (handler, class) in entries.into_iter().filter(|(handler, _)| !reached.contains(handler)) {
+            let caught = *class.as_ref().unwrap_or(&throwable);
+            self.clauses.insert(Clause {
+                handler,
+                caught,
+                test: class.err().map(|class| (class, Vec::new())),
+            });
+        }
         Ok(())
     }
 }
@@ -138,16 +183,30 @@ fn is_straight(instruction: &Instruction) -> bool {
     use Instruction::*;
     !matches!(
         instruction,
-        If(..) | IfZero(..) | Goto(_) | Table { .. } | Lookup { .. } | Jsr(_) | Ret(_) | Return(_) | Throw(_)
+        If(..) | IfZero(..) | Goto(_) | Table { .. } | Lookup { .. } | Jsr(_) | Ret(_) | Return(_) | Throw
     )
 }
 
-fn may_throw(instruction: &Instruction, linker: &Linker<'_>) -> bool {
+fn thrown_by(instruction: &Instruction, linker: &Linker<'_>) -> Exceptions {
     use Instruction::*;
     match *instruction {
-        Intrinsic(id) | Check(id) | Throw(id) => linker.intrinsics[id].effects.contains(Effects::MAY_THROW),
-        Call { .. } => true,
-        _ => false,
+        Compute(Operator::ThrowingDiv | Operator::ThrowingRem, _) => failures(&[Failure::Division]),
+        Operate(Operation { before: None, op, .. }) => thrown_by_quad(op, linker),
+        Operate(_) | Invoke { .. } | Check(_) | Throw => ANY_EXCEPTION,
+        _ => 0,
+    }
+}
+
+/// What a quad that an [`Operation`] makes may throw.
+pub fn thrown_by_quad(op: Op, linker: &Linker<'_>) -> Exceptions {
+    match op {
+        Op::GetField(_) | Op::SetField(_) | Op::Length(_) => failures(&[Failure::Null]),
+        Op::GetElement(_) | Op::SetElement(_) => failures(&[Failure::Null, Failure::Bounds]),
+        Op::Cast(..) => failures(&[Failure::Cast]),
+        // An array may be too large for the memory that there is.
+        Op::NewArray(..) | Op::Call(_) => ANY_EXCEPTION,
+        Op::Intrinsic(id) if linker.intrinsics[id].effects.contains(Effects::MAY_THROW) => ANY_EXCEPTION,
+        _ => 0,
     }
 }
 

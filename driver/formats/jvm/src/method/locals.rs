@@ -14,7 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::debug::DebugInfo;
 use super::flow::{At, Flow};
 use crate::bytecode::Instruction;
-use crate::descriptor::words;
+use crate::descriptor::{erased, words};
 
 /// How many edges the search for webs may follow for each instruction. After that, each remaining slot
 /// keeps its first name throughout.
@@ -71,7 +71,7 @@ fn accesses<'d>(
     let mut slot = 0;
     for &ty in params {
         let access = Access { index: flow.instructions.len(), is_store: true, name: debug.name(slot, 0) };
-        all.insert((slot, ty), vec![access]);
+        all.insert((slot, erased(ty)), vec![access]);
         slot += words(ty) as u16;
     }
     for (index, instruction) in flow.instructions.iter().enumerate() {

@@ -13,24 +13,31 @@ mod emit;
 mod flow;
 mod locals;
 mod narrow;
+mod objects;
 mod stack;
+mod types;
 
 use noak::AccessFlags;
-use quad_ir::{Builder, Declarations, Function, Operand, Reg};
+use quad_ir::{Block, Builder, Function, Operand, QuadId, Reg, Signature, Type};
 
-use crate::class::{Body, Method};
+use crate::bytecode::Instruction;
+use crate::class::{Body, Key, Method};
 use crate::damage::Result;
-use crate::link::{Linker, Reference};
+use crate::descriptor::result_letter;
+use crate::link::Linker;
 use blocks::Blocks;
 use debug::DebugInfo;
 pub use flow::Flow;
+pub use narrow::Narrowing;
+pub use types::cast_operands;
 
 /// The state of translating one method.
 struct Translator<'t, 'c> {
     build: Builder<'t>,
     linker: &'t mut Linker<'c>,
-    decls: &'t Declarations,
-    method: &'t Method<'c>,
+    /// The type of the method's result, and the first letter of its descriptor.
+    result: Option<Type>,
+    result_letter: Option<char>,
     flow: &'t Flow,
     debug: &'t DebugInfo<'c>,
     /// The register of the local that each instruction accesses.
@@ -41,31 +48,38 @@ struct Translator<'t, 'c> {
     index: usize,
     /// The clauses that it may throw to.
     handlers: &'t [usize],
-    /// The object that a synchronized method has locked.
-    lock: Option<Operand>,
+    /// The object that a synchronized method has locked, and the handler that releases it.
+    lock: Option<(Operand, Block)>,
+    /// The register of `this`, unless the code assigns it.
+    this: Option<Reg>,
+    /// The first letter of the descriptor of what quads give, store or return, in the order of their making.
+    letters: Vec<(QuadId, char)>,
 }
 
 /// Translates `method`, whose code is `body`. Its intrinsics are numbered by `linker`.
 pub fn translate<'c>(
+    (name, descriptor): &Key<'c>,
     method: &Method<'c>,
     body: &Body<'c>,
+    signature: &Signature,
     linker: &mut Linker<'c>,
-    decls: &Declarations,
 ) -> Result<Function> {
-    let flow = &Flow::new(body, linker)?;
+    let flow = &Flow::new(name, body, linker)?;
     let debug = &DebugInfo::read(&body.code, &linker.pool)?;
     let mut func = Function::new();
     let has_this = !method.flags.contains(AccessFlags::STATIC);
     let is_synchronized = method.flags.contains(AccessFlags::SYNCHRONIZED);
-    let locals = locals::assign(&mut func, flow, debug, &method.signature.params, has_this);
+    let locals = locals::assign(&mut func, flow, debug, &signature.params, has_this);
     let blocks = Blocks::new(&mut func, flow, is_synchronized);
+    let assigns_this = flow.instructions.iter().any(|it| matches!(it, Instruction::Store(_, 0)));
+    let this = func.params().first().copied().filter(|_| has_this && !assigns_this);
     let mut build = Builder::new(&mut func);
     build.position = debug.position(0);
     let mut translator = Translator {
         build,
         linker,
-        decls,
-        method,
+        result: signature.results.first().copied(),
+        result_letter: result_letter(descriptor),
         flow,
         debug,
         locals,
@@ -74,35 +88,16 @@ pub fn translate<'c>(
         index: 0,
         handlers: &[],
         lock: None,
+        this,
+        letters: Vec::new(),
     };
     if is_synchronized {
         translator.lock_receiver(has_this)?;
     }
     translator.translate_blocks()?;
-    narrow::results(&mut func, &method.full_name, linker, decls);
+    translator.release_on_exception()?;
+    let letters = translator.letters;
+    types::infer(&mut func, signature, linker);
+    narrow::insert(&mut func, &letters, linker);
     Ok(func)
-}
-
-impl Translator<'_, '_> {
-    /// Starts a synchronized method, which holds the monitor of `this` or of its class until it returns.
-    fn lock_receiver(&mut self, has_this: bool) -> Result<()> {
-        if has_this {
-            let this = self.build.func.params()[0];
-            self.stack.push(this.into());
-        } else {
-            self.link_and_emit(Reference::Constant(self.linker.class.file.this_class().as_u16()))?;
-        }
-        // The code may overwrite the slot of `this`.
-        let lock = self.build.func.add_reg(quad_ir::Type::REF);
-        self.build.func.set_reg_name(lock, "lock");
-        self.store(lock)?;
-        self.lock = Some(lock.into());
-        self.stack.push(lock.into());
-        self.link_and_emit(Reference::MonitorEnter)
-    }
-
-    fn link_and_emit(&mut self, reference: Reference) -> Result<()> {
-        let instruction = self.linker.link(reference)?;
-        self.emit(&instruction)
-    }
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::Translator;
 use crate::damage::{Result, refuse};
-use crate::descriptor::words;
+use crate::descriptor::{erased, words};
 
 /// Stores search the stack and jumps copy it, so its depth is limited. A call takes at most 255 values.
 const MAX_DEPTH: usize = 1024;
@@ -24,9 +24,9 @@ impl Translator<'_, '_> {
 
     pub(super) fn pop(&mut self, ty: Type) -> Result<Operand> {
         let Some(value) = self.stack.pop() else { refuse!("the operand stack is empty") };
-        match self.build.func.type_of(value) {
-            found if found == ty => Ok(value),
-            found => refuse!("expected {ty} on the operand stack, found {found}"),
+        match erased(self.build.func.type_of(value)) {
+            found if found == erased(ty) => Ok(value),
+            found => refuse!("expected {} on the operand stack, found {found}", erased(ty)),
         }
     }
 
@@ -64,7 +64,10 @@ impl Translator<'_, '_> {
     pub(super) fn store(&mut self, local: Reg) -> Result<()> {
         let value = self.pop(self.build.func.type_of(local))?;
         let last = self.build.func.last_quad(self.build.block);
-        match last.filter(|&last| self.defines_temporary(last, value)) {
+        // Nothing can go before the start of a handler.
+        let can_precede =
+            |last| !matches!(self.build.func.op(last), Op::Caught(_)) || !self.stack.contains(&local.into());
+        match last.filter(|&last| self.defines_temporary(last, value) && can_precede(last)) {
             Some(last) => {
                 self.preserve(local, Place::Before(last));
                 self.build.func.rewrite_defs(last, |_| local);
