@@ -2,7 +2,7 @@
 
 use quad_ir::interp::{State, Value};
 use quad_ir::text::parse_literal;
-use quad_ir::{Const, Diagnostic, FuncId, Function, Item, Module, Names, Reg, Type};
+use quad_ir::{Const, Declarations, Diagnostic, FuncId, Function, Item, Module, Names, Reg, Shape, Type};
 
 use crate::printable::printable;
 
@@ -75,9 +75,14 @@ pub fn parse(module: &Module, id: FuncId, words: &[String]) -> Result<Inputs, Di
     };
     for (&param, text) in func.params().iter().zip(texts) {
         let ty = func.type_of(param);
-        let value = inputs.parse(text, ty).ok_or_else(|| {
+        let element = numeric_element(&module.decls, ty);
+        let value = inputs.parse(text, ty, element).ok_or_else(|| {
             let error = Diagnostic::error(format!("`{text}` is no value for `{}`", describe(param)));
-            if ty.is_ref() { error.with_hint("write an array as `[1,2,3]`") } else { error }
+            if ty.is_ref() || element.is_some() {
+                error.with_hint("write an array as `[1,2,3]`")
+            } else {
+                error
+            }
         })?;
         inputs.values.push(value);
     }
@@ -110,18 +115,26 @@ fn by_name<'w>(
     texts.collect()
 }
 
+/// The type of the elements, if `ty` is a declared array of numbers.
+fn numeric_element(decls: &Declarations, ty: Type) -> Option<Type> {
+    let Shape::Array(element) = &decls.types[ty.declared()?].shape else { return None };
+    Some(element.ty).filter(|ty| ty.is_integer() || ty.is_floating())
+}
+
 impl Inputs {
-    fn parse(&mut self, text: &str, ty: Type) -> Option<Value> {
-        if !ty.is_ref() || text == "null" {
+    fn parse(&mut self, text: &str, ty: Type, element: Option<Type>) -> Option<Value> {
+        if !ty.is_ref() && element.is_none() || text == "null" {
             return literal(text, ty).map(Value::Const);
         }
         let list = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
         let any = [Type::INT, Type::LONG, Type::DOUBLE, Type::BOOL, Type::FLOAT, Type::CHAR];
-        let cell = |text: &str| match ty.pointee() {
+        let cell = |text: &str| match ty.pointee().or(element) {
             Some(pointee) => literal(text.trim(), pointee),
             None => any.iter().find_map(|&ty| literal(text.trim(), ty)),
         };
-        self.arrays.push(list.split(',').map(cell).collect::<Option<_>>()?);
+        // Only a declared array can be empty.
+        let cells = list.split(',').filter(|_| element.is_none() || !list.is_empty());
+        self.arrays.push(cells.map(cell).collect::<Option<_>>()?);
         Some(Value::Ref { object: self.arrays.len() as u32 - 1, offset: 0 })
     }
 }

@@ -121,6 +121,7 @@ impl<'m, 'io> Interpreter<'m, 'io> {
 
     /// Adds an array that the caller owns, and gives a reference to pass as an argument. Pass it twice,
     /// or at another offset, to alias it. The arrays are the first of [`State::objects`], in order.
+    /// A parameter of a declared array type gets a copy.
     pub fn array(&mut self, cells: impl IntoIterator<Item = Const>) -> Value {
         self.given.arrays.push(cells.into_iter().collect());
         Value::Ref { object: self.given.arrays.len() as u32 - 1, offset: 0 }

@@ -43,6 +43,8 @@ impl State {
         };
         let mut parts: Vec<_> = cells.iter().enumerate().take(most).map(show).collect();
         parts.extend((cells.len() > most).then(|| "...".to_owned()));
-        Some(format!("{}{open}{}{close}", kind.map_or("", |kind| kind.name(decls)), parts.join(", ")))
+        // An `int[]` is shown as `int[1, 2]`.
+        let name = kind.map_or("", |kind| kind.name(decls));
+        Some(format!("{}{open}{}{close}", name.strip_suffix("[]").unwrap_or(name), parts.join(", ")))
     }
 }

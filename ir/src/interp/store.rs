@@ -7,9 +7,9 @@ use rustc_hash::FxBuildHasher;
 use super::heap::{Heap, Owner};
 use super::managed::ManagedHeap;
 use super::outcome::{Budget, Stop};
-use super::slot::Slot;
+use super::slot::{CellType, Slot};
 use super::{Kind, Value};
-use crate::{Const, DataId, Family, GlobalId, Module, SecondaryMap, Type};
+use crate::{Const, DataId, Family, GlobalId, Module, SecondaryMap, Shape, Type, TypeId};
 
 /// What can be seen from outside a program. Objects are numbered as they are reached, so the states of
 /// two runs are equal if they have the same shape, whatever else the runs allocated.
@@ -113,6 +113,7 @@ impl<'m> Store<'m> {
                 let is_object = ty.as_managed().is_some_and(|it| it.family == Family::Object);
                 self.objects.get(object as usize).copied().filter(|&it| is_object && self.is_a(it, ty))
             }
+            &Value::Ref { object, offset: 0 } => self.copy_of_array(object, ty.declared()?),
             Value::Func(name) => {
                 let decls = &self.module.decls;
                 let id = decls.function_named(name)?;
@@ -121,6 +122,15 @@ impl<'m> Store<'m> {
             &Value::Vector(bits) if ty == Type::V128 => self.vector(bits).ok(),
             _ => None,
         }
+    }
+
+    /// A new array of the declared type `id`, with the cells of one of the caller's arrays.
+    fn copy_of_array(&mut self, array: u32, id: TypeId) -> Option<Slot> {
+        let Shape::Array(element) = &self.module.decls.types[id].shape else { return None };
+        let (first, ty) = (*self.arrays.get(array as usize)?, CellType::new(element.ty));
+        let count = self.heap.cells(first.handle())?.len() as u64;
+        let cells = (0..count).map(|index| self.heap.load(first.moved_by(index), ty).ok());
+        self.new_object(Kind::Instance(id), &cells.collect::<Option<Vec<_>>>()?).ok()
     }
 
     /// The slots for values from outside, if those are of these types.
