@@ -156,18 +156,28 @@ impl<'m> Context<'m> {
     /// What `quad` may do, given what is known of its callee and what the user has promised.
     #[inline(always)]
     pub fn effects(&self, func: &Function, quad: Quad<'_>) -> Effects {
+        let effects = self.own_effects(func, quad);
+        // A call stays with its `catch` until `simplify-cfg` removes that, even if it is known not to throw.
+        let is_held = matches!(quad.op, Op::Call(_)) && func.is_guarded(quad.id);
+        if is_held { effects | Effects::MAY_THROW } else { effects }
+    }
+
+    /// The same, whether or not a `catch` follows.
+    #[inline(always)]
+    pub(crate) fn own_effects(&self, func: &Function, quad: Quad<'_>) -> Effects {
         self.settings.adjust(match quad.op {
             Op::Copy => return Effects::empty(),
             Op::Call(Callee::Direct(callee)) | Op::TailCall(Callee::Direct(callee)) => {
-                let effects = self
-                    .summaries
-                    .of(callee)
-                    .unwrap_or_else(|| self.decls.functions[callee].origin.effects());
-                // A call stays with its `catch`, even if the callee is known not to throw.
-                if func.is_guarded(quad.id) { effects | Effects::MAY_THROW } else { effects }
+                self.summaries.of(callee).unwrap_or_else(|| self.decls.functions[callee].origin.effects())
             }
             _ => func.effects(quad, self.decls),
         })
+    }
+
+    /// Whether a call of `callee` is known not to come back, other than by an exception.
+    #[inline]
+    pub fn never_returns(&self, callee: FuncId) -> bool {
+        self.summaries.never_returns(callee)
     }
 
     /// Whether `quad` can be deleted if nothing reads its results: it does not end its block, and nobody could

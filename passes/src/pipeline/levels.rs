@@ -32,10 +32,12 @@ pub const LEVELS: &[Level] = &[
         pipeline: concat!(
             "goal<speed>,",
             // Across functions, once their real sizes are known.
+            "no-return,",
             tidy!(),
-            "tail-recursion,globals,direct-calls,const-args,dead-args,inline,dead-decls,",
+            "tail-recursion,globals,const-objects,direct-calls,const-args,dead-args,narrow-types,",
+            "inline,const-objects,direct-calls,dead-decls,",
             // Control flow, with loops in the form that the next passes want.
-            "simplify-cfg,promote,jump-thread,rotate,",
+            "no-return,simplify-cfg,promote,jump-thread,rotate,",
             tidy!(),
             // Loops and memory. `induction` looks for `i = i + 1`, which `coalesce` restores. What is `neat`
             // leaves only copies behind, so most functions are spared the next clean-up.
@@ -44,20 +46,21 @@ pub const LEVELS: &[Level] = &[
             "promote,fold-stores,delete-loops,",
             tidy!(),
             // The final shape.
-            "select,sink,coalesce,layout,merge-functions,dead-decls,trim-data,hoist-literals",
+            "select,sink,coalesce,layout,merge-functions,dead-decls,nest-globals,trim-data,hoist-literals",
         ),
     },
     Level {
         name: "Os",
         summary: "Smallest code",
         pipeline: concat!(
-            "goal<size>,",
+            "goal<size>,no-return,",
             tidy!(),
-            "globals,direct-calls,const-args,dead-args,inline<budget=0,recursion=0,limit=400>,dead-decls,",
-            "simplify-cfg,promote,fold-stores,jump-thread<budget=0>,sccp,cse,delete-loops,",
+            "globals,const-objects,direct-calls,const-args,dead-args,narrow-types,",
+            "inline<budget=0,recursion=0,limit=400>,const-objects,direct-calls,dead-decls,",
+            "no-return,simplify-cfg,promote,fold-stores,jump-thread<budget=0>,sccp,cse,delete-loops,",
             tidy!(),
             "select,coalesce,head-merge,fix<max=3>(tail-merge,simplify-cfg),",
-            "merge-functions<forward>,dead-decls,trim-data",
+            "merge-functions<forward>,dead-decls,nest-globals,trim-data",
         ),
     },
 ];

@@ -3,6 +3,8 @@
 //! A [`Kind`] is the wording of a reason with the check of what it says. A new reason needs a new kind.
 
 mod claim;
+mod constants;
+mod exceptions;
 mod expressions;
 mod flow;
 mod loops;
@@ -45,6 +47,8 @@ fn kinds() -> impl Iterator<Item = &'static Kind> {
         flow::KINDS,
         loops::KINDS,
         program::KINDS,
+        constants::KINDS,
+        exceptions::KINDS,
     ]
     .into_iter()
     .flatten()

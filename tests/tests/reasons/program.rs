@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use quad_ir::{Callee, Declarations, FuncId, Function, Init, Module, Op, Placement, Quad, text};
+use quad_ir::{Callee, Declarations, FuncId, Function, Handles, Init, Module, Op, Placement, Quad, text};
 use quad_passes::Context;
 use quad_passes::analysis::{CallGraph, Exposure, Loops, Summaries};
 use quad_passes::textbook::{Chains, Definition};
@@ -41,7 +41,7 @@ pub const KINDS: &[Kind] = &[
             return Some(false);
         };
         given(
-            c.module.decls.functions[c.function(0)].signature != expected,
+            !c.module.decls.fits_signature(c.module.decls.functions[c.function(0)].signature, expected),
             c.each_time(|it| Some(it.callee.is_none())),
         )
     }),
@@ -145,7 +145,6 @@ pub const KINDS: &[Kind] = &[
     }),
     ("`{}` would take its caller past the size limit; left", |c| Some(size_with_callees(c, c.id) > 60)),
     ("`{}` is recursive; left", |c| Some(callees(c.module, c.function(0)).contains(&c.function(0)))),
-    ("`{}` is called under a `catch`; left", |c| Some(c.func().is_guarded(c.quad().id))),
     // trim-data
     ("`{}` starts as zeros, so {} bytes of the segment at {} go", |c| {
         let zeros = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte == 0).count();
@@ -217,6 +216,13 @@ fn mentioned(decls: &Declarations, op: Op) -> Option<String> {
         (Op::FuncRef(id), _) | (_, Some(Callee::Direct(id))) => Some(decls.functions[id].name.clone()),
         (Op::GetGlobal(id) | Op::SetGlobal(id), _) => Some(format!("@{}", decls.globals[id].name)),
         (Op::DataRef(id), _) => Some(format!("@{}", decls.data[id].name)),
+        (Op::Caught(Handles::Tag(id)), _) => Some(decls.tags[id].name.clone()),
+        (Op::Throw(tag, _), _) => Some(decls.tags[tag.expand()?].name.clone()),
+        (Op::LinearLoad(access) | Op::LinearStore(access), _) => {
+            Some(decls.memories[access.memory].name.clone())
+        }
+        (_, Some(Callee::Table(id, _))) => Some(decls.tables[id].name.clone()),
+        (Op::New(id) | Op::NewArray(id, _), _) => Some(decls.types[id].name.clone()),
         _ => None,
     }
 }
@@ -232,7 +238,8 @@ fn are_same(c: &Claim<'_>) -> Verdict {
         let literals = |quad: Quad<'_>| Vec::from_iter(quad.operands.iter().map(|&it| func.constant(it)));
         let quads =
             Vec::from_iter(func.all_quads().map(|quad| (std::mem::discriminant(&quad.op), literals(quad))));
-        (c.module.decls.functions[id].signature, quads)
+        let signature = c.module.decls.signature(id);
+        (&signature.params, &signature.results, quads)
     };
     Some(spell(c.function(0)) == spell(c.function(1)))
 }

@@ -1,8 +1,10 @@
 //! Passes that reshape a function's flow graph.
 
+mod handlers;
 mod head_merge;
 mod jump_thread;
 mod layout;
+mod no_return;
 mod select;
 pub(super) mod shape;
 mod simplify_cfg;
@@ -11,9 +13,11 @@ mod tail_merge;
 use quad_ir::{Block, Function, Place, QuadId, Reg};
 use smallvec::SmallVec;
 
+pub(super) use handlers::set_handlers;
 pub use head_merge::HeadMerge;
 pub use jump_thread::JumpThread;
 pub use layout::Layout;
+pub use no_return::NoReturn;
 pub use select::Select;
 pub use simplify_cfg::SimplifyCfg;
 pub(super) use simplify_cfg::{settle_on, switch_target};

@@ -8,10 +8,12 @@
 //! ```
 //!
 //! Every path executes the same quads in the same order as before, less some jumps and branches, which have
-//! no effects. An empty loop keeps one block, so that it still never ends.
+//! no effects. An empty loop keeps one block, so that it still never ends. `handlers` sees to the edges
+//! that exceptions take.
 
 use quad_ir::{Block, Cfg, Function, Op, Operator, eval};
 
+use super::handlers;
 use crate::analysis::JumpChains;
 use crate::{Context, FunctionPass};
 
@@ -30,11 +32,18 @@ impl FunctionPass for SimplifyCfg {
             return;
         }
         let blocks: Vec<Block> = func.blocks().collect();
+        let has_handlers = blocks.iter().any(|&block| !func.handlers(block).is_empty());
+        if has_handlers {
+            handlers::trim(func, cx, &blocks);
+        }
         // Skipping empty blocks can give a branch equal targets, which empties its block in turn.
         let mut rounds = cx.budget(8, "some empty blocks may stay");
         while rounds.spend(1) && shorten_edges(func, cx, &blocks) {}
         remove_unreachable(func, cx, &blocks);
         merge_straight_lines(func, cx);
+        if has_handlers {
+            handlers::shortcut_throws(func, cx);
+        }
     }
 }
 
@@ -106,7 +115,9 @@ fn remove_unreachable(func: &mut Function, cx: &mut Context<'_>, blocks: &[Block
     let cfg = cx.analysis::<Cfg>(func);
     let unreachable = || blocks.iter().copied().filter(|&block| !cfg.is_reachable(block));
     for block in unreachable() {
-        if let Some(first) = func.first_quad(block).filter(|&first| !matches!(func.op(first), Op::Jump(_))) {
+        // Paths did reach an empty block or a handler that has been passed over, and their edges say why.
+        let is_passage = |id| matches!(func.op(id), Op::Jump(_) | Op::Caught(_));
+        if let Some(first) = func.first_quad(block).filter(|&first| !is_passage(first)) {
             cx.explain(func, first, |show| format!("no path reaches `{}`; removed", show.block(block)));
         }
     }

@@ -13,9 +13,7 @@
 //! Only functions whose every caller is known change. A tail call returns what its callee does, so the two
 //! keep the same results.
 
-use quad_ir::{
-    Callee, EntityRef, EntitySet, FuncId, Function, Groups, Module, Op, Operand, Reg, SecondaryMap, Signature,
-};
+use quad_ir::{Callee, EntityRef, EntitySet, FuncId, Function, Groups, Module, Op, Operand, Reg, Signature};
 
 use super::slots::{Slot, Slots};
 use super::{edit_bodies, name, scan_bodies};
@@ -69,12 +67,7 @@ type Need = (Option<Slot>, Slot);
 
 impl Needed {
     fn new(module: &Module, graph: &CallGraph, slots: Slots) -> Needed {
-        let mut count = slots.count();
-        let mut first_reg = SecondaryMap::new();
-        for (id, func) in module.functions() {
-            first_reg[id] = count;
-            count += func.reg_bound();
-        }
+        let (first_reg, count) = slots.number_registers(module);
         let mut work = Vec::new();
         for id in module.decls.functions.keys().filter(|&id| graph.escapes(id) || module.body(id).is_none()) {
             work.extend(slots.params(id).chain(slots.results(id)));

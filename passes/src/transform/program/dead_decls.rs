@@ -8,9 +8,8 @@
 //! Marking starts from what the outside can name, and follows every mention in a marked body or declaration. What
 //! stays unmarked has no part in any run.
 //!
-//! A memory or table brings the segments that fill it. A segment also stays if the outside could tell that it is
-//! gone: it fills an import, or may be out of bounds and trap. A type brings its whole recursion group, which is
-//! part of its identity.
+//! A memory or table brings the segments that fill it. One that is imported always stays, and so does a segment that
+//! may be out of bounds and trap. A type brings its whole recursion group, which is part of its identity.
 
 use quad_ir::{Decl, DeclKind, Declarations, EntityRef, FuncId, Groups, Init, Mentions, Module, Placement};
 use rustc_hash::FxHashMap;
@@ -67,7 +66,7 @@ fn mark(module: &Module) -> Marks {
     let decls = &module.decls;
     let (in_bodies, fillers) = (body_mentions(module), Fillers::new(decls));
     let mut work = roots(decls);
-    work.extend(&fillers.noticeable);
+    work.extend(&fillers.may_trap);
     let mut kept = Marks(DeclKind::ALL.map(|kind| vec![false; decls.count(kind)]));
     while let Some(decl) = work.pop() {
         if !kept.insert(decl) {
@@ -116,6 +115,9 @@ fn roots(decls: &Declarations) -> Vec<Decl> {
     roots.extend(decls.failures.values().map(|&id| Decl::from(id)));
     let is_declaring = |it: &Decl| decls.segments.elements[it.index].placement == Placement::Declared;
     roots.extend(decls.all(ElementSegment).filter(is_declaring));
+    // These set limits on what the host may link.
+    roots.extend(decls.all(Memory).filter(|it| decls.memories[it.id()].import.is_some()));
+    roots.extend(decls.all(Table).filter(|it| decls.tables[it.id()].import.is_some()));
     if exposure.shares_state() {
         roots.extend([Global, Data, Tag, Table, Memory].into_iter().flat_map(|kind| decls.all(kind)));
     }
@@ -138,8 +140,8 @@ fn group_neighbours(decls: &Declarations, index: usize) -> impl Iterator<Item = 
 struct Fillers {
     /// Those of each memory and table.
     of: FxHashMap<Decl, Vec<Decl>>,
-    /// Those that have an effect even if the module never uses what they fill.
-    noticeable: Vec<Decl>,
+    /// Those that may be out of bounds.
+    may_trap: Vec<Decl>,
 }
 
 impl Fillers {
@@ -147,24 +149,30 @@ impl Fillers {
         let mut fillers = Fillers::default();
         for (decl, segment) in decls.all(DeclKind::ByteSegment).zip(&decls.segments.bytes) {
             if let Placement::Active(id, offset) = &segment.placement {
-                let memory = &decls.memories[*id];
-                let room = memory.import.is_none().then(|| memory.least_bytes());
-                fillers.add(decl, (*id).into(), end(offset, segment.bytes.len()).zip(room));
+                fillers.add(
+                    decl,
+                    (*id).into(),
+                    end(offset, segment.bytes.len()),
+                    decls.memories[*id].least_bytes(),
+                );
             }
         }
         for (decl, segment) in decls.all(DeclKind::ElementSegment).zip(&decls.segments.elements) {
             if let Placement::Active(id, offset) = &segment.placement {
-                let table = &decls.tables[*id];
-                let room = table.import.is_none().then_some(table.limits.min);
-                fillers.add(decl, (*id).into(), end(offset, segment.items.len()).zip(room));
+                fillers.add(
+                    decl,
+                    (*id).into(),
+                    end(offset, segment.items.len()),
+                    decls.tables[*id].limits.min,
+                );
             }
         }
         fillers
     }
 
-    fn add(&mut self, segment: Decl, target: Decl, end_and_room: Option<(u64, u64)>) {
+    fn add(&mut self, segment: Decl, target: Decl, end: Option<u64>, room: u64) {
         self.of.entry(target).or_default().push(segment);
-        self.noticeable.extend(end_and_room.is_none_or(|(end, room)| end > room).then_some(segment));
+        self.may_trap.extend(end.is_none_or(|end| end > room).then_some(segment));
     }
 }
 

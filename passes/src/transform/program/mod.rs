@@ -4,6 +4,7 @@
 //! [`Exposure`](crate::analysis::Exposure) defines.
 
 mod const_args;
+mod const_objects;
 mod dead_args;
 mod dead_decls;
 mod direct_calls;
@@ -11,6 +12,8 @@ mod globals;
 mod hoist_literals;
 mod inline;
 mod merge_functions;
+mod narrow_types;
+mod nest_globals;
 mod slots;
 mod tail_recursion;
 mod trim_data;
@@ -19,6 +22,7 @@ use quad_ir::{Declarations, FuncId, Function, Module, QuadId, Reg, SecondaryMap}
 use rayon::prelude::*;
 
 pub use const_args::ConstArgs;
+pub use const_objects::ConstObjects;
 pub use dead_args::DeadArgs;
 pub use dead_decls::DeadDecls;
 pub use direct_calls::DirectCalls;
@@ -26,6 +30,8 @@ pub use globals::Globals;
 pub use hoist_literals::HoistLiterals;
 pub use inline::Inline;
 pub use merge_functions::MergeFunctions;
+pub use narrow_types::NarrowTypes;
+pub use nest_globals::NestGlobals;
 pub use tail_recursion::TailRecursion;
 pub use trim_data::TrimData;
 

@@ -1,7 +1,7 @@
 //! A number for every parameter and result of a module: the places where values cross between functions.
 
 use cranelift_entity::entity_impl;
-use quad_ir::{Declarations, FuncId, PrimaryMap};
+use quad_ir::{Declarations, FuncId, Module, PrimaryMap, SecondaryMap};
 
 /// One parameter or result of one function.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,16 @@ impl Slots {
 
     pub(super) fn count(&self) -> usize {
         self.bounds.last().map_or(0, |(_, &[_, _, end])| end as usize)
+    }
+
+    /// Numbers every register after the slots. Gives the first number of each body, and how many there are in all.
+    pub(super) fn number_registers(&self, module: &Module) -> (SecondaryMap<FuncId, usize>, usize) {
+        let (mut first_reg, mut count) = (SecondaryMap::new(), self.count());
+        for (id, func) in module.functions() {
+            first_reg[id] = count;
+            count += func.reg_bound();
+        }
+        (first_reg, count)
     }
 
     pub(super) fn params(&self, id: FuncId) -> impl Iterator<Item = Slot> + Clone + use<> {

@@ -1,8 +1,12 @@
 //! Carries a plan out.
 
-use quad_ir::{Block, Copier, FuncId, Function, Module, Op, Operand, Place, QuadId, Reg, SecondaryMap};
+use quad_ir::{
+    Block, Copier, Declarations, Effects, FuncId, Function, Module, Op, Operand, Place, QuadId, Reg,
+    SecondaryMap,
+};
 
 use super::plan::Plan;
+use crate::transform::control::set_handlers;
 
 /// A call in the new body that is still to be inlined.
 struct Pending {
@@ -23,8 +27,8 @@ pub(super) fn expand(func: &mut Function, id: FuncId, module: &Module, plan: &Pl
     while let Some(Pending { quad, callee, depth }) = work.pop() {
         let depth = depth + u32::from(callee == id);
         if depth <= plan.depth(id) {
-            let copies =
-                splice(func, quad, module.body(callee).expect("a body that is copied stays in the module"));
+            let body = module.body(callee).expect("a body that is copied stays in the module");
+            let copies = splice(func, quad, body, &module.decls);
             inlined += 1;
             let inner = plan.chosen(callee).filter_map(|call| Some((copies[call.quad]?, call.callee)));
             work.extend(inner.map(|(quad, callee)| Pending { quad, callee, depth }));
@@ -40,11 +44,19 @@ struct Continuation {
 }
 
 /// Replaces `call` by a copy of `callee`, and gives the copy of each of the callee's calls.
-fn splice(func: &mut Function, call: QuadId, callee: &Function) -> SecondaryMap<QuadId, Option<QuadId>> {
+fn splice(
+    func: &mut Function,
+    call: QuadId,
+    callee: &Function,
+    decls: &Declarations,
+) -> SecondaryMap<QuadId, Option<QuadId>> {
     let block = func.block_of(call);
     let (results, arguments) = (func.quad(call).defs.to_vec(), func.quad(call).operands.to_vec());
-    let continuation =
-        func.next_quad(call).map(|next| Continuation { block: func.split_block(next), results });
+    let handlers = if func.is_guarded(call) { func.handlers(block).to_vec() } else { Vec::new() };
+    let continuation = func.next_quad(call).map(|next| {
+        let block = if handlers.is_empty() { func.split_block(next) } else { func.successors(block)[0] };
+        Continuation { block, results }
+    });
 
     let mut blocks = SecondaryMap::with_default(block);
     let mut previous = block;
@@ -77,7 +89,27 @@ fn splice(func: &mut Function, call: QuadId, callee: &Function) -> SecondaryMap<
             continuation.receive(func, blocks[source]);
         }
     }
+    if !handlers.is_empty() {
+        callee.blocks().for_each(|source| guard(func, blocks[source], &handlers, decls));
+    }
     copies
+}
+
+/// Sends what the quads of `block` throw to `handlers`, unless their own handlers take it.
+fn guard(func: &mut Function, block: Block, handlers: &[Block], decls: &Declarations) {
+    let last = func.terminator(block).id;
+    if let Op::Catch(_) | Op::Throw(..) = func.op(last) {
+        set_handlers(func, block, &[func.handlers(block), handlers].concat());
+    }
+    let mut after = last;
+    while let Some(id) = func.previous_quad(after) {
+        if func.effects(func.quad(id), decls).contains(Effects::MAY_THROW) && !func.is_guarded(id) {
+            func.split_block(after);
+            set_handlers(func, block, handlers);
+            func.set_position(func.terminator(block).id, func.position(id));
+        }
+        after = id;
+    }
 }
 
 impl Continuation {

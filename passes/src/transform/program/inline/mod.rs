@@ -8,8 +8,8 @@
 //! The copy has registers of its own. Its parameters are assigned the arguments, and each `return` assigns
 //! the results and jumps to what followed the call, so the same quads run in the same order. A register that
 //! is left over from an earlier run of the copy can only hide a fault. Where the call was a tail call, the
-//! copy's returns and tail calls stay as they are, and so the stack still does not grow. A call that a
-//! `catch` guards is left, since every quad of the copy would need its handlers.
+//! copy's returns and tail calls stay as they are, and so the stack still does not grow. Where a `catch`
+//! guards the call, each quad of the copy that may throw gets the call's handlers, after any of its own.
 //!
 //! `plan` chooses the calls from the leaves up, by sizes alone. `expand` then copies from the original
 //! bodies into the functions that are still needed, so the work is linear in the size of the result.

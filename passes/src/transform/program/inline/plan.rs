@@ -28,7 +28,6 @@ pub(super) struct Call {
     arguments: u32,
     /// How many of its arguments are literal, up to four.
     literals: u8,
-    is_guarded: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +40,6 @@ enum Verdict {
     TooMuchWork,
     CallerFull,
     Recursive,
-    Guarded,
 }
 
 /// How many quads a call adds, and may add, to explain a verdict with.
@@ -137,7 +135,6 @@ impl Plan {
             // A chain of wrappers adds no size, but copying it is still work.
             let is_cheap = callee.work <= 12 * (callee.size + 2);
             *verdict = match () {
-                () if call.is_guarded => Verdict::Guarded,
                 () if graph.heads_cycle(call.callee) => Verdict::Recursive,
                 () if growth == 0 && is_cheap => Verdict::Tiny,
                 () if own.size + growth > limit || own.work + callee.work > 4 * limit => Verdict::CallerFull,
@@ -160,7 +157,7 @@ impl Plan {
 
     /// Each level of a function in itself saves the calls of every other level.
     fn choose_depth(&mut self, id: FuncId, pass: &Inline, budget: f32) {
-        let is_own = |call: &Call| call.callee == id && !call.is_guarded;
+        let is_own = |call: &Call| call.callee == id;
         let sites = self.calls[id].iter().filter(|call| is_own(call)).count() as u64;
         let Facts { size, .. } = self.facts[id];
         let (allowed, mut copies, mut growth) = (allowance(budget, RECURSIVE_RUNS / 2.0, 0), sites, 0);
@@ -231,7 +228,6 @@ impl Plan {
                 Verdict::TooMuchWork => "takes far more work to copy than its size suggests".to_owned(),
                 Verdict::CallerFull => "would take its caller past the size limit".to_owned(),
                 Verdict::Recursive => "is recursive".to_owned(),
-                Verdict::Guarded => "is called under a `catch`".to_owned(),
             };
             let outcome = if verdict.inlines() { "inlined" } else { "left" };
             cx.explain(func, call.quad, |_| format!("`{callee}` {reason}; {outcome}"));
@@ -293,7 +289,6 @@ fn calls(
             overhead: overhead(quad, &settings.costs),
             arguments: quad.operands.len() as u32,
             literals: quad.operands.iter().filter(|operand| operand.is_literal()).take(4).count() as u8,
-            is_guarded: func.is_guarded(site.quad),
         };
         (id, call)
     }));

@@ -94,6 +94,7 @@ fn explain(func: &Function, cx: &mut Context<'_>, marks: &Marks, stores: &Stores
         (false, Op::Free) => "frees an object that nothing needs; removed with it",
         (false, Op::Call(_) | Op::Intrinsic(_)) => "has no effect and no result that is needed; removed",
         (false, _) => "gives a value that nothing observable depends on; removed",
+        (true, Op::Caught(_)) => return,
         (true, _) if !marks.has_unused_result(quad) => return,
         (true, Op::Call(_) | Op::Intrinsic(_)) => {
             "gives an unused value, but may have an effect or never return; kept"
