@@ -64,16 +64,23 @@ pub struct Optimised {
     pub outcome: Outcome,
 }
 
-/// Optimises a WebAssembly binary as `quad opt` does.
+/// Optimises a WebAssembly module or component as `quad opt` does. The outcome is that of the last core module.
 pub fn optimise_wasm(bytes: &[u8], options: &WasmOptions) -> Result<Optimised> {
     let pipeline = parse_pipeline(&options.pipeline, &Registry::builtin())?;
+    let (mut warnings, mut outcome) = (Vec::new(), Outcome::default());
     let open = || Source::new("<input>", bytes.to_vec(), Some(Format::Wasm));
-    let (source, reopen) = (open()?, || open().ok());
-    let mut job = Job { strip: options.strip, reopen: Some(&reopen), ..Job::new(&pipeline, Format::Wasm) };
-    job.run.settings.traps_never_happen = options.traps_never_happen;
-    let (mut module, warnings) = source.read_with(&job.parse)?;
-    let result = optimise(source, &mut module, job)?;
-    Ok(Optimised { warnings: [warnings, result.warnings].concat(), ..result })
+    let reopen = || open().ok();
+    let bytes = open()?.rewrite_programs(Format::Wasm, |source, is_whole| {
+        let reopen = is_whole.then_some(&reopen as _);
+        let mut job = Job { strip: options.strip, reopen, ..Job::new(&pipeline, Format::Wasm) };
+        job.run.settings.traps_never_happen = options.traps_never_happen;
+        let (mut module, from_reading) = source.read_with(&job.parse)?;
+        let result = optimise(source, &mut module, job)?;
+        warnings.extend(from_reading.into_iter().chain(result.warnings));
+        outcome = result.outcome;
+        Ok::<_, Error>(result.bytes)
+    })?;
+    Ok(Optimised { bytes, warnings, outcome })
 }
 
 /// Optimises `module`, which was read from `source`, and writes it.

@@ -71,17 +71,23 @@ impl InputArgs {
     pub fn load(&self, jobs: Option<NonZeroUsize>, session: &mut Session<'_>) -> Result<(Source, Module)> {
         let source = self.reading.open(&self.file, session.test_folder)?;
         session.start_threads(jobs, &source);
+        let module = self.read(&source, session)?;
+        Ok((source, module))
+    }
+
+    /// Reads the program in `source`, and shows the warnings.
+    pub(crate) fn read(&self, source: &Source, session: &mut Session<'_>) -> Result<Module> {
         let options = self.parse_options();
         let (module, warnings) =
             session.with_stage(format!("reading {}", source.name()), || source.read_with(&options))?;
-        session.warn(&source, warnings);
+        session.warn(source, warnings);
         if self.live_out.is_some() && !module.decls.is_fragment {
             return Err(Error::usage(format!(
                 "`--live-out` is for fragments, and `{}` has functions",
                 source.name()
             )));
         }
-        Ok((source, module))
+        Ok(module)
     }
 
     pub(crate) fn parse_options(&self) -> ParseOptions {

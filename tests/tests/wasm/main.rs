@@ -1,5 +1,6 @@
 //! WebAssembly in and out. Behaviour is checked on `wasmi`, an engine that shares no code with the writer.
 
+mod components;
 mod engine;
 mod growth;
 mod limits;

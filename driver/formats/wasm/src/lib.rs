@@ -13,6 +13,7 @@
 //! ```
 
 pub mod command;
+mod component;
 mod costs;
 mod fallback;
 mod intrinsics;
@@ -26,6 +27,7 @@ mod write;
 
 use quad_ir::{Diagnostic, Module};
 
+pub use component::Component;
 pub use costs::costs;
 pub use fallback::{Fallback, no_larger};
 pub use read::read;

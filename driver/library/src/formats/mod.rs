@@ -2,6 +2,7 @@
 
 mod comments;
 mod encoding;
+mod parts;
 mod source;
 mod table;
 #[cfg(feature = "wasm")]

@@ -9,7 +9,7 @@ use clap::ValueHint;
 use quad_ir::{Module, text};
 use quad_library::warnings::UnusedResults;
 use quad_library::{Format, Job, Listing, Optimised, Source, WriteOptions, optimise};
-use quad_passes::pipeline::{Change, Progress, RunOptions};
+use quad_passes::pipeline::{Change, Pipeline, Progress, RunOptions};
 use quad_passes::{Costs, Settings};
 
 use super::flags::{InputArgs, PassArgs, format_parser};
@@ -68,11 +68,35 @@ impl Args {
         Ok(())
     }
 
-    /// Does the whole command, and gives its result.
+    /// Does the whole command, and gives its result: of a component, the last core module.
     pub(crate) fn optimise(&self, session: &mut Session<'_>) -> Result<Module> {
         let pipeline = self.passes.pipeline(session, "O2")?;
-        let (source, mut module) = self.input.load(self.jobs, session)?;
-        let (listing, format) = (Listing::clone(&source), self.format(&source, session)?);
+        let source = self.input.reading.open(&self.input.file, session.test_folder)?;
+        session.start_threads(self.jobs, &source);
+        let (format, mut last) = (self.format(&source, session)?, Module::default());
+        let mut is_written = !self.writes_program();
+        let bytes = source.rewrite_programs(format, |source, is_whole| {
+            let bytes;
+            (last, bytes) = self.optimise_program(source, is_whole, &pipeline, format, session)?;
+            is_written |= is_whole;
+            Ok::<_, Error>(bytes)
+        })?;
+        if !is_written {
+            session.write_output(self.output.as_deref(), &bytes)?;
+        }
+        Ok(last)
+    }
+
+    /// Optimises one program and reports on it. It is written here if it `is_whole`, the input's only one.
+    fn optimise_program(
+        &self,
+        source: Source,
+        is_whole: bool,
+        pipeline: &Pipeline,
+        format: Format,
+        session: &mut Session<'_>,
+    ) -> Result<(Module, Vec<u8>)> {
+        let (listing, mut module) = (Listing::clone(&source), self.input.read(&source, session)?);
         let (input, product) = (&self.input.file, Product::Program(format));
         let replaces_input = destination::check(self.output.as_deref(), product, input, source.format())?;
         let unused_results = self.input.live_out.is_none().then(|| UnusedResults::find(&module)).flatten();
@@ -84,7 +108,7 @@ impl Args {
         }
 
         let reopen = || self.input.reading.open(input, None).ok();
-        let can_reopen = session.test_folder.is_none() && input != "-" && input.is_file();
+        let can_reopen = is_whole && session.test_folder.is_none() && input != "-" && input.is_file();
         let mut inspect =
             |module: &Module| texts.extend(self.reports.diff.then(|| self.text_to_compare(module)));
         let run = |observer: Option<&mut dyn FnMut(&Change<'_>)>, progress: Option<&Progress>| {
@@ -108,7 +132,7 @@ impl Args {
                 parse: self.input.parse_options(),
                 reopen: can_reopen.then_some(&reopen),
                 inspect: Some(&mut inspect),
-                ..Job::new(&pipeline, format)
+                ..Job::new(pipeline, format)
             };
             optimise(source, &mut module, job)
         };
@@ -121,10 +145,10 @@ impl Args {
         if let [before, after] = &texts[..] {
             session.diff([listing.name(), &format!("{} (optimised)", listing.name())], [before, after])?;
         }
-        let Optimised { bytes, warnings, outcome } = result?;
+        let Optimised { mut bytes, warnings, outcome } = result?;
         session.warn(&listing, warnings);
-        if self.writes_program() {
-            let bytes = if replaces_input { listing.replaced_by(bytes, format) } else { bytes };
+        if self.writes_program() && is_whole {
+            bytes = if replaces_input { listing.replaced_by(bytes, format) } else { bytes };
             session.write_output(self.output.as_deref(), &bytes)?;
         }
         session.warn(&listing, unused_results.and_then(|it| it.warning(&module)));
@@ -132,7 +156,7 @@ impl Args {
         if let Some(limit) = self.bisect {
             reports::print_bisection(&outcome, limit, &mut session.err)?;
         }
-        Ok(module)
+        Ok((module, bytes))
     }
 
     /// The program that this command reads.

@@ -136,8 +136,8 @@ impl<'a> Linker<'a> {
 }
 
 pub(crate) fn component_refusal() -> Diagnostic {
-    Diagnostic::error("this is a WebAssembly component, not a core module")
-        .with_hint("optimise each core module before making the component")
+    Diagnostic::error("this is a WebAssembly component, and one core module is needed")
+        .with_hint("`quad opt` optimises the core modules of a binary component, if it writes a `.wasm`")
 }
 
 fn invalid(error: &wasmparser::Error, function: Option<&str>) -> Diagnostic {
