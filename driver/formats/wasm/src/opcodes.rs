@@ -48,6 +48,7 @@ pub const REF_IS_NULL: u8 = 0xd1;
 pub const REF_FUNC: u8 = 0xd2;
 pub const REF_EQ: u8 = 0xd3;
 pub const REF_AS_NON_NULL: u8 = 0xd4;
+pub const BR_ON_NULL: u8 = 0xd5;
 pub const BR_ON_NON_NULL: u8 = 0xd6;
 pub const GC_PREFIX: u8 = 0xfb;
 pub const MISC_PREFIX: u8 = 0xfc;

@@ -51,7 +51,7 @@ pub fn coalesce(source: Source<'_>, blocks: &mut Blocks, cfg: &Cfg) -> Option<In
 
 /// The interference graph and the copies, unless the graph is too large.
 fn find_interference(blocks: &Blocks, cfg: &Cfg) -> Option<(Interference<Var>, Vec<Move>)> {
-    let Variables { regs, params, live_in } = &blocks.vars;
+    let Variables { regs, params, live_in, .. } = &blocks.vars;
     let live_in = live_in.as_ref()?;
     let budget = Budget::unreported(1_000_000 + 4 * blocks.insts.len());
     let (mut builder, mut moves) = (InterferenceBuilder::new(regs.len(), 1, |_| Some(0), budget), Vec::new());

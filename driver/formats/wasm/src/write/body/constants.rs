@@ -72,6 +72,7 @@ fn find_runs(code: &Code) -> Vec<Run> {
                 }
             },
             Inst::If(label) | Inst::Br(label) | Inst::BrIf(label) => branch(label),
+            Inst::BrOnNull(label, _) | Inst::BrOnNonNull(label) => branch(label),
             Inst::BrTable(start, end) => {
                 code.tables[start as usize..end as usize].iter().copied().for_each(branch)
             }

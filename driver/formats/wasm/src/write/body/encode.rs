@@ -112,6 +112,8 @@ impl Encoder<'_> {
             }
             Inst::Br(label) => self.indexed(BR, self.depth(label)),
             Inst::BrIf(label) => self.indexed(BR_IF, self.depth(label)),
+            Inst::BrOnNull(label, _) => self.indexed(BR_ON_NULL, self.depth(label)),
+            Inst::BrOnNonNull(label) => self.indexed(BR_ON_NON_NULL, self.depth(label)),
             Inst::BrTable(start, end) => {
                 self.indexed(BR_TABLE, end - start - 1);
                 let labels = &self.code.tables[start as usize..end as usize];

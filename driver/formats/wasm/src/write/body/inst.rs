@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use cranelift_entity::entity_impl;
 use quad_ir::{
-    Access, Block, Callee, Const, Declarations, FuncId, Function, GlobalId, Groups, IntrinsicId, Member,
-    Operator, PrimaryMap, Reg, SecondaryMap, Shape, SigId, Type, TypeId,
+    Access, Block, Callee, Const, Declarations, EntitySet, FuncId, Function, GlobalId, Groups, IntrinsicId,
+    Member, Operator, PrimaryMap, Reg, SecondaryMap, Shape, SigId, Type, TypeId,
 };
 
 use crate::notes::Features;
@@ -64,6 +64,9 @@ pub enum Inst {
     End(Label),
     Br(Label),
     BrIf(Label),
+    /// With the type that it leaves. Its label takes no value.
+    BrOnNull(Label, Type),
+    BrOnNonNull(Label),
     /// The start and end of its labels in [`Code::tables`].
     BrTable(u32, u32),
 }
@@ -121,6 +124,8 @@ impl Inst {
             Get(_) | Const(_) | GetGlobal(_) | FuncRef(_) => (0, 1),
             Set(_) | Drop | SetGlobal(_) | If(_) | BrIf(_) | BrTable(..) => (1, 0),
             Tee(_) | IsZero(_) | Load(..) => (1, 1),
+            BrOnNull(..) => (1, 1),
+            BrOnNonNull(_) => (1, 0),
             Store(..) => (2, 0),
             Compute(operator, _) => (operator.info().arity, 1),
             Call(callee) | TailCall(callee) => {
@@ -160,7 +165,9 @@ impl Inst {
     #[inline]
     pub fn is_control(self) -> bool {
         use Inst::*;
-        self.diverges() || matches!(self, Block(_) | Loop(_) | If(_) | Else(_) | End(_) | BrIf(_))
+        matches!(self, BrOnNull(..) | BrOnNonNull(_))
+            || self.diverges()
+            || matches!(self, Block(_) | Loop(_) | If(_) | Else(_) | End(_) | BrIf(_))
     }
 
     /// The comparison that gives the opposite answer, if this is one and has one.
@@ -178,12 +185,15 @@ pub struct Variables {
     pub params: usize,
     /// Those that are live where each block starts, unless there are too many to list.
     pub live_in: Option<Groups<Block, Var>>,
+    /// Those that are set only where a branch has ruled out null.
+    pub never_null: EntitySet<Var>,
 }
 
 impl Variables {
     #[inline]
     pub fn type_of(&self, source: Source<'_>, var: Var) -> Type {
-        machine(source.func.type_of(self.regs[var]))
+        let ty = machine(source.func.type_of(self.regs[var]));
+        if self.never_null.contains(var) { ty.with_null(false) } else { ty }
     }
 }
 

@@ -17,6 +17,7 @@
 //! | `tidy` | Drops the writes that are never read |
 //! | `typing` again | Lets a local be null, and checks it, where the validator cannot see that it is set |
 //! | `constants` | Shares long constants, when size matters most |
+//! | `litter` | Leaves values for a jump to discard, when size matters most and references are typed |
 //! | `encode` | Writes the bytes |
 //!
 //! The first three edit a copy of the function, and most functions need none of them. No stage recurses, and
@@ -30,6 +31,7 @@ mod graph;
 mod inst;
 mod irreducible;
 mod keep;
+mod litter;
 mod locals;
 mod lower;
 mod objects;
@@ -135,6 +137,9 @@ fn compile_reducible(
     }
     if source.small {
         constants::shorten_constants(&mut code, &mut locals);
+    }
+    if source.small && is_typed {
+        litter::omit_drops(source, &mut code);
     }
     locals.number(&code);
     if locals.count() > MAX_LOCALS {

@@ -11,7 +11,7 @@ use quad_ir::{Const, EntityRef};
 
 use super::inst::{Code, Inst, Label, Source, Var};
 use super::typing::has_undefined_reference;
-use crate::types::{excludes_null, machine};
+use crate::types::excludes_null;
 
 /// How many instructions are searched before a way out, and after an `end`.
 const WINDOW: usize = 40;
@@ -51,6 +51,8 @@ pub fn lift_results(source: Source<'_>, code: &mut Code) {
                 this.reads_left[var.index()] -= 1;
                 this.last_read[var.index()] = position;
             }
+            // These cannot take one more value with them, any more than a `br_table` can.
+            Inst::BrOnNull(label, _) | Inst::BrOnNonNull(label) => is_case[label.index()] = true,
             Inst::Br(label) | Inst::BrIf(label) | Inst::If(label) | Inst::Else(label) => {
                 this.add_exit(label, position)
             }
@@ -260,7 +262,7 @@ impl Lifter<'_> {
     /// Carries out the plan that was last weighed.
     fn lift(&mut self, label: Label, var: Var) {
         let Code { insts, scopes, vars, .. } = &mut *self.code;
-        let (result, end) = (Some(machine(self.source.func.type_of(vars.regs[var]))), insts.len() - 1);
+        let (result, end) = (Some(vars.type_of(self.source, var)), insts.len() - 1);
         // Last first, so that what falls into the `end` is supplied before an `else` is added there.
         for &(exit, supply) in &self.supplies {
             let mut add = |position: usize, inst| self.additions.push((position as u32, inst));

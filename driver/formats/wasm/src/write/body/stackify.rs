@@ -63,7 +63,7 @@ pub fn stackify(source: Source<'_>, cfg: &Cfg) -> Blocks {
         };
         Groups::from_pairs(source.func.block_bound(), pairs)
     });
-    Blocks { insts, spans, vars: Variables { regs, params, live_in } }
+    Blocks { insts, spans, vars: Variables { regs, params, live_in, never_null: Default::default() } }
 }
 
 #[derive(Clone, Copy)]

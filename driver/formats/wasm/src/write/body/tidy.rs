@@ -109,7 +109,9 @@ impl Tidier<'_> {
         };
         match inst {
             Inst::Br(label) => now.live = branch(label),
-            Inst::BrIf(label) => now.live |= branch(label),
+            Inst::BrIf(label) | Inst::BrOnNull(label, _) | Inst::BrOnNonNull(label) => {
+                now.live |= branch(label)
+            }
             Inst::BrTable(start, end) => {
                 let table = &code.tables[start as usize..end as usize];
                 now.live = table.iter().fold(0, |live, &label| live | branch(label));

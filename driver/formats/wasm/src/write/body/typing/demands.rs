@@ -31,6 +31,8 @@ pub fn demands(source: Source<'_>, code: &Code, type_of: impl Fn(Var) -> Type) -
             Inst::Set(var) | Inst::Tee(var) => wanted.push(type_of(var)),
             Inst::Else(label) | Inst::End(label) => wanted.extend(result(label)),
             Inst::Br(label) if code.carries(label) => wanted.extend(result(label)),
+            Inst::BrOnNull(_, ty) => wanted.push(ty.with_null(true)),
+            Inst::BrOnNonNull(label) => wanted.extend(result(label).map(|ty| ty.with_null(true))),
             Inst::BrIf(label) if code.carries(label) => {
                 wanted.extend(result(label).into_iter().chain([Type::INT]));
                 pushes = 1;

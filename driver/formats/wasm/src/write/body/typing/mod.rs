@@ -21,7 +21,21 @@ const FURTHEST_ACCESS: usize = 16;
 
 /// Drops the casts that neither the validator nor the order of traps needs.
 pub fn omit_casts(source: Source<'_>, code: &mut Code) {
+    settle_null_branches(code);
     for demand in demands(source, code, |var| code.vars.type_of(source, var)) {
+        let known = match code.insts[demand.producer] {
+            Inst::Get(var) | Inst::Tee(var) => Some(code.vars.type_of(source, var)),
+            Inst::BrOnNull(_, ty) => Some(ty),
+            Inst::End(label) => code.scopes[label].result,
+            _ => None,
+        };
+        // A branch may have ruled out null since the cast was chosen.
+        if let (Some(known), Some(&Inst::Object(Object::Cast { to, .. }))) =
+            (known, code.insts.get(demand.consumer))
+            && source.decls.is_subtype(known, to)
+        {
+            code.insts[demand.consumer] = Inst::Nothing;
+        }
         let Inst::Object(cast @ Object::Cast { from, may_fail, .. }) = code.insts[demand.producer] else {
             continue;
         };
@@ -35,6 +49,24 @@ pub fn omit_casts(source: Source<'_>, code: &mut Code) {
             if let Some(Inst::Object(Object::Cast { from: next, .. })) = code.insts.get_mut(demand.consumer) {
                 *next = from;
             }
+        }
+    }
+}
+
+/// After a `br_on_null`, a write to a variable that had the value already has only served to keep that on the stack.
+fn settle_null_branches(code: &mut Code) {
+    for position in 1..code.insts.len() {
+        if let [Inst::BrOnNull(label, ty), write @ (Inst::Set(var) | Inst::Tee(var))] =
+            code.insts[position - 1..=position]
+            && !code.vars.never_null.contains(var)
+        {
+            let is_kept = write == Inst::Tee(var);
+            let settled = if is_kept {
+                [Inst::BrOnNull(label, ty), Inst::Nothing]
+            } else {
+                [Inst::IsZero(ty), Inst::BrIf(label)]
+            };
+            code.insts[position - 1..=position].copy_from_slice(&settled);
         }
     }
 }

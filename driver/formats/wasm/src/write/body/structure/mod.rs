@@ -15,10 +15,12 @@
 //! | `if` ... `else` ... `end` | 4, and saves a `br` |
 //! | Either, with the condition turned round | Often 1 more or less, for an `eqz` |
 
+mod nulls;
+
 use quad_ir::{Block, EntityRef, Op, Operator, PrimaryMap, Type};
 
 use super::graph::Graph;
-use super::inst::{Blocks, Code, Inst, Label, Scope, Source};
+use super::inst::{Blocks, Code, Inst, Label, Scope, Source, Variables};
 use crate::types::machine;
 
 pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
@@ -33,6 +35,7 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
         tasks: Vec::new(),
         targets: vec![Target::default(); count],
         open_loops: 0,
+        nulls: nulls::Nulls::new(source, &blocks),
     };
     let function = this.scopes.push(Scope { is_needed: true, ..Scope::default() });
     this.targets[graph.exit.index()] = Target { label: Some(function), ..Target::default() };
@@ -47,11 +50,11 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
             Task::End(label, outer) => this.close(label, outer),
         }
     }
-    let Structurer { mut insts, scopes, tables, .. } = this;
+    let Structurer { mut insts, scopes, tables, nulls, .. } = this;
     if source.results.len() > 1 && matches!(insts.last(), Some(Inst::End(_))) {
         insts.push(Inst::Unreachable);
     }
-    Code { insts, scopes, tables, vars: blocks.vars }
+    Code { insts, scopes, tables, vars: Variables { never_null: nulls.never_null, ..blocks.vars } }
 }
 
 #[derive(Clone, Copy)]
@@ -87,6 +90,7 @@ struct Structurer<'a> {
     tasks: Vec<Task>,
     targets: Vec<Target>,
     open_loops: u32,
+    nulls: nulls::Nulls,
 }
 
 impl Structurer<'_> {
@@ -115,6 +119,9 @@ impl Structurer<'_> {
             let label = self.open(merge, false);
             self.insts.push(Inst::Block(label));
             follow = Some(merge);
+        }
+        if self.branch_on_null(block, follow).is_some() {
+            return;
         }
         self.insts.extend_from_slice(&self.blocks.insts[span.exit as usize..span.end as usize]);
 
