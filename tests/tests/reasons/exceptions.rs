@@ -29,6 +29,11 @@ pub const KINDS: &[Kind] = &[
             call.events.get(at + 2).map(|_| flight.any(|id| id == c.top(c.block(0))))
         })
     }),
+    ("this handler is the same as `{}`; merged", |c| {
+        let kinds = |block| Vec::from_iter(c.func().quads(block).map(|it| std::mem::discriminant(&it.op)));
+        let (own, kept) = (c.home(), c.block(0));
+        Some(own != kept && c.quad().op == c.func().op(c.top(kept)) && kinds(own) == kinds(kept))
+    }),
     ("`{}` never returns; removed what follows", |c| {
         let is_that_call = c.quad().op == Op::Call(Callee::Direct(c.function(0)));
         let next = c.func().next_quad(c.quad().id);

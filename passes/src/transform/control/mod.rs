@@ -1,5 +1,6 @@
 //! Passes that reshape a function's flow graph.
 
+mod handler_merge;
 mod handlers;
 mod head_merge;
 mod jump_thread;

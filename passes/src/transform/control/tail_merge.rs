@@ -23,6 +23,7 @@ use quad_ir::{Block, Cfg, Function, Op, QuadId, Reg};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::handler_merge::merge_handlers;
 use super::is_straight;
 use crate::analysis::{Locals, Loops};
 use crate::transform::control::shape::{Shape, Token};
@@ -62,6 +63,7 @@ impl FunctionPass for TailMerge {
         if is_straight(func) {
             return;
         }
+        merge_handlers(func, cx);
         let endings = same_endings(func, cx);
         if endings.is_empty() {
             return;

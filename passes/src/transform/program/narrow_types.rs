@@ -7,11 +7,12 @@
 //!
 //! Each gets the narrowest type that holds all that is passed or returned, so casts and null checks of it can go.
 //! Only functions whose every caller is known change. Registers that have just one source carry the types from
-//! call to call, and are narrowed too. The solution is optimistic, so recursion widens nothing.
+//! call to call, and are narrowed too; `narrow-regs` sees to the rest.
+//! The solution is optimistic, so recursion widens nothing.
 
 use quad_ir::{
-    Callee, Declarations, EntityRef, FuncId, Function, Groups, Heap, Module, Op, Operand, Quad, Reg,
-    SecondaryMap, Signature, Type,
+    Callee, Declarations, EntityRef, FuncId, Function, Groups, Heap, Module, Op, Operand, Reg, SecondaryMap,
+    Signature, Type,
 };
 
 use super::slots::{Slot, Slots};
@@ -132,9 +133,7 @@ fn inflows(
             Source::Result(quad, position) => match func.op(quad) {
                 Op::Copy => inflow(func.quad(quad).operands[0]),
                 Op::Call(Callee::Direct(callee)) => Inflow::From(slots.result(callee, position)),
-                _ => Inflow::Type(
-                    made_by(func.quad(quad), decls).filter(|&it| decls.is_subtype(it, old)).unwrap_or(old),
-                ),
+                _ => Inflow::Type(old),
             },
             Source::Nowhere | Source::Several => Inflow::Type(old),
         };
@@ -157,18 +156,6 @@ fn inflows(
             }
             _ => {}
         }
-    }
-}
-
-/// The type of what a quad gives, where that does not depend on its operands.
-fn made_by(quad: Quad<'_>, decls: &Declarations) -> Option<Type> {
-    match quad.op {
-        Op::New(id) | Op::NewArray(id, _) => Some(decls.reference_to(id, false)),
-        Op::FuncRef(id) => Some(decls.reference_type(id)),
-        Op::GetGlobal(id) => Some(decls.globals[id].ty),
-        Op::GetField(member) | Op::GetElement(member) => Some(decls.field(member).ty),
-        Op::Cast(ty, _) => Some(ty),
-        _ => None,
     }
 }
 
