@@ -3,6 +3,7 @@
 mod interpreter;
 mod literals;
 mod messages;
+mod objects;
 mod reading;
 mod writing;
 

@@ -1,6 +1,7 @@
 //! The rules for comparing two runs, each on a pair that differs in just that way.
 
 use quad_driver::behaviour::{Aspect, Invocation, KEPT_OUTPUT, Verdict, compare};
+use quad_driver::fuzz::invocations;
 use quad_ir::interp::Limits;
 use quad_ir::text;
 
@@ -139,4 +140,65 @@ fn a_run_whose_calls_see_more_than_is_recorded_is_not_called_the_same() {
     let verdict = |after: &str| compare(&program("p[0] = 1; call see(p, p)"), &program(after), &main).verdict;
     assert!(matches!(verdict("p[0] = 2; call see(p, p)"), Verdict::SameSoFar(_)));
     assert_eq!(aspect(verdict("p[0] = 1; call see(p, q)")), Some(Aspect::Calls));
+}
+
+const CLASSES: &str = "type P = record { x: int }\ntype Q extends P = record { y: int }\n\
+    type R extends P = record { y: int }\ntag T(int)\ntag U(int)\n";
+
+#[test]
+fn records_are_compared_by_type_contents_and_identity() {
+    let program = |body: &str| format!("{CLASSES}func main() -> P, P {{\n{}\n}}", body.replace("; ", "\n"));
+    let original = program("p = new Q(1, 2); q = new Q(1, 2); return p, q");
+    // Whether each differs in an open world, and in a closed one, where the outside can name only `P`.
+    for (body, expected) in [
+        ("q = new Q(1, 2); p = new Q(1, 2); return p, q", [false, false]),
+        ("p = new Q(1, 2); return p, p", [true, true]),
+        ("p = new Q(1, 2); q = new Q(3, 2); return p, q", [true, true]),
+        ("p = new Q(1, 2); q = new Q(1, 3); return p, q", [true, false]),
+        ("p = new Q(1, 2); q = new R(1, 2); return p, q", [true, false]),
+    ] {
+        let [before, after] = [&original, &program(body)].map(|program| text::parse(program).unwrap());
+        let differs = |closed_world| {
+            let main = Invocation { closed_world, ..Invocation::new("main", Vec::new()) };
+            compare(&before, &after, &main).verdict.difference().is_some()
+        };
+        assert_eq!([false, true].map(differs), expected, "{body}");
+    }
+}
+
+#[test]
+fn an_uncaught_exception_is_compared_by_tag_and_payload() {
+    let program = |body| format!("{CLASSES}func main() {{\n{body}\n}}");
+    let verdict = |body| aspect(verdict_on(&program("throw T(1)"), &program(body)));
+    assert_eq!(verdict("x = 1; throw T(x)"), None);
+    for body in ["throw T(2)", "throw U(1)", "p = new P(1); throw p", "x = throwing_div(1, 0)"] {
+        assert_eq!(verdict(body), Some(Aspect::State), "{body}");
+    }
+}
+
+#[test]
+fn external_calls_throw_both_shared_tags_and_foreign_exceptions() {
+    let program = |tagged, foreign| {
+        format!(
+            "tag T(int) from \"env\" \"T\"\nextern func far()\nfunc main() {{\ni = 0\n\
+             L: call far() catch A, B else N\nA: x = caught T\nprint {tagged}\ngoto N\nB: caught any\nprint {foreign}\n\
+             N: i = i + 1\nif i < 80 goto L\n}}"
+        )
+    };
+    assert_eq!(verdict_on(&program(1, 2), &program(1, 2)), Verdict::Same);
+    assert_eq!(aspect(verdict_on(&program(1, 2), &program(0, 2))), Some(Aspect::Output));
+    assert_eq!(aspect(verdict_on(&program(1, 2), &program(1, 0))), Some(Aspect::Output));
+}
+
+#[test]
+fn made_up_arguments_are_objects_that_sometimes_alias_and_that_the_caller_sees() {
+    let program = |body| text::parse(&format!("{CLASSES}func main(q: Q, p: P) {{\n{body}\n}}")).unwrap();
+    let differs = |before, after| {
+        let (before, after) = (program(before), program(after));
+        let calls = (0..16).flat_map(|set| invocations(&before, set));
+        calls.filter(|call| compare(&before, &after, call).verdict != Verdict::Same).count()
+    };
+    assert_eq!(differs("q.y = 12345", "q.y = 12345"), 0);
+    assert_eq!(differs("q.y = 12345", "return"), 16);
+    assert!((1..16).contains(&differs("p.x = 1; q.x = 2", "q.x = 2; p.x = 1")));
 }
