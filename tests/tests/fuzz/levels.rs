@@ -44,7 +44,7 @@ fn assert_round_trips(features: Features, trip: fn(&Module) -> Result<Module, Ve
 
 #[test]
 fn printing_and_parsing_gives_the_same_program() {
-    assert_round_trips("all,objects,exceptions".parse().unwrap(), |module| {
+    assert_round_trips(Features::ALL, |module| {
         let printed = text::print(module);
         let back = text::parse(&printed)?;
         assert_eq!(text::print(&back), printed);

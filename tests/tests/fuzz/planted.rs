@@ -48,7 +48,7 @@ fn assert_caught(mistake: Mistake) {
 }
 
 fn assert_caught_within(cases: u64, mistake: Mistake) {
-    let campaign = Campaign { features: "all,objects,exceptions".parse().unwrap(), ..campaign(mistake) };
+    let campaign = campaign(mistake);
     let failure = (0..cases).map(|index| case_seed(0, index)).find_map(|seed| {
         let symptom = campaign.run_case(seed).result?.err()?;
         Some((seed, *symptom))

@@ -54,7 +54,7 @@ pub struct Features(u32);
 
 impl Features {
     /// Everything.
-    pub const ALL: Features = Features((1 << Feature::Objects as u32) - 1);
+    pub const ALL: Features = Features((1 << Feature::ALL.len()) - 1);
 
     /// What Bril and its memory, float and character extensions can hold.
     pub const BRIL: Features = {
