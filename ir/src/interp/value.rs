@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Const, Declarations, Failure, TagId, Type, TypeId};
+use crate::{Const, Declarations, Failure, Heap, Managed, TagId, Type, TypeId};
 
 /// An argument, a result, or the contents of a register, a global or a cell. It displays as `print`
 /// writes it.
@@ -56,9 +56,11 @@ impl Kind {
     }
 }
 
+/// A managed null gets its family's bottom type, so that all such nulls are equal.
 impl From<Const> for Value {
     fn from(value: Const) -> Value {
-        Value::Const(value)
+        let null = |managed| Const::zero(Managed { heap: Heap::Bottom, is_nullable: true, ..managed }.into());
+        Value::Const(value.ty().as_managed().filter(|_| !value.is_undef()).map_or(value, null))
     }
 }
 

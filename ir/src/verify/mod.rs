@@ -8,6 +8,7 @@ macro_rules! require {
     };
 }
 
+mod initialisers;
 mod objects;
 
 use cranelift_entity::{EntityRef, EntitySet};
@@ -22,7 +23,8 @@ use crate::{
 pub fn verify(module: &Module) -> Result<(), Vec<Diagnostic>> {
     // Bodies are checked against the types, so those come first.
     check_types(&module.decls).map_err(|(_, cause)| vec![Diagnostic::error(cause)])?;
-    let mut errors = Vec::new();
+    let mut errors =
+        Vec::from_iter(initialisers::check_initialisers(&module.decls).err().map(Diagnostic::error));
     for (id, decl) in module.decls.functions.iter() {
         match (&decl.origin, module.body(id)) {
             (Origin::Defined, Some(func)) => {

@@ -20,7 +20,8 @@ pub enum Reason {
     Memory,
     /// Swapping them could be seen, through output, a trap or a call.
     Order,
-    /// The later one ends the block, or is guarded by the `catch` that does.
+    /// The later one ends the block, or is guarded by the `catch` that does. Or the earlier one is the `caught`
+    /// that starts it.
     Control,
 }
 
@@ -48,6 +49,16 @@ pub fn dependences(
 ) -> Vec<Dependence> {
     let mut edges = through_registers(func, statements, is_internal);
     edges.extend(through_effects(func, cx, statements));
+    if statements
+        .first()
+        .and_then(|first| first.first())
+        .is_some_and(|&id| matches!(func.op(id), Op::Caught(_)))
+    {
+        let mut is_source = vec![true; statements.len()];
+        edges.iter().for_each(|edge| is_source[edge.to] = false);
+        let sources = (1..statements.len()).filter(|&to| is_source[to]);
+        edges.extend(sources.map(|to| Dependence { to, from: 0, reason: Reason::Control }));
+    }
     // A terminator comes last, and a `catch` comes straight after the quad that it guards.
     let pinned = match statements.last().and_then(|last| last.last()).map(|&id| func.op(id)) {
         Some(Op::Catch(_)) => 2,

@@ -145,3 +145,12 @@ fn garbage_is_collected_and_what_can_be_reached_is_not() {
     assert_eq!(within(true, 1 << 20).outcome, Outcome::LimitReached(Limit::Memory));
     assert_eq!(within(true, 32 << 20).output, "5 6\n");
 }
+
+#[test]
+fn the_verifier_refuses_an_initialiser_that_no_longer_fits() {
+    let mut module = main_with("return", "global only: const Shape = new Shape(1)");
+    let shape = module.decls.types.values_mut().next().unwrap();
+    shape.shape = quad_ir::Shape::Record(Vec::new());
+    let errors = quad_ir::verify(&module).unwrap_err();
+    assert!(errors[0].to_string().contains("in `@only`"), "{errors:?}");
+}

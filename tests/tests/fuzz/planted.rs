@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use quad_driver::fuzz::{Campaign, case_seed};
+use quad_driver::fuzz::{Campaign, Feature, Features, case_seed};
 use quad_driver::reduce::{Witness, shrink};
 use quad_ir::{
     Callee, Cfg, Const, Effects, Function, Module, Op, Operand, Operator, Place, Quad, QuadId, Type,
@@ -43,12 +43,17 @@ fn campaign(mistake: Mistake) -> Campaign {
     Campaign::new(Pipeline::parse("sccp,simplify-cfg,planted,dse", &registry).unwrap())
 }
 
+/// A mistake that needs no objects or exceptions shows sooner in programs without them.
 fn assert_caught(mistake: Mistake) {
-    assert_caught_within(MOST_CASES, mistake);
+    let features = Features::ALL.without(&[Feature::Objects, Feature::Exceptions]);
+    assert_caught_by(&Campaign { features, ..campaign(mistake) }, MOST_CASES);
 }
 
 fn assert_caught_within(cases: u64, mistake: Mistake) {
-    let campaign = campaign(mistake);
+    assert_caught_by(&campaign(mistake), cases);
+}
+
+fn assert_caught_by(campaign: &Campaign, cases: u64) {
     let failure = (0..cases).map(|index| case_seed(0, index)).find_map(|seed| {
         let symptom = campaign.run_case(seed).result?.err()?;
         Some((seed, *symptom))

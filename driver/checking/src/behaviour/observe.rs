@@ -232,11 +232,8 @@ impl Host for StandIn<'_> {
                 .all(|it| it.name != call.name || !it.effects.intersects(Effects::WRITES | Effects::IO));
         let seed = if is_quiet {
             // Passes may merge and move these, so the answer depends on the operands alone.
-            let is_stable = |value: &Value| match value {
-                Value::Const(constant) => !is_nan(value) && constant.ty().as_managed().is_none(),
-                Value::Ref { .. } | Value::Object { .. } => false,
-                Value::Func(_) | Value::Vector(_) => true,
-            };
+            let is_stable =
+                |it: &Value| !is_nan(it) && !matches!(it, Value::Ref { .. } | Value::Object { .. });
             let arguments = call.arguments().into_iter().filter(is_stable);
             hash((call.name, arguments.collect::<Vec<_>>()))
         } else {

@@ -155,10 +155,6 @@ impl Walk<'_> {
                 }
                 true
             }
-            // Passes narrow the types of references, and so of their nulls.
-            (Some(Value::Const(value)), Some(Value::Const(other))) if value.ty().as_managed().is_some() => {
-                other.ty().as_managed().is_some() && !other.is_undef()
-            }
             // A function that is gone was merged with its twin.
             (Some(Value::Func(name)), Some(Value::Func(other))) => {
                 name == other || self.visible.optimised.function_named(name).is_none()

@@ -127,11 +127,10 @@ impl Trace {
     }
 }
 
-/// Leaves out what passes may change: a NaN's payload, the types of references, and the name of a function that
+/// Leaves out what passes may change: a NaN's payload, the types of objects, and the name of a function that
 /// has a twin.
 fn hash_argument(argument: &Value, hasher: &mut DefaultHasher) {
-    let is_null = matches!(argument, Value::Const(value) if value.ty().as_managed().is_some());
-    if is_nan(argument) || is_null || matches!(argument, Value::Func(_) | Value::Object { .. }) {
+    if is_nan(argument) || matches!(argument, Value::Func(_) | Value::Object { .. }) {
         discriminant(argument).hash(hasher);
     } else {
         argument.hash(hasher);
