@@ -1,6 +1,8 @@
 //! Statements that throw, and regions with handlers.
 
-use quad_ir::{Block, Effects, EntityRef, Handles, Op, Operand, Operator, Place, QuadId, Reg, TagId, Type};
+use quad_ir::{
+    Block, Effects, EntityRef, Handles, Op, Operand, Operator, Place, Quad, QuadId, Reg, TagId, Type,
+};
 
 use super::body::{Body, Role};
 use super::{Draw, Feature};
@@ -107,10 +109,19 @@ impl Body<'_> {
         self.open_handlers += 1;
         self.scoped(region);
         self.open_handlers -= 1;
+        // Some path must lead on, or all that follows would be dead.
+        let may_rethrow = !is_total && !self.is_terminated();
         let [after] = self.new_blocks();
         self.go_to(after);
-        let covered: Vec<QuadId> =
-            self.build.func.quad_ids().into_iter().filter(|id| id.index() >= first).collect();
+        let (func, decls) = (&*self.build.func, self.decls);
+        let may_throw = |quad: Quad<'_>| {
+            func.effects(quad, decls).contains(Effects::MAY_THROW) && !matches!(quad.op, Op::TailCall(_))
+        };
+        let covered = func.all_quads().filter(|&quad| quad.id.index() >= first && may_throw(quad));
+        let covered: Vec<QuadId> = covered.map(|quad| quad.id).collect();
+        if covered.is_empty() {
+            return self.build.start(after);
+        }
 
         let mut kinds: Vec<Handles> = (0..self.rng.u32(..3)).map(|_| self.selective_handler()).collect();
         kinds.extend((is_total || kinds.is_empty() || self.rng.bool()).then_some(Handles::Any));
@@ -118,7 +129,7 @@ impl Body<'_> {
         covered.into_iter().for_each(|quad| self.cover(quad, &handlers));
         for (&block, handles) in handlers.iter().zip(kinds) {
             self.build.start(block);
-            self.scoped(|body| body.handler(handles, !is_total, &handle));
+            self.scoped(|body| body.handler(handles, may_rethrow, &handle));
             self.go_to(after);
         }
         self.build.start(after);
@@ -131,7 +142,7 @@ impl Body<'_> {
         class.or(self.rng.choice(self.decls.tags.keys()).map(Handles::Tag)).unwrap_or(Handles::Any)
     }
 
-    /// Adds `handlers` after those that `id` has, if it may throw.
+    /// Adds `handlers` after those that the quad `id` has.
     fn cover(&mut self, id: QuadId, handlers: &[Block]) {
         let func = &mut *self.build.func;
         let (quad, block) = (func.quad(id), func.block_of(id));
@@ -141,12 +152,11 @@ impl Body<'_> {
                 let table = func.add_jump_table(with_handlers(func.targets(table)));
                 func.set_op(id, Op::Throw(tag, table));
             }
-            Op::Catch(table) => {
-                let table = func.add_jump_table(with_handlers(func.targets(table)));
-                func.set_op(id, Op::Catch(table));
+            _ if func.is_guarded(id) => {
+                let table = func.add_jump_table(with_handlers(func.successors(block)));
+                func.set_op(func.terminator(block).id, Op::Catch(table));
             }
-            op if op.is_terminator() || func.is_guarded(id) => {}
-            _ if func.effects(quad, self.decls).contains(Effects::MAY_THROW) => {
+            _ => {
                 // A handler may read the old values of the registers that the quad assigns.
                 let defs = quad.defs.to_vec();
                 let rest = func.next_quad(id).expect("the region's blocks have ended");
@@ -160,7 +170,6 @@ impl Body<'_> {
                 let table = func.add_jump_table(with_handlers(&[next]));
                 func.set_op(func.terminator(block).id, Op::Catch(table));
             }
-            _ => {}
         }
     }
 
