@@ -68,3 +68,11 @@ fn a_run_stops_at_what_is_not_in_the_input() {
         ["reached `invokedynamic`, which is defined elsewhere"]
     );
 }
+
+#[test]
+fn an_initializer_that_cannot_run_stops_only_a_run_that_needs_it() {
+    assert_eq!(
+        results(&fixtures(), "magnitude", -1..2),
+        ["reached `getstatic`, which is defined elsewhere", "0", "1"]
+    );
+}

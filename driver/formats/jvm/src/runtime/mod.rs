@@ -37,15 +37,30 @@ const PLAIN_CONSTRUCTORS: [&str; 4] = [
 /// stays as it is.
 pub fn prepare_to_run(module: &mut Module, entry: FuncId) {
     let Some(mut runtime) = Runtime::new(module) else { return };
-    // A method that uses no static field runs even if its class's initialiser cannot.
-    if runtime.link_from(entry)
-        && let Some((class, _)) = split_method(&runtime.module.decls.functions[entry].name)
-    {
-        let initialize = runtime.intrinsic("initialize", &class.to_owned(), &[], &[]);
-        let func = runtime.module.bodies[entry].as_mut().expect("an entry has a body");
-        func.insert(Place::Start(func.entry()), initialize, &[], &[]);
-        runtime.link_from(entry);
+    let observers = runtime.link_from(entry).observers;
+    let name = runtime.module.decls.functions[entry].name.clone();
+    let Some((class, _)) = split_method(&name).filter(|_| !observers.is_empty()) else { return };
+    let initialize = runtime.intrinsic("initialize", class, &[], &[]);
+    let initialize = runtime.link(initialize);
+    let initializer = if let Op::Call(Callee::Direct(id)) = initialize { Some(id) } else { None };
+    // An initialiser that may stop the run waits until its work could be seen, which may be never.
+    let places = if initializer.is_some_and(|id| runtime.link_from(id).is_complete) {
+        vec![(entry, Place::Start(module.body(entry).expect("an entry has a body").entry()))]
+    } else {
+        observers.into_iter().filter(|&(id, _)| Some(id) != initializer).collect()
+    };
+    for (id, place) in places {
+        module.bodies[id].as_mut().expect("it was linked").insert(place, initialize, &[], &[]);
     }
+}
+
+/// What a function can reach, through calls.
+struct Reach {
+    /// Where initialisation matters: at a static field, and at a `new` of a class whose interfaces are not all known,
+    /// for which it stops the run.
+    observers: Vec<(FuncId, Place)>,
+    /// Whether every intrinsic has got code.
+    is_complete: bool,
 }
 
 /// A method's class, and its name and descriptor.
@@ -98,41 +113,48 @@ impl<'m> Runtime<'m> {
         }
     }
 
-    /// Links all that `entry` can reach, and gives whether it depends on initialisation: it uses a static field, or
-    /// makes an object whose interfaces are not all known, which initialisation then stops the run for.
-    fn link_from(&mut self, entry: FuncId) -> bool {
-        let (mut pending, mut seen, mut needs_initializing) = (vec![entry], EntitySet::new(), false);
+    /// Links all that `entry` can reach.
+    fn link_from(&mut self, entry: FuncId) -> Reach {
+        let (mut pending, mut seen) = (vec![entry], EntitySet::new());
+        let mut reach = Reach { observers: Vec::new(), is_complete: true };
         while let Some(id) = pending.pop() {
             let Some(mut func) = seen.insert(id).then(|| self.module.bodies[id].take()).flatten() else {
                 continue;
             };
             for quad in func.quad_ids() {
-                if let Op::Intrinsic(intrinsic) = func.op(quad) {
-                    func.set_op(quad, self.link(intrinsic));
+                let op = self.link(func.op(quad));
+                if op != func.op(quad) {
+                    func.set_op(quad, op);
                 }
-                match func.op(quad) {
-                    Op::GetGlobal(id) | Op::SetGlobal(id) => {
-                        needs_initializing |= self.module.decls.globals[id].mutable
-                    }
-                    Op::New(id) => {
-                        let (decls, classes) = (&self.module.decls, &self.classes);
-                        let supertypes = classes.supertypes(&decls.types[id].name, decls);
-                        needs_initializing |= !supertypes.iter().all(|name| classes.is_known(name));
-                    }
-                    op if let Some(Callee::Direct(callee)) = op.callee() => pending.push(callee),
-                    _ => {}
+                if let Some(Callee::Direct(callee)) = op.callee() {
+                    pending.push(callee);
                 }
+                reach.is_complete &= !matches!(op, Op::Intrinsic(_));
+                reach.observers.extend(self.observes_initialization(op).then_some((id, Place::Before(quad))));
             }
             self.module.bodies[id] = Some(func);
         }
-        needs_initializing
+        reach
     }
 
-    fn link(&mut self, id: IntrinsicId) -> Op {
+    fn observes_initialization(&self, op: Op) -> bool {
+        let (decls, classes) = (&self.module.decls, &self.classes);
+        match op {
+            Op::GetGlobal(id) | Op::SetGlobal(id) => decls.globals[id].mutable,
+            Op::New(id) => {
+                !classes.supertypes(&decls.types[id].name, decls).iter().all(|it| classes.is_known(it))
+            }
+            _ => false,
+        }
+    }
+
+    /// What takes the place of `op`.
+    fn link(&mut self, op: Op) -> Op {
+        let Op::Intrinsic(id) = op else { return op };
         if let Some(&op) = self.linked.get(&id) {
             return op;
         }
-        let op = self.code_for(&self.module.decls.intrinsics[id].clone()).unwrap_or(Op::Intrinsic(id));
+        let op = self.code_for(&self.module.decls.intrinsics[id].clone()).unwrap_or(op);
         self.linked.insert(id, op);
         op
     }
@@ -187,7 +209,7 @@ impl<'m> Runtime<'m> {
                     ..it.clone()
                 };
                 let shared = self.module.decls.intrinsics.intern(shared);
-                return Some(self.link(shared));
+                return Some(self.link(Op::Intrinsic(shared)));
             }
             (dispatch::DISPATCH, [_, ..]) => self.dispatch(build, it, &operands)?,
             _ => return None,
