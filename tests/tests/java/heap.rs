@@ -76,3 +76,15 @@ fn an_initializer_that_cannot_run_stops_only_a_run_that_needs_it() {
         ["reached `getstatic`, which is defined elsewhere", "0", "1"]
     );
 }
+
+#[test]
+fn a_field_is_read_again_only_after_a_barrier() {
+    let module = optimised(fixtures(), "O2");
+    let reads = |method| {
+        let id = quad_jvm::find_method(&module.decls, method).unwrap();
+        let printed = text::print_function(&module.decls, id, module.body(id).unwrap());
+        [".b ", ".shared`"].map(|field| printed.matches(field).count())
+    };
+    assert_eq!(reads("plainTwice"), [1, 1]);
+    assert_eq!(["aroundVolatile", "aroundInitializer", "aroundMonitor"].map(reads), [[2, 2]; 3]);
+}

@@ -80,9 +80,11 @@ impl Flow {
         offsets.push(body.bytes.len() as u32);
 
         let successors = Groups::new(instructions.len(), &normal_edges(&mut instructions)?);
-        let handlers = Groups::new(0, &[]);
+        let handlers = Groups::new(instructions.len(), &[]);
         let mut flow = Flow { instructions, offsets, successors, handlers, clauses: IndexSet::new() };
-        flow.add_handlers(body, linker)?;
+        if body.code.exception_handlers().next().is_some() {
+            flow.add_handlers(body, linker)?;
+        }
         Ok(flow)
     }
 
