@@ -14,7 +14,7 @@ pub struct Level {
 /// The clean-up that other passes rely on. It is skipped for a function that has not changed since the last.
 macro_rules! tidy {
     () => {
-        "tidy(split-regs,narrow-regs,values,drop-casts,simplify-cfg,dse<branches>),"
+        "tidy(split-regs,narrow-regs,values,simplify-cfg,dse<branches>,drop-casts),"
     };
 }
 
