@@ -63,6 +63,7 @@ fn condition(subject: &Subject<'_>, block: Block, target: Block) -> &'static str
     match subject.func.terminator(block).op {
         Op::Branch { targets: [yes, no], .. } if yes != no => ["no", "yes"][usize::from(target == yes)],
         Op::Catch(table) if subject.func.targets(table)[0] != target => "catch",
+        Op::Throw(..) => "catch",
         _ => "",
     }
 }
