@@ -71,7 +71,8 @@ impl Walk<'_, '_> {
     #[inline]
     pub(super) fn resume_guarded(&mut self, source: Option<Block>) {
         if !self.references.guarded.is_empty()
-            && let Some(source) = source.filter(|&it| !self.func.handlers(it).contains(&self.block))
+            && let Some(source) = source.filter(|&it| self.func.successors(it)[0] == self.block)
+            && !self.func.handlers(source).contains(&self.block)
             && let Some(id) = self.func.previous_quad(self.func.terminator(source).id)
             && let Some(args) = self.references.guarded.remove(&id)
         {
