@@ -79,7 +79,7 @@ fn originals(module: &Module, graph: &CallGraph) -> SecondaryMap<FuncId, Option<
         *counts.entry(hash).or_default() += 1;
     }
     let mut firsts: SecondaryMap<FuncId, Option<FuncId>> = SecondaryMap::new();
-    let mut classes: FxHashMap<(&[Type], &[Type], Vec<Token>), FuncId> = FxHashMap::default();
+    let mut classes: FxHashMap<_, FuncId> = FxHashMap::default();
     for &id in graph.postorder().iter().filter(|&&id| counts[&hashes[id]] > 1) {
         let Some(func) = module.body(id) else { continue };
         let tokens = spell(id, func, |callee| firsts[callee].unwrap_or(callee));
