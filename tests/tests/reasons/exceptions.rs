@@ -17,7 +17,9 @@ pub const KINDS: &[Kind] = &[
         each_exit(c, |next| is_listed_twice || next != c.top(c.block(0)))
     }),
     ("`{}` only throws the exception again; passed over it", |c| {
-        let quads = Vec::from_iter(c.func().quads(c.block(0)));
+        // The pass may first have removed dead quads from the handler.
+        let stays = |quad: &quad_ir::Quad<'_>| c.effects(*quad).is_observable() || !c.is_removed(quad.id);
+        let quads = Vec::from_iter(c.func().quads(c.block(0)).filter(stays));
         Some(matches!(quads[..], [caught, throw] if matches!(throw.op, Op::Throw(tag, _) if tag.is_none())
             && throw.uses().eq(caught.defs.last().copied())))
     }),
