@@ -53,7 +53,8 @@ impl Registry {
             .function_pass(textbook::TextbookConstProp)
             .function_pass(textbook::TextbookCse)
             .function_pass(textbook::TextbookCopyProp)
-            .function_pass(textbook::TextbookDse);
+            .function_pass(textbook::TextbookDse)
+            .function_pass(textbook::Lcm);
         report::register(passes).marked_builtin()
     }
 }

@@ -99,6 +99,11 @@ impl<'m> Context<'m> {
         }
     }
 
+    /// A context with the same surroundings and no analyses, for a copy of the function.
+    pub fn fork(&self) -> Context<'m> {
+        Context::new(self.decls, self.id, self.summaries, self.settings)
+    }
+
     /// The module's declarations.
     #[inline]
     pub fn decls(&self) -> &'m Declarations {

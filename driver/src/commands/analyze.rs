@@ -24,8 +24,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// def-use, reaching-defs, available-exprs, liveness, very-busy-exprs, constants, redundant, chains,
-    /// alive-defs, deps, dominators, loops, or another that `quad passes` lists
+    /// blocks, reaching-defs, available-exprs, liveness, constants, dominators, loops, ssa, or another that
+    /// `quad passes` lists
     name: String,
 
     #[command(flatten)]
@@ -46,6 +46,14 @@ pub(crate) struct Args {
     /// Count each register's value on entry as a reaching definition, `entry:x`
     #[arg(long)]
     entry: bool,
+
+    /// Use the books' model: `constants` with UNDEF and NAC, and `signs` and `intervals` with no overflow
+    #[arg(long)]
+    textbook: bool,
+
+    /// Colour the graph of `interference` with this many machine registers
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..))]
+    registers: Option<u16>,
 
     /// Print JSON
     #[arg(long, conflicts_with = "dot", help_heading = "Output")]
@@ -80,15 +88,24 @@ impl Args {
         let as_written = outcome.map_err(quad_library::Error::from)?.changes() == 0;
         let functions = chosen_functions(&module, &self.func)?;
 
-        let Args { per_quad, steps, entry, dot: graph, json, max_facts, .. } = *self;
-        let request = Request { per_quad, steps, entry, graph, as_written };
+        let Args { per_quad, steps, entry, textbook, dot: graph, json, max_facts, .. } = *self;
+        let request = Request {
+            per_quad,
+            steps,
+            entry,
+            graph,
+            as_written,
+            textbook,
+            registers: self.registers.map(usize::from),
+        };
         let has_colour = session.out.has_colour && !json && !graph;
         let width = self.width.or_else(|| session.out.width()).map_or(PLAIN_WIDTH, usize::from);
         let tables = Tables { analysis, request, max_facts, json, width, has_colour };
 
         // What is live at a fragment's end is shown if the user said it, or the findings rest on it.
-        let rests_on_it =
-            ["liveness", "chains", "alive-defs"].contains(&analysis.name) || self.passes.text().is_some();
+        let rests_on_it = ["liveness", "chains", "alive-defs", "next-use", "ssa", "interference"]
+            .contains(&analysis.name)
+            || self.passes.text().is_some();
         let is_wanted = self.input.live_out.is_some() || rests_on_it && !json;
         let assumption = tables.assumption(&module).filter(|_| is_wanted).unwrap_or_default();
         let pieces =

@@ -3,7 +3,7 @@
 use quad_ir::{Block, Cfg, Op, QuadId, SecondaryMap};
 
 use super::{DataflowReport, Facts, Findings, ReportError, Subject};
-use crate::dataflow::{Dataflow, Direction};
+use crate::dataflow::{Dataflow, Direction, Solution};
 
 /// The spelled solution of a dataflow problem.
 #[derive(Clone, Debug)]
@@ -50,36 +50,42 @@ pub struct BlockFacts {
 }
 
 pub(super) fn report<A: DataflowReport>(subject: &Subject<'_>) -> Result<Findings, ReportError> {
-    let (func, request) = (subject.func, subject.request);
-    let analysis = A::new(subject);
-    let points = if request.per_quad { func.quad_count() } else { func.blocks().count() };
-    subject.limit.allow_states(points, analysis.fact_bytes(subject))?;
-    let steps = analysis.transfer_steps(subject);
-    subject.limit.allow_states(1, steps)?;
-    let cfg = subject.analysis::<Cfg>();
-    let unsolved = Problem { analysis: &analysis, subject, cfg: &cfg };
-    subject.refuse_by_sample(|block| {
-        let sets = unsolved.gen_kill_facts(block);
-        sets.iter().flatten().map(|set| analysis.show(set, subject).len()).sum()
-    })?;
-    let solution = subject.solve_in_steps(analysis, steps)?;
+    let (flow, solution) = subject.flow(A::new(subject))?;
+    Ok(Findings { flow: Some(flow), ..Findings::of(solution.analysis().legend(subject)) })
+}
 
-    let analysis = solution.analysis();
-    let problem = Problem { analysis, subject, cfg: &cfg };
-    subject.refuse_by_sample(|block| analysis.show(&solution.leaving(func, block), subject).len())?;
-    let mut blocks = Vec::new();
-    for block in func.blocks() {
-        let entering = solution.entering(block);
-        blocks.push(BlockFacts {
-            block,
-            facts: problem.ends(block, entering, &solution.leaving(func, block))?,
-            gen_kill: problem.gen_kill(block)?,
-            quads: if request.per_quad { problem.quads(block, entering)? } else { Vec::new() },
-        });
+impl Subject<'_> {
+    /// Solves a dataflow problem, and spells all that the request asks of it.
+    pub fn flow<A: DataflowReport>(&self, analysis: A) -> Result<(Flow, Solution<A>), ReportError> {
+        let (func, request) = (self.func, self.request);
+        let points = if request.per_quad { func.quad_count() } else { func.blocks().count() };
+        self.limit.allow_states(points, analysis.fact_bytes(self))?;
+        let steps = analysis.transfer_steps(self);
+        self.limit.allow_states(1, steps)?;
+        let cfg = self.analysis::<Cfg>();
+        let unsolved = Problem { analysis: &analysis, subject: self, cfg: &cfg };
+        self.refuse_by_sample(|block| {
+            let sets = unsolved.gen_kill_facts(block);
+            sets.iter().flatten().map(|set| analysis.show(set, self).len()).sum()
+        })?;
+        let solution = self.solve_in_steps(analysis, steps)?;
+
+        let analysis = solution.analysis();
+        let problem = Problem { analysis, subject: self, cfg: &cfg };
+        self.refuse_by_sample(|block| analysis.show(&solution.leaving(func, block), self).len())?;
+        let mut blocks = Vec::new();
+        for block in func.blocks() {
+            let entering = solution.entering(block);
+            blocks.push(BlockFacts {
+                block,
+                facts: problem.ends(block, entering, &solution.leaving(func, block))?,
+                gen_kill: problem.gen_kill(block)?,
+                quads: if request.per_quad { problem.quads(block, entering)? } else { Vec::new() },
+            });
+        }
+        let rounds = if request.steps { problem.rounds()? } else { Vec::new() };
+        Ok((Flow { direction: A::DIRECTION, blocks, rounds }, solution))
     }
-    let rounds = if request.steps { problem.rounds()? } else { Vec::new() };
-    let flow = Flow { direction: A::DIRECTION, blocks, rounds };
-    Ok(Findings { flow: Some(flow), ..Findings::of(analysis.legend(subject)) })
 }
 
 struct Problem<'p, 'a, A> {

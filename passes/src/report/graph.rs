@@ -11,6 +11,8 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     /// The arrows.
     pub edges: Vec<Edge>,
+    /// Whether the arrows have no heads.
+    pub is_undirected: bool,
 }
 
 /// A box of a [`Graph`].
@@ -62,8 +64,7 @@ impl Graph {
 fn condition(subject: &Subject<'_>, block: Block, target: Block) -> &'static str {
     match subject.func.terminator(block).op {
         Op::Branch { targets: [yes, no], .. } if yes != no => ["no", "yes"][usize::from(target == yes)],
-        Op::Catch(table) if subject.func.targets(table)[0] != target => "catch",
-        Op::Throw(..) => "catch",
+        _ if subject.func.handlers(block).contains(&target) => "catch",
         _ => "",
     }
 }

@@ -123,6 +123,8 @@ pub trait Report {
     const NAME: &'static str;
     /// What it finds, in a line.
     const SUMMARY: &'static str;
+    /// Whether its findings have a [`Flow`], so that `--steps` and `--per-quad` apply.
+    const HAS_FLOW: bool = false;
 
     /// Analyses one function.
     fn report(subject: &Subject<'_>) -> Result<Findings, ReportError>;
@@ -160,7 +162,7 @@ impl AnalysisEntry {
     }
 
     pub(crate) fn report<R: Report>() -> AnalysisEntry {
-        AnalysisEntry { name: R::NAME, summary: R::SUMMARY, is_dataflow: false, report: R::report }
+        AnalysisEntry { name: R::NAME, summary: R::SUMMARY, is_dataflow: R::HAS_FLOW, report: R::report }
     }
 
     /// Analyses one function.

@@ -30,6 +30,10 @@ pub struct Request {
     pub entry: bool,
     /// Whether no pass has run, so that lowering's temporaries still stand for their expression trees.
     pub as_written: bool,
+    /// The books' simpler model, where one differs from ours: plain constants, and integers that never wrap.
+    pub textbook: bool,
+    /// How many machine registers there are to allocate.
+    pub registers: Option<usize>,
 }
 
 /// One function, with the names that tables give to its parts.

@@ -1,6 +1,6 @@
-//! Conditional constant propagation, on the textbook's lattice.
+//! Constant propagation on the textbook's lattice: plain, and conditional.
 //!
-//! A branch on constants sends nothing along the edge that it does not take, and a test for equality
+//! In the second, a branch on constants sends nothing along the edge that it does not take, and a test for equality
 //! tells the edge where it holds. Floats learn nothing from a test, because `0.0 == -0.0`.
 
 use quad_ir::{Block, Const, EntityRef, Function, Op, Operand, Operator, Quad, Reg, eval};
@@ -31,7 +31,44 @@ impl Constness {
     }
 }
 
-/// The textbook analysis. A fact has a value for each register index, or is `None` where control never
+/// The plain analysis of the books, which takes every edge. A fact has a value for each register index.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PlainConstants;
+
+impl Dataflow for PlainConstants {
+    type Fact = Vec<Constness>;
+    const DIRECTION: Direction = Direction::Forward;
+    const HAS_FINITE_HEIGHT: bool = true;
+
+    fn bottom(&self, func: &Function) -> Self::Fact {
+        vec![Unset; func.reg_bound()]
+    }
+
+    fn boundary(&self, func: &Function) -> Self::Fact {
+        let mut values = self.bottom(func);
+        func.params().iter().for_each(|param| values[param.index()] = Varies);
+        values
+    }
+
+    fn join(&self, values: &mut Self::Fact, other: &Self::Fact) -> bool {
+        values.iter_mut().zip(other).fold(false, |has_changed, (value, &their)| {
+            let old = std::mem::replace(value, value.join(their));
+            has_changed | (old != *value)
+        })
+    }
+
+    fn transfer(&self, func: &Function, quad: Quad<'_>, values: &mut Self::Fact) {
+        let result = match quad.op {
+            _ if quad.operands.iter().any(|&operand| value_of(func, values, operand) == Varies) => Varies,
+            Op::Copy => value_of(func, values, quad.operands[0]),
+            Op::Compute(operator) => apply(func, values, operator, quad.operands),
+            _ => Varies,
+        };
+        quad.defs.iter().for_each(|reg| values[reg.index()] = result);
+    }
+}
+
+/// The conditional analysis. A fact has a value for each register index, or is `None` where control never
 /// comes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Constants;
@@ -46,18 +83,13 @@ impl Dataflow for Constants {
     }
 
     fn boundary(&self, func: &Function) -> Self::Fact {
-        let mut values = vec![Unset; func.reg_bound()];
-        func.params().iter().for_each(|param| values[param.index()] = Varies);
-        Some(values)
+        Some(PlainConstants.boundary(func))
     }
 
     fn join(&self, fact: &mut Self::Fact, other: &Self::Fact) -> bool {
         let Some(theirs) = other else { return false };
         let Some(mine) = fact else { return fact.replace(theirs.clone()).is_none() };
-        mine.iter_mut().zip(theirs).fold(false, |has_changed, (value, &their)| {
-            let old = std::mem::replace(value, value.join(their));
-            has_changed | (old != *value)
-        })
+        PlainConstants.join(mine, theirs)
     }
 
     fn transfer(&self, func: &Function, quad: Quad<'_>, fact: &mut Self::Fact) {

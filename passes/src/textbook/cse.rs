@@ -32,36 +32,39 @@ impl FunctionPass for TextbookCse {
     const MAY_ADD_EFFECTS: bool = false;
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
-        let expressions = cx.analysis::<Expressions>(func);
-        let Some(solution) = solve_if_it_fits(AvailableExprs::all(func, cx), func, cx) else { return };
+        reuse_available(func, cx, "is available");
+    }
+}
 
-        // Find the quads that compute an available expression.
-        let mut redundant = BTreeSet::new();
-        for &block in cx.analysis::<Cfg>(func).reverse_postorder() {
-            solution.replay(func, block, |quad, available| {
-                if !quad.op.is_store() && solution.analysis().is_available(available, quad) {
-                    cx.explain(func, quad.id, |show| {
-                        format!("`{}` is available; reused", show.expression(quad.id))
-                    });
-                    redundant.insert(quad.id);
-                }
-            });
-        }
-        cx.count("reused", redundant.len());
+/// Does the pass. `fact` is what `--explain` says of each expression that it reuses.
+pub fn reuse_available(func: &mut Function, cx: &mut Context<'_>, fact: &str) {
+    let expressions = cx.analysis::<Expressions>(func);
+    let Some(solution) = solve_if_it_fits(AvailableExprs::all(func, cx), func, cx) else { return };
 
-        // Give each of their expressions a temporary.
-        let mut temporaries = BTreeMap::new();
-        for expression in redundant.iter().filter_map(|&id| expressions.computed_by(id)) {
-            temporaries.entry(expression).or_insert_with(|| func.add_reg(expressions.get(expression).ty));
-        }
-
-        // The redundant quads read it, and all others that compute the expression write it.
-        for id in func.quad_ids() {
-            match expressions.computed_by(id).and_then(|expression| temporaries.get(&expression)) {
-                Some(&temporary) if redundant.contains(&id) => func.replace_with_copy(id, temporary),
-                Some(&temporary) => save_value(func, id, temporary),
-                None => {}
+    // Find the quads that compute an available expression.
+    let mut redundant = BTreeSet::new();
+    for &block in cx.analysis::<Cfg>(func).reverse_postorder() {
+        solution.replay(func, block, |quad, available| {
+            if !quad.op.is_store() && solution.analysis().is_available(available, quad) {
+                cx.explain(func, quad.id, |show| format!("`{}` {fact}; reused", show.expression(quad.id)));
+                redundant.insert(quad.id);
             }
+        });
+    }
+    cx.count("reused", redundant.len());
+
+    // Give each of their expressions a temporary.
+    let mut temporaries = BTreeMap::new();
+    for expression in redundant.iter().filter_map(|&id| expressions.computed_by(id)) {
+        temporaries.entry(expression).or_insert_with(|| func.add_reg(expressions.get(expression).ty));
+    }
+
+    // The redundant quads read it, and all others that compute the expression write it.
+    for id in func.quad_ids() {
+        match expressions.computed_by(id).and_then(|expression| temporaries.get(&expression)) {
+            Some(&temporary) if redundant.contains(&id) => func.replace_with_copy(id, temporary),
+            Some(&temporary) => save_value(func, id, temporary),
+            None => {}
         }
     }
 }

@@ -2,6 +2,8 @@
 
 mod answers;
 mod command;
+mod course;
+mod course_properties;
 mod examples;
 mod numbering;
 mod output;

@@ -9,6 +9,14 @@ use crate::claim::Claim;
 use crate::{Kind, Verdict};
 
 pub const KINDS: &[Kind] = &[
+    ("every path from `{}` to the end computes `{}`; computed on an edge into it", |c| {
+        let without_it = c.reach(vec![c.top(c.block(0))], |quad| !computes(c, quad));
+        let ends = |&id: &QuadId| {
+            c.func().op(id).is_terminator() && c.func().successors(c.func().block_of(id)).is_empty()
+        };
+        Some(!without_it.iter().any(ends))
+    }),
+    ("`{}` is now available on every path; reused", |c| Some(is_replaced(c))),
     ("`{}` is available; reused", |c| Some(is_available(c) && is_replaced(c))),
     ("`{}` is available from {}; reused", |c| Some(is_available_from(c) && is_replaced(c))),
     ("`{}` is available on every path to here; reused", |c| Some(is_available(c) && is_replaced(c))),

@@ -29,10 +29,11 @@ pub(super) fn function(number: usize, name: &str, findings: Findings, subject: &
         let facts = findings.flow.as_ref().map(|flow| &flow.blocks[index]);
         let _ = writeln!(out, "    f{number}n{index} [label=<{}>];", label(node, facts));
     }
+    let heads = if graph.is_undirected { ", dir=none" } else { "" };
     for Edge { from, to, label, is_dashed } in &graph.edges {
         let style = if *is_dashed { "dashed" } else { "solid" };
         let label = if label.is_empty() { String::new() } else { format!(", label=< {}>", escape(label)) };
-        let _ = writeln!(out, "    f{number}n{from} -> f{number}n{to} [style={style}{label}];");
+        let _ = writeln!(out, "    f{number}n{from} -> f{number}n{to} [style={style}{label}{heads}];");
     }
     out + "  }\n"
 }

@@ -1,9 +1,10 @@
-//! `dominators` and `loops`: the analyses of the flow graph alone.
+//! `dominators`, `post-dominators` and `loops`: the analyses of the flow graph alone.
 
 use quad_ir::{Block, Cfg, SecondaryMap};
 
 use crate::analysis::{Dominators, Loops};
 use crate::report::{Cell, Edge, Findings, Graph, Report, ReportError, Subject, Table};
+use crate::textbook::{Frontiers, PostDominators, frontiers};
 
 /// Lists blocks in layout order, whatever order they come in.
 struct Layout<'s, 'a> {
@@ -34,55 +35,63 @@ impl Report for DominatorTable {
 
     fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
         let (cfg, tree) = (subject.analysis::<Cfg>(), subject.analysis::<Dominators>());
-        // Every block lists its ancestors, so a deep tree is refused at once.
-        let ancestors: usize = tree.preorder().iter().map(|&block| tree.depth(block)).sum();
-        if ancestors > subject.limit.left() {
-            return Err(subject.limit.exceeded());
-        }
-        let (layout, frontiers) = (Layout::new(subject), frontiers(subject, &cfg, &tree)?);
-        let mut table = Table::new("blocks", &["label", "idom", "dominators", "frontier"]);
-        for block in subject.func.blocks() {
-            let first = cfg.is_reachable(block).then_some(block);
-            let dominators = layout.labels(std::iter::successors(first, |&each| tree.immediate(each)))?;
-            let immediate = tree.immediate(block).map(|parent| subject.block(parent));
-            let frontier = layout.labels(frontiers[block].iter().copied())?;
-            table.push(block, [subject.block(block).into(), immediate.into(), dominators, frontier]);
-        }
-        let graph = subject.request.graph.then(|| {
-            let edges = subject.func.blocks().filter_map(|block| {
-                let (from, to) = (layout.places[tree.immediate(block)?], layout.places[block]);
-                Some(Edge { from, to, label: String::new(), is_dashed: false })
-            });
-            Graph { edges: edges.collect(), ..Graph::flow(subject) }
-        });
-        Ok(Findings { graph, ..Findings::of([table]) })
+        let frontiers = frontiers(&tree, |block| cfg.predecessors(block), subject.limit.left());
+        tree_findings(subject, &tree, frontiers, &["label", "idom", "dominators", "frontier"])
     }
 }
 
-/// A block is in the frontier of all that dominate one of its predecessors but do not strictly dominate it.
-fn frontiers(
-    subject: &Subject<'_>,
-    cfg: &Cfg,
-    tree: &Dominators,
-) -> Result<SecondaryMap<Block, Vec<Block>>, ReportError> {
-    let mut frontiers = SecondaryMap::<Block, Vec<Block>>::new();
-    let mut total = 0;
-    for &block in cfg.reverse_postorder() {
-        for source in cfg.reachable_predecessors(block) {
-            let above = std::iter::successors(Some(source), |&each| tree.immediate(each));
-            for runner in above.take_while(|&each| Some(each) != tree.immediate(block)) {
-                if frontiers[runner].last() == Some(&block) {
-                    break;
-                }
-                frontiers[runner].push(block);
-                total += 1;
-            }
-        }
-        if total > subject.limit.left() {
-            return Err(subject.limit.exceeded());
-        }
+pub(super) struct PostDominatorTable;
+
+impl Report for PostDominatorTable {
+    const NAME: &'static str = "post-dominators";
+    const SUMMARY: &'static str =
+        "The blocks on every path from each block to the exit, and control dependence";
+
+    fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
+        let found = PostDominators::new(subject.func, &subject.analysis::<Cfg>());
+        let dependences = found.control_dependences(subject.limit.left());
+        tree_findings(subject, &found.tree, dependences, &["label", "ipdom", "post_dominators", "depends_on"])
     }
-    Ok(frontiers)
+}
+
+/// A row for each block, with its parent in `tree`, all its ancestors and its frontier. Those sets can be quadratic
+/// in size, so past the limit the table has only the first two `columns`, which are the tree.
+fn tree_findings(
+    subject: &Subject<'_>,
+    tree: &Dominators,
+    frontiers: Option<Frontiers>,
+    columns: &'static [&'static str; 4],
+) -> Result<Findings, ReportError> {
+    let (func, layout) = (subject.func, Layout::new(subject));
+    let size = |frontiers: &Frontiers| {
+        func.blocks().map(|it| 1 + tree.depth(it) + frontiers[it].len()).sum::<usize>()
+    };
+    let frontiers = frontiers.filter(|frontiers| size(frontiers) <= subject.limit.left());
+    // The root of the post-dominator tree is no block of the function.
+    let parent = |block| tree.immediate(block).filter(|&parent| func.has_block(parent));
+
+    let mut table = Table::new("blocks", &columns[..if frontiers.is_some() { 4 } else { 2 }]);
+    for block in func.blocks() {
+        let mut cells = vec![subject.block(block).into(), parent(block).map(|it| subject.block(it)).into()];
+        if let Some(frontiers) = &frontiers {
+            let first = tree.dominates(block, block).then_some(block);
+            cells.push(layout.labels(std::iter::successors(first, |&each| parent(each)))?);
+            cells.push(layout.labels(frontiers[block].iter().copied())?);
+        }
+        table.push(block, cells);
+    }
+    let mut left_out = Table::new("left_out", &["column", "reason"]);
+    for &column in &columns[table.columns.len()..] {
+        left_out.push(None, [column.into(), "past the limit on facts, which `--max-facts` raises".into()]);
+    }
+    let graph = subject.request.graph.then(|| {
+        let edges = func.blocks().filter_map(|block| {
+            let (from, to) = (layout.places[parent(block)?], layout.places[block]);
+            Some(Edge { from, to, label: String::new(), is_dashed: false })
+        });
+        Graph { edges: edges.collect(), ..Graph::flow(subject) }
+    });
+    Ok(Findings { graph, ..Findings::of([table].into_iter().chain(frontiers.is_none().then_some(left_out))) })
 }
 
 pub(super) struct LoopTable;

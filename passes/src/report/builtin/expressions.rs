@@ -55,7 +55,7 @@ report_on_expressions!(
     "The expressions that every path will compute before it kills them"
 );
 
-fn sets(subject: &Subject<'_>) -> ExpressionSets {
+pub(super) fn sets(subject: &Subject<'_>) -> ExpressionSets {
     if subject.request.as_written {
         ExpressionSets::as_written(subject.func, subject.analysis::<Expressions>())
     } else {
@@ -65,7 +65,7 @@ fn sets(subject: &Subject<'_>) -> ExpressionSets {
 
 /// An assignment visits its register's readers or every word of the set. A write asks of each space whether it
 /// reaches it, and visits every word for each that it may.
-fn kill_steps(subject: &Subject<'_>) -> usize {
+pub(super) fn kill_steps(subject: &Subject<'_>) -> usize {
     let table = subject.analysis::<Expressions>();
     let words = table.count() / 64;
     let spaces: BTreeSet<_> = table.iter().filter_map(|id| Some(table.location(id)?.base.space)).collect();
@@ -79,11 +79,11 @@ fn kill_steps(subject: &Subject<'_>) -> usize {
     steps.sum()
 }
 
-fn spell(subject: &Subject<'_>, bits: impl IntoIterator<Item = usize>) -> Facts {
+pub(super) fn spell(subject: &Subject<'_>, bits: impl IntoIterator<Item = usize>) -> Facts {
     bits.into_iter().filter_map(|bit| subject.expression(ExprId::new(bit))).collect()
 }
 
-fn expression_table(subject: &Subject<'_>) -> Table {
+pub(super) fn expression_table(subject: &Subject<'_>) -> Table {
     let (func, expressions) = (subject.func, subject.analysis::<Expressions>());
     let mut quads = vec![Vec::new(); expressions.count()];
     for quad in func.all_quads().filter(|quad| !quad.defs.is_empty()) {

@@ -3,8 +3,8 @@
 use quad_ir::{EntityRef, Reg};
 
 use crate::dataflow::BitSet;
-use crate::report::{DataflowReport, Facts, Subject, Table, gen_kill};
-use crate::textbook::{Constants, Constness, Definition, Liveness, ReachingDefs};
+use crate::report::{DataflowReport, Facts, Findings, Report, ReportError, Subject, Table, gen_kill};
+use crate::textbook::{Constants, Constness, Definition, Liveness, PlainConstants, ReachingDefs};
 
 impl DataflowReport for ReachingDefs {
     const NAME: &'static str = "reaching-defs";
@@ -89,5 +89,41 @@ impl DataflowReport for Constants {
             _ => None,
         });
         known.collect()
+    }
+}
+
+impl DataflowReport for PlainConstants {
+    const NAME: &'static str = Constants::NAME;
+    const SUMMARY: &'static str = Constants::SUMMARY;
+
+    fn new(_: &Subject<'_>) -> Self {
+        PlainConstants
+    }
+
+    fn show(&self, values: &Vec<Constness>, subject: &Subject<'_>) -> Facts {
+        let value = |reg: Reg| match values[reg.index()] {
+            Constness::Unset => "UNDEF".to_owned(),
+            Constness::Known(value) => subject.printer().constant(value),
+            Constness::Varies => "NAC".to_owned(),
+        };
+        subject.regs().map(|reg| format!("{} = {}", subject.reg(reg), value(reg))).collect()
+    }
+}
+
+/// Either lattice, as the request chooses.
+pub(super) struct ConstantTables;
+
+impl Report for ConstantTables {
+    const NAME: &'static str = Constants::NAME;
+    const SUMMARY: &'static str = Constants::SUMMARY;
+    const HAS_FLOW: bool = true;
+
+    fn report(subject: &Subject<'_>) -> Result<Findings, ReportError> {
+        let flow = if subject.request.textbook {
+            subject.flow(PlainConstants)?.0
+        } else {
+            subject.flow(Constants)?.0
+        };
+        Ok(Findings { flow: Some(flow), ..Findings::default() })
     }
 }
