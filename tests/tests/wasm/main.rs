@@ -5,6 +5,7 @@ mod engine;
 mod growth;
 mod limits;
 mod modules;
+mod objects;
 mod operators;
 mod programs;
 mod scale;

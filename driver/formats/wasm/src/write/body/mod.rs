@@ -12,6 +12,7 @@
 //! | `graph`, `structure` | Order the blocks, and nest them in `block`, `loop` and `if` |
 //! | `results` | Lets a block give a value where each way out of it would set a variable |
 //! | `keep` | Leaves values on the stack across whole statements and blocks |
+//! | `reload` | Reads an immutable global again where a local would be longer, when size matters most and references are typed |
 //! | `typing` | Drops needless casts, and finds the types that each variable's local may have |
 //! | `locals` | Shares locals among the variables, and numbers them |
 //! | `tidy` | Drops the writes that are never read |
@@ -35,6 +36,7 @@ mod litter;
 mod locals;
 mod lower;
 mod objects;
+mod reload;
 mod results;
 mod stackify;
 mod structure;
@@ -126,6 +128,9 @@ fn compile_reducible(
     results::lift_results(source, &mut code);
     keep::keep_on_stack(source, &mut code);
     let is_typed = source.features.typed_references;
+    if source.small && is_typed {
+        reload::reload_globals(plan, source, &mut code);
+    }
     if is_typed {
         typing::omit_casts(source, &mut code);
     }
