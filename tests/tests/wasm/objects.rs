@@ -126,6 +126,20 @@ fn a_group_stays_whole_if_the_outside_may_see_it() {
 }
 
 #[test]
+fn a_private_type_gives_way_to_a_public_one_that_looks_like_it() {
+    let module = read(
+        "(module (rec (type $private (struct)) (type $unused (array i8))) (type $public (struct))
+            (global $kept (ref $private) (struct.new $private))
+            (global (export \"shown\") (ref $public) (struct.new $public)))",
+    );
+    assert_has(
+        &written(&module, SMALL),
+        &["(module (type $public (struct)) (rec (type $private"],
+        &["$unused"],
+    );
+}
+
+#[test]
 fn the_busiest_types_and_globals_get_short_indices_after_what_they_need() {
     let declare = |n| {
         format!(

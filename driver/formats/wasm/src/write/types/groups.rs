@@ -37,9 +37,11 @@ pub fn arrange(plan: &Plan<'_>, uses: &Uses, plain: Vec<SigId>) -> Vec<Vec<Named
     units.extend(plain.into_iter().map(|id| vec![Named::Plain(id)]));
     let mut entries = entries(decls, uses, &units);
 
-    let mut is_early = vec![private.is_empty(); units.len()];
+    let mut is_early = vec![private.is_empty(); private.end];
     for position in (0..private.end).rev() {
         let entry = &entries[position];
+        // Of two groups that turn out equal the later is changed, and that must not be a public one.
+        is_early[position] |= entry.size == private.len();
         is_early[position] |= private.contains(&position) || entry.uses.iter().sum::<u64>() >= BUSY;
         if is_early[position] {
             entry.needs.iter().for_each(|&need| is_early[need] = true);
@@ -50,9 +52,10 @@ pub fn arrange(plan: &Plan<'_>, uses: &Uses, plain: Vec<SigId>) -> Vec<Vec<Named
         let above = decls.types[id].supertype.map(Named::Declared);
         entries[position].needs.retain(|&need| Some(units[need][0]) == above);
     }
-    let (early, late) = (0..units.len()).filter(|it| !private.contains(it)).partition(|&it| is_early[it]);
+    let (early, late) = (0..private.start).partition(|&it| is_early[it]);
+    let plain = (private.end..units.len()).collect();
     let (mut groups, mut next) = (Vec::new(), 0);
-    for (part, is_one_group) in [(early, false), (private.collect(), true), (late, false)] {
+    for (part, is_one_group) in [(early, false), (private.collect(), true), (late, false), (plain, false)] {
         let ranked = rank(&entries, part, next).into_iter().map(|it| std::mem::take(&mut units[it]));
         let ranked = ranked.inspect(|unit| next += unit.len());
         if is_one_group {
