@@ -194,6 +194,28 @@ fn what_would_throw_traps_and_a_wide_register_is_cast() {
     assert_has(&compile(source, &[Some(1), Some(6), None]), &["array.new_default", "ref.eq"], &[]);
 }
 
+#[test]
+fn a_parameter_may_have_a_register_of_a_wider_type() {
+    let mut module = text::parse(&format!(
+        "{NODES} func count(p: Node?, n: int) -> int {{
+        again:
+            n = n + 1
+            p = p.next
+            if p != null goto again
+            return n
+        }}
+        export func f(n: int) -> int {{ return count(new Node(0, new Node(0, null)), n) }}"
+    ))
+    .unwrap();
+    let (decls, id) = (&mut module.decls, quad_ir::FuncId::from_u32(0));
+    let mut narrower = decls.signature(id).clone();
+    narrower.params[0] = narrower.params[0].with_null(false);
+    decls.functions[id].signature = decls.signatures.intern(narrower);
+    quad_ir::verify(&module).unwrap();
+    let again = quad_wasm::read(&crate::write(&module, SMALL)).unwrap().0;
+    assert_eq!(run(&again, 5), Some(Value::Const(Const::int(7))));
+}
+
 fn shortened(body: &str) -> String {
     let source = format!(
         "(module (type $n (struct (field $v (mut i32)) (field $next (ref null $n))))

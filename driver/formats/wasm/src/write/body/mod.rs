@@ -84,6 +84,7 @@ impl Body {
 pub fn compile(plan: &Plan<'_>, id: FuncId, func: &Function, wants_names: bool) -> Result<Body, Diagnostic> {
     let decls = &plan.module.decls;
     let mut func = Cow::Borrowed(func);
+    objects::fit_parameters(&mut func, &decls.signature(id).params);
     if plan.survey.to_expand[id] {
         expand::expand(decls, func.to_mut(), plan.features);
     }

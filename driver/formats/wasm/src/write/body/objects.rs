@@ -3,9 +3,11 @@
 //! The IR may reach an object through a register of a wider type, and WebAssembly may not, so a cast is put in.
 //! An access names the highest type that serves: that has the lowest index, and asks least of the operand.
 
+use std::borrow::Cow;
+
 use quad_ir::{
-    Callee, Declarations, Family, Function, Heap, Member, OnFailure, Op, Operator, Place, Quad, QuadId,
-    Shape, Type,
+    Callee, Declarations, EntitySet, Family, Function, Heap, Member, OnFailure, Op, Operator, Place, Quad,
+    QuadId, Reg, SecondaryMap, Shape, Type,
 };
 
 use super::inst::{Inst, Object, Source};
@@ -44,6 +46,41 @@ pub fn narrow_operands(decls: &Declarations, func: &mut Function, id: QuadId) {
         func.insert(Place::Before(id), Op::Cast(ty, OnFailure::Fault), &[narrow], &[wide]);
         func.set_operand(id, index, narrow);
     }
+}
+
+/// Gives each parameter a register of just its type. A wider one may be assigned what the parameter's local cannot hold.
+pub fn fit_parameters(func: &mut Cow<'_, Function>, types: &[Type]) {
+    if func.params().iter().zip(types).all(|(&reg, &ty)| func.type_of(reg) == ty) {
+        return;
+    }
+    let func = func.to_mut();
+    let mut assigned = EntitySet::new();
+    assigned.extend(func.all_quads().flat_map(|quad| quad.defs).copied());
+    // The entry may be the header of a loop, and the copies have to come before that.
+    let entry = func.entry();
+    let rest = func.split_block(func.first_quad(entry).expect("a block has a terminator"));
+    for block in func.blocks().collect::<Vec<_>>() {
+        func.rewrite_successors(block, |target| if target == entry { rest } else { target });
+    }
+    let (mut params, mut replacements) = (func.params().to_vec(), SecondaryMap::<Reg, Option<Reg>>::new());
+    for (param, &ty) in params.iter_mut().zip(types) {
+        if func.type_of(*param) == ty {
+            continue;
+        }
+        let wide = std::mem::replace(param, func.add_reg(ty));
+        if let Some(name) = func.reg_name(wide).map(str::to_owned) {
+            func.set_reg_name(*param, &name);
+        }
+        if assigned.contains(wide) {
+            func.insert(Place::Start(entry), Op::Copy, &[wide], &[(*param).into()]);
+        } else {
+            replacements[wide] = Some(*param);
+        }
+    }
+    for id in func.quad_ids() {
+        func.rewrite_uses(id, |reg| replacements[reg].unwrap_or(reg));
+    }
+    func.set_params(params);
 }
 
 /// The type to write for a null of type `own`. The bottom types came with GC, so before that it is the `wanted` one.
