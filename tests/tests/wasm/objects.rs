@@ -249,6 +249,29 @@ fn a_branch_on_null_needs_no_local() {
 }
 
 #[test]
+fn a_reference_may_wait_on_the_stack_for_its_test() {
+    let source = format!(
+        "{NODES} global calls: int = 0
+        func make(n: int) -> Node? {{
+            @calls = @calls + 1
+            if n == 0 goto none
+            return new Node(n, null)
+        none:
+            return null
+        }}
+        export func f(n: int) -> int {{
+            p = make(n)
+            q = make(n + 10)
+            if p == null goto none
+            return q.value
+        none:
+            return -1
+        }}"
+    );
+    compile(&source, &[Some(-1), Some(11)]);
+}
+
+#[test]
 fn a_return_discards_what_would_be_dropped() {
     let calls = "(drop (call $use (struct.new_default $n)))".repeat(3);
     assert_has(&shortened(&format!("{calls} (i32.const 0)")), &["i32.const 0 return"], &["drop"]);

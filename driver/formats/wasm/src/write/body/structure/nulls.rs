@@ -57,7 +57,8 @@ impl Structurer<'_> {
             _ => return None,
         };
         let (&last, before) = code.split_last()?;
-        let var = last.var().filter(|&var| !self.nulls.never_null.contains(var))?;
+        // After a `set`, what is tested has waited on the stack, and is not that variable.
+        let var = last.var().filter(|&var| last != Inst::Set(var) && !self.nulls.never_null.contains(var))?;
         let ty = Some(blocks.vars.type_of(self.source, var)).filter(|ty| ty.is_nullable())?.with_null(false);
         let is_dead =
             blocks.vars.live_in.as_ref().is_some_and(|it| null == graph.exit || !it[null].contains(&var));
