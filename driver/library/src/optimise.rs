@@ -17,11 +17,13 @@ pub struct WasmOptions {
     pub strip: bool,
     /// Assume that the program never traps.
     pub traps_never_happen: bool,
+    /// Write exceptions with `try_table`, even if they came in the legacy form.
+    pub emit_exnref: bool,
 }
 
 impl Default for WasmOptions {
     fn default() -> WasmOptions {
-        WasmOptions { pipeline: "O2".to_owned(), strip: false, traps_never_happen: false }
+        WasmOptions { pipeline: "O2".to_owned(), strip: false, traps_never_happen: false, emit_exnref: false }
     }
 }
 
@@ -37,6 +39,8 @@ pub struct Job<'a> {
     pub writes: bool,
     /// Leave out WebAssembly's names.
     pub strip: bool,
+    /// Write WebAssembly's exceptions with `try_table`, even if they came in the legacy form.
+    pub emit_exnref: bool,
     /// How the source was read.
     pub parse: ParseOptions,
     /// Gives the source again. With this, a large binary need not stay in memory for the rare run that needs it.
@@ -49,7 +53,17 @@ impl<'a> Job<'a> {
     /// Runs `pipeline`, and writes the result in `format`.
     pub fn new(pipeline: &'a Pipeline, format: Format) -> Job<'a> {
         let (run, parse) = Default::default();
-        Job { pipeline, run, format, writes: true, strip: false, parse, reopen: None, inspect: None }
+        Job {
+            pipeline,
+            run,
+            format,
+            writes: true,
+            strip: false,
+            emit_exnref: false,
+            parse,
+            reopen: None,
+            inspect: None,
+        }
     }
 }
 
@@ -72,7 +86,12 @@ pub fn optimise_wasm(bytes: &[u8], options: &WasmOptions) -> Result<Optimised> {
     let reopen = || open().ok();
     let bytes = open()?.rewrite_programs(Format::Wasm, |source, is_whole| {
         let reopen = is_whole.then_some(&reopen as _);
-        let mut job = Job { strip: options.strip, reopen, ..Job::new(&pipeline, Format::Wasm) };
+        let mut job = Job {
+            strip: options.strip,
+            emit_exnref: options.emit_exnref,
+            reopen,
+            ..Job::new(&pipeline, Format::Wasm)
+        };
         job.run.settings.traps_never_happen = options.traps_never_happen;
         let (mut module, from_reading) = source.read_with(&job.parse)?;
         let result = optimise(source, &mut module, job)?;
@@ -87,10 +106,12 @@ pub fn optimise_wasm(bytes: &[u8], options: &WasmOptions) -> Result<Optimised> {
 ///
 /// Where built-in passes would take WebAssembly past an engine's limits, or bloat it, the input's code is written.
 pub fn optimise(source: Source, module: &mut Module, job: Job<'_>) -> Result<Optimised> {
-    let Job { pipeline, run, format, writes, strip, parse, reopen, inspect } = job;
+    let Job { pipeline, run, format, writes, strip, emit_exnref, parse, reopen, inspect } = job;
     let listing = Listing::clone(&source);
-    // Another pass may change behaviour on purpose, so its work is never discarded.
-    let guarded_write = (format.target()?.guard)(&source).filter(|_| pipeline.is_builtin());
+    let changes_form = emit_exnref && quad_wasm::emit_exnref(module);
+    // Another pass may change behaviour on purpose, so its work is never discarded. Nor can the input's code stand
+    // beside exceptions of the other form.
+    let guarded_write = (format.target()?.guard)(&source).filter(|_| pipeline.is_builtin() && !changes_form);
     // A text stays for messages anyway, and `-Os` compares its result with the input.
     let kept = Some(source).filter(|it| reopen.is_none() || it.text().is_some() || pipeline.only_shrinks());
     let input = || kept.clone().or_else(|| reopen?());

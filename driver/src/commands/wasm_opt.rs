@@ -22,6 +22,7 @@ Options:
   --strip, --strip-debug       Strip names, even with -g
   -S, --emit-text              Write the text format
   -tnh, --traps-never-happen   Assume that the program never traps
+  --emit-exnref                Write exceptions with try_table
   --enable-*, --all-features   Accepted; no feature needs enabling
   --strip-dwarf                Accepted; DWARF is always dropped
 ";
@@ -43,6 +44,7 @@ pub(crate) fn translate(mut arguments: impl Iterator<Item = OsString>) -> Result
             "--strip-dwarf" => {}
             "-S" | "--emit-text" => emit = "--emit=wat",
             "-tnh" | "--traps-never-happen" => rest.push("--traps-never-happen".into()),
+            "--emit-exnref" => rest.push(argument),
             "-o" | "--output" => rest.extend([argument].into_iter().chain(arguments.next())),
             // Every feature is always accepted, and the output uses only those that the input does.
             "-all" | "--all-features" => {}

@@ -30,6 +30,26 @@ fn a_command_can_take_bril_json() {
 
 #[cfg(unix)]
 #[test]
+fn legacy_exceptions_keep_their_form_unless_exnref_is_asked_for() {
+    let folder = Folder::new();
+    folder.write(
+        "m.wat",
+        r#"(module (import "a" "f" (func $f)) (func (export "g") try call $f catch_all end))"#,
+    );
+    assert!(folder.quad("opt m.wat").ok().contains("    try ;;"));
+    // The result is longer, and `-Os` must not go back to the input's code for that.
+    folder
+        .shell(
+            "ln -s $QUAD wasm-opt; ./wasm-opt m.wat -o m.wasm; ./wasm-opt m.wasm -Oz --emit-exnref -o m.wasm",
+        )
+        .ok();
+    for arguments in ["opt m.wat --emit-exnref", "opt m.wasm --emit wat"] {
+        assert!(folder.quad(arguments).ok().contains("try_table (catch_all 0"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn under_the_name_wasm_opt_it_takes_that_tool_s_flags() {
     let folder = Folder::new();
     folder.write("m.wat", WAT);

@@ -2,6 +2,8 @@
 
 mod components;
 mod engine;
+mod engines;
+mod exceptions;
 mod growth;
 mod limits;
 mod modules;
@@ -24,6 +26,8 @@ use quad_wasm::WriteOptions;
 enum Route {
     /// Through a pipeline.
     Passes(&'static str),
+    /// The same, to `try_table`.
+    Exnref(&'static str),
     /// Through `.quad` text.
     Text,
 }
@@ -46,9 +50,16 @@ impl Route {
         match self {
             Route::Text => module = text::parse(&text::print(&module)).expect("printed text parses"),
             Route::Passes(passes) => optimise(&mut module, passes),
+            Route::Exnref(passes) => {
+                quad_wasm::emit_exnref(&mut module);
+                optimise(&mut module, passes);
+            }
         }
-        let options =
-            WriteOptions { small: self == Route::Passes("Os"), strip: false, ..WriteOptions::default() };
+        let options = WriteOptions {
+            small: matches!(self, Route::Passes("Os") | Route::Exnref("Os")),
+            strip: false,
+            ..WriteOptions::default()
+        };
         Ok(Trip { binary: write(&module, options), functions, untranslated })
     }
 }

@@ -171,25 +171,32 @@ fn a_damaged_binary_never_panics() {
     assert!(refused > original.len());
 }
 
-const WITH_EXCEPTIONS: &str = r#"(module
-    (type $point (struct (field $x i32)))
+/// A module in which the calls of `throws` carry too many values for it to be translated.
+fn with_a_wide_function() -> String {
+    let (results, calls) = ("i32 ".repeat(1000), "(call $wide) ".repeat(5));
+    format!(
+        r#"(module
+    (type $point (struct (field $x (mut i32))))
+    (import "host" "wide" (func $wide (result {results})))
     (tag $oops (export "oops") (param i32))
     (global $origin (ref $point) (struct.new $point (i32.const 0)))
     (func $hidden (param i32) (result i32) (i32.add (i32.const 2) (i32.const 3)))
-    (func $throws (export "throws") (param $code i32) (throw $oops (call $hidden (local.get $code))))
-    (func $reads (export "reads") (result i32) (struct.get $point $x (global.get $origin))))"#;
+    (func $throws (export "throws") (param $code i32) {calls} (throw $oops (call $hidden (local.get $code))))
+    (func $reads (export "reads") (result i32) (struct.get $point $x (global.get $origin))))"#
+    )
+}
 
 #[test]
-fn functions_with_exceptions_pass_through() {
-    let (mut module, warnings) = read(WITH_EXCEPTIONS);
+fn a_function_that_passes_through_seals_its_module() {
+    let (mut module, warnings) = read(&with_a_wide_function());
     assert_eq!(warnings.len(), 1);
     assert!(warnings[0].starts_with("1 of 3 functions passed through unchanged"), "{warnings:?}");
     assert!(module.decls.is_sealed);
-    assert!(matches!(module.decls.functions.values().nth(1).unwrap().origin, Origin::Untranslated(_)));
+    assert!(matches!(module.decls.functions.values().nth(2).unwrap().origin, Origin::Untranslated(_)));
 
     // Only untranslated code calls `hidden`, which is optimised but keeps its place and its parameter.
     crate::optimise(&mut module, "O2");
-    let expected = WITH_EXCEPTIONS.replace("(i32.add (i32.const 2) (i32.const 3))", "(i32.const 5)");
+    let expected = with_a_wide_function().replace("(i32.add (i32.const 2) (i32.const 3))", "(i32.const 5)");
     assert_eq!(print(&module), wasmprinter::print_bytes(wat::parse_str(&expected).unwrap()).unwrap());
     assert_unchanged(&expected);
 }
@@ -197,10 +204,10 @@ fn functions_with_exceptions_pass_through() {
 #[test]
 fn a_pass_may_add_to_a_sealed_module() {
     let added = "global extra: long = 7\nfunc more(x: double) -> long { return @extra }";
-    let module = text::parse(&(text::print(&read(WITH_EXCEPTIONS).0) + added)).unwrap();
+    let module = text::parse(&(text::print(&read(&with_a_wide_function()).0) + added)).unwrap();
     let text = wasmprinter::print_bytes(crate::write(&module, WriteOptions::default())).unwrap();
     assert!(
-        text.contains("(func $more (;3;) (type 4) (param $x f64) (result i64)\n    global.get $extra"),
+        text.contains("(func $more (;4;) (type 5) (param $x f64) (result i64)\n    global.get $extra"),
         "{text}"
     );
 }

@@ -66,28 +66,34 @@ fn modules_with_gc_and_exceptions_stay_valid() {
             untranslated += route.take(&original).unwrap().untranslated;
         }
     }
-    assert!(untranslated > 0);
+    assert_eq!(untranslated, 0);
 }
 
 /// Says which case was running if a panic drops it.
-struct Blame<'a> {
-    seed: u64,
-    route: Route,
-    original: &'a [u8],
+pub struct Blame<'a> {
+    pub seed: u64,
+    pub route: Route,
+    pub original: &'a [u8],
+}
+
+impl Blame<'_> {
+    pub fn save(&self) -> std::path::PathBuf {
+        let path = std::env::temp_dir().join(format!("quad-smith-{}.wasm", self.seed));
+        _ = std::fs::write(&path, self.original);
+        path
+    }
 }
 
 impl Drop for Blame<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let path = std::env::temp_dir().join(format!("quad-smith-{}.wasm", self.seed));
-            let saved = std::fs::write(&path, self.original);
-            eprintln!("seed {} failed on {:?}; saving {}: {saved:?}", self.seed, self.route, path.display());
+            eprintln!("seed {} failed on {:?}; see {}", self.seed, self.route, self.save().display());
         }
     }
 }
 
 /// What the engine can run, in several mixes, since one with everything seldom gets far.
-fn runnable(seed: u64) -> Config {
+pub fn runnable(seed: u64) -> Config {
     use InstructionKind::*;
     let mut random = fastrand::Rng::with_seed(seed);
     let (is_modern, is_plain) = (random.bool(), random.bool());
@@ -133,11 +139,19 @@ fn runnable(seed: u64) -> Config {
 }
 
 fn generate(seed: u64, config: Config) -> Vec<u8> {
-    let mut entropy = vec![0; 12_000];
-    fastrand::Rng::with_seed(seed).fill(&mut entropy);
-    let mut module = wasm_smith::Module::new(config, &mut Unstructured::new(&entropy)).unwrap();
-    module.ensure_termination(300).unwrap();
-    module.to_bytes()
+    generate_with_fuel(seed, config).0
+}
+
+/// Gives a module, and the index of the global that makes it terminate.
+pub fn generate_with_fuel(seed: u64, config: Config) -> (Vec<u8>, u32) {
+    let (mut random, mut entropy) = (fastrand::Rng::with_seed(seed), vec![0; 12_000]);
+    let attempt = |_| {
+        random.fill(&mut entropy);
+        wasm_smith::Module::new(config.clone(), &mut Unstructured::new(&entropy)).ok()
+    };
+    let mut module = (0..20).find_map(attempt).expect("some choices suit the configuration");
+    let fuel = module.ensure_termination(300).unwrap();
+    (module.to_bytes(), fuel)
 }
 
 /// One call, with a hash of the memories, globals and tables after it. Which trap is reported is free.

@@ -16,7 +16,7 @@ use wast::{QuoteWat, Wast, WastArg, WastDirective, WastExecute, WastInvoke, Wast
 
 use crate::{Route, engine};
 
-const SPECTEST: &str = r#"(module
+pub const SPECTEST: &str = r#"(module
     (func (export "print")) (func (export "print_i32") (param i32)) (func (export "print_i64") (param i64))
     (func (export "print_f32") (param f32)) (func (export "print_f64") (param f64))
     (func (export "print_i32_f32") (param i32 f32)) (func (export "print_f64_f64") (param f64 f64))
@@ -39,7 +39,7 @@ fn version_3() {
     let proposals = [Proposal::GC, Proposal::ExceptionHandling, Proposal::TailCall];
     let scripts = data::spec(SpecVersion::V3).chain(proposals.into_iter().flat_map(data::proposal));
     let counts = run_scripts(scripts, &ROUTES[2..]);
-    assert!(counts.keys().any(|(_, what)| *what == PASSED_THROUGH));
+    assert!(counts.keys().all(|(_, what)| *what != PASSED_THROUGH));
     assert!(counts.keys().all(|(_, what)| *what != ALLOWED_LATER));
 }
 

@@ -11,12 +11,16 @@ fn code(body: &str) -> String {
 fn code_with(body: &str, options: WriteOptions) -> String {
     let source =
         format!("memory m (min=1)\nextern func g(int) -> int\nfunc f(a: int, b: int) -> int {{\n{body}\n}}");
-    let binary = crate::write(&text::parse(&source).unwrap(), options);
+    instructions(&crate::write(&text::parse(&source).unwrap(), options))
+}
+
+/// The instructions in a binary, on one line.
+pub fn instructions(binary: &[u8]) -> String {
     let text = wasmprinter::print_bytes(binary).unwrap();
     let lines = text.lines().filter(|line| line.starts_with("    "));
     let words = lines.flat_map(|line| line.split(" ;;").next().unwrap().split_whitespace());
-    let words: Vec<_> = words.filter(|word| !word.starts_with("(;")).collect();
-    words.join(" ").replace("local.", "").replace("i32.", "")
+    let words: Vec<_> = words.filter(|word| !word.starts_with("(;") || word.ends_with("))")).collect();
+    words.join(" ").replace(" (;@1;))", ")").replace("local.", "").replace("i32.", "")
 }
 
 /// The quads for the body of a function from two `i32` to one.

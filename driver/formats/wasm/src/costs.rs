@@ -30,7 +30,7 @@ pub fn costs(module: &Module) -> Costs {
         multiplication: 1,
         bool_to_int: 0,
         keeps_block_order: false,
-        exceptions_are_values: true,
+        exceptions_are_values: !features.is_legacy(),
         bytes: Some(bytes),
     }
 }

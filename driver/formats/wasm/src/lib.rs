@@ -15,6 +15,7 @@
 pub mod command;
 mod component;
 mod costs;
+mod exceptions;
 mod fallback;
 mod intrinsics;
 mod name_section;
@@ -29,6 +30,7 @@ use quad_ir::{Diagnostic, Module};
 
 pub use component::Component;
 pub use costs::costs;
+pub use exceptions::emit_exnref;
 pub use fallback::{Fallback, no_larger};
 pub use read::read;
 pub use write::{WriteOptions, write};

@@ -26,11 +26,31 @@ pub struct Features {
     /// References that are not null, or that are to declared types.
     pub typed_references: bool,
     pub gc: bool,
+    /// `try`, with its clauses.
+    pub legacy_exceptions: bool,
+    /// `try_table` and `throw_ref`.
+    pub exnref: bool,
 }
 
 impl Features {
-    const ALL: Features =
-        Features { sign_extension: true, saturating: true, typed_references: true, gc: true };
+    const ALL: Features = Features {
+        sign_extension: true,
+        saturating: true,
+        typed_references: true,
+        gc: true,
+        legacy_exceptions: false,
+        exnref: true,
+    };
+
+    /// Whether exceptions are written in the legacy form.
+    pub fn is_legacy(self) -> bool {
+        self.legacy_exceptions && !self.exnref
+    }
+
+    fn names(mut self) -> Vec<u8> {
+        let used = self.by_name().into_iter().filter(|(_, used)| **used).map(|(name, _)| name);
+        used.collect::<Vec<_>>().join(" ").into()
+    }
 
     pub fn union(self, other: Features) -> Features {
         Features {
@@ -38,15 +58,19 @@ impl Features {
             saturating: self.saturating || other.saturating,
             typed_references: self.typed_references || other.typed_references,
             gc: self.gc || other.gc,
+            legacy_exceptions: self.legacy_exceptions || other.legacy_exceptions,
+            exnref: self.exnref || other.exnref,
         }
     }
 
-    fn by_name(&mut self) -> [(&'static str, &mut bool); 4] {
+    fn by_name(&mut self) -> [(&'static str, &mut bool); 6] {
         [
             ("sign-ext", &mut self.sign_extension),
             ("nontrapping-fptoint", &mut self.saturating),
             ("function-references", &mut self.typed_references),
             ("gc", &mut self.gc),
+            ("legacy-exceptions", &mut self.legacy_exceptions),
+            ("exnref", &mut self.exnref),
         ]
     }
 }
@@ -92,9 +116,8 @@ impl Notes {
         let mut note = |name: &str, bytes| {
             decls.custom_sections.push(CustomSection { name: format!("{PREFIX}{name}"), bytes });
         };
-        if let Some(mut features) = self.features {
-            let used = features.by_name().into_iter().filter(|(_, used)| **used).map(|(name, _)| name);
-            note("features", used.collect::<Vec<_>>().join(" ").into());
+        if let Some(features) = self.features {
+            note("features", features.names());
         }
         if !self.import_order.is_sorted() {
             note("imports", self.import_order);
@@ -151,6 +174,17 @@ impl Notes {
         }
         Ok(notes)
     }
+}
+
+/// Notes that the legacy form of exceptions is not to be written. Gives whether the input had it.
+pub fn forget_legacy_exceptions(decls: &mut Declarations) -> bool {
+    let features = Notes::load(decls).ok().and_then(|notes| notes.features);
+    let Some(features) = features.filter(|it| it.legacy_exceptions) else { return false };
+    for note in decls.custom_sections.iter_mut().filter(|it| it.name.strip_prefix(PREFIX) == Some("features"))
+    {
+        note.bytes = Features { legacy_exceptions: false, exnref: true, ..features }.names();
+    }
+    true
 }
 
 /// A note that the custom sections before it, back to the last such note, follow the known section `id`.

@@ -39,6 +39,10 @@ pub(crate) struct Args {
     #[arg(long)]
     strip: bool,
 
+    /// Write WebAssembly's exceptions with try_table, even if they came with try
+    #[arg(long)]
+    emit_exnref: bool,
+
     /// Threads [default: one per core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -129,6 +133,7 @@ impl Args {
                 },
                 writes: self.writes_program(),
                 strip: self.strip,
+                emit_exnref: self.emit_exnref,
                 parse: self.input.parse_options(),
                 reopen: can_reopen.then_some(&reopen),
                 inspect: Some(&mut inspect),

@@ -13,6 +13,7 @@ use wasmparser::{BinaryReader, FuncValidator, FunctionBody, ValidatorResources};
 
 use super::assigned::Assigned;
 use super::control::Frame;
+use super::exceptions::Tries;
 use super::sections::Sections;
 use super::stack::{Local, Value};
 use crate::notes::Features;
@@ -89,6 +90,7 @@ pub struct Translator<'s, 'a> {
     pub label_regs: Vec<Reg>,
     /// How many more values branches and calls may carry. This keeps the quads linear in the bytes.
     pub width_left: isize,
+    pub tries: Tries,
     pub assigned: Assigned,
     /// The locals up to the last that has been mentioned. A few bytes can declare thousands more.
     pub locals: Vec<Local>,
@@ -97,7 +99,7 @@ pub struct Translator<'s, 'a> {
     /// Temporaries that were made and then not needed.
     pub spare: SmallVec<[Reg; 8]>,
     intrinsics: Vec<Unlinked<'a>>,
-    features: Features,
+    pub features: Features,
     is_untyped: bool,
 }
 
@@ -123,6 +125,7 @@ impl<'s, 'a> Translator<'s, 'a> {
             frames: vec![Frame::function(&signature.results)],
             label_regs: Vec::new(),
             width_left: (size + SPARE_WIDTH) as isize,
+            tries: Tries::default(),
             assigned,
             locals,
             latest: None,
@@ -153,6 +156,7 @@ impl<'s, 'a> Translator<'s, 'a> {
     }
 
     fn finish(mut self, names: &[(u32, Box<str>)]) -> Translation<'a> {
+        self.attach_handlers();
         for reg in self.locals.iter().rev().filter(|local| local.needs_zero).filter_map(|local| local.reg) {
             let zero = self.func.literal(Const::zero(self.func.type_of(reg)));
             self.func.insert(Place::Start(self.func.entry()), Op::Copy, &[reg], &[zero]);
@@ -171,7 +175,7 @@ impl<'s, 'a> Translator<'s, 'a> {
     fn instruction(&mut self, bytes: &'a [u8], validator: &Validator) -> Option<()> {
         let opcode = bytes[0];
         if self.block.is_none() {
-            return self.skip(opcode, validator.control_stack_height() as usize);
+            return self.skip(bytes, validator.control_stack_height() as usize);
         }
         let mut immediates = BinaryReader::new(&bytes[1..], 0);
         match opcode {
@@ -198,7 +202,10 @@ impl<'s, 'a> Translator<'s, 'a> {
                 }
             }
             I32_EQZ | I64_EQZ => self.test_zero(),
-            UNREACHABLE..=RETURN => self.control(opcode, &mut immediates)?,
+            TRY..=THROW_REF | DELEGATE | CATCH_ALL | TRY_TABLE => {
+                self.exception_instruction(opcode, &mut immediates)?
+            }
+            UNREACHABLE..=ELSE | END..=RETURN => self.control(opcode, &mut immediates)?,
             CALL..=RETURN_CALL_REF => self.call(opcode, &mut immediates)?,
             DROP => drop(self.pop_any()),
             SELECT | TYPED_SELECT => self.select(),
@@ -337,6 +344,7 @@ impl<'s, 'a> Translator<'s, 'a> {
             self.terminate(Op::TailCall(callee), &operands);
         } else {
             self.define_many(&signature.results, Op::Call(callee), &operands);
+            self.guard_call();
         }
         self.width_left -= signature.results.len() as isize;
         self.has_width_left()

@@ -14,7 +14,7 @@ use super::body::Translator;
 use super::stack::Value;
 use crate::opcodes::*;
 
-/// An open `block`, `loop` or `if`, or the function itself.
+/// An open `block`, `loop`, `if` or `try`, or the function itself.
 pub struct Frame<'s> {
     is_loop: bool,
     /// The types of the values that a branch to it carries.
@@ -86,8 +86,12 @@ impl<'s> Translator<'s, '_> {
     }
 
     /// Passes over an unreachable instruction, after which the validator has `depth` frames open.
-    pub fn skip(&mut self, opcode: u8, depth: usize) -> Option<()> {
-        match opcode {
+    pub fn skip(&mut self, bytes: &[u8], depth: usize) -> Option<()> {
+        let resume =
+            |this: &mut Self| this.exception_instruction(bytes[0], &mut BinaryReader::new(&bytes[1..], 0));
+        match bytes[0] {
+            CATCH | CATCH_ALL if depth == self.frames.len() => resume(self)?,
+            DELEGATE if depth < self.frames.len() => resume(self)?,
             ELSE if depth == self.frames.len() => self.start_else(),
             END if depth < self.frames.len() => self.close(),
             _ => {}
@@ -101,7 +105,7 @@ impl<'s> Translator<'s, '_> {
         self.block = None;
     }
 
-    fn open(&mut self, opcode: u8, immediates: &mut BinaryReader<'_>) -> Option<()> {
+    pub fn open(&mut self, opcode: u8, immediates: &mut BinaryReader<'_>) -> Option<()> {
         let (params, results) = self.block_type(immediates)?;
         let condition = (opcode == IF).then(|| self.pop_any());
         // The code inside may set any local on only some paths, too late to make a copy.
@@ -168,7 +172,7 @@ impl<'s> Translator<'s, '_> {
         self.start(otherwise, block);
     }
 
-    fn close(&mut self) {
+    pub fn close(&mut self) {
         let frame = self.frames.len() - 1;
         match &self.frames[frame].test {
             Some(test) if test.params.is_empty() => self.note_arrival(frame, test.state),
@@ -192,6 +196,7 @@ impl<'s> Translator<'s, '_> {
             self.ret();
         }
         self.frames.pop();
+        self.tries.close(frame);
     }
 
     /// Goes on in the block of a frame's label, with the values that it carries.
@@ -216,7 +221,7 @@ impl<'s> Translator<'s, '_> {
         self.terminate(Op::Return, &values);
     }
 
-    fn branch(&mut self, frame: usize) {
+    pub fn branch(&mut self, frame: usize) {
         let values = self.pop_many(self.frames[frame].carried.len());
         let label = self.arrive(frame, &values);
         match (self.fallen_from.take(), self.block) {
@@ -293,7 +298,7 @@ impl<'s> Translator<'s, '_> {
     }
 
     /// Prepares for a branch to a frame, and gives its target.
-    fn arrive(&mut self, frame: usize, values: &[Operand]) -> Block {
+    pub fn arrive(&mut self, frame: usize, values: &[Operand]) -> Block {
         for (slot, &value) in self.regs_of(frame).zip(values) {
             self.assign(self.label_regs[slot], value);
         }
@@ -307,7 +312,7 @@ impl<'s> Translator<'s, '_> {
         *arrivals = Some(arrivals.map_or(state, |earlier| earlier.meet(state)));
     }
 
-    fn regs_of(&mut self, frame: usize) -> std::ops::Range<usize> {
+    pub fn regs_of(&mut self, frame: usize) -> std::ops::Range<usize> {
         let Frame { carried, regs, .. } = &mut self.frames[frame];
         let start = *regs.get_or_insert_with(|| {
             self.label_regs.extend(carried.iter().map(|&ty| -> Reg { self.func.add_reg(ty) }));
@@ -316,18 +321,18 @@ impl<'s> Translator<'s, '_> {
         start..start + carried.len()
     }
 
-    fn frame_at(&self, immediates: &mut BinaryReader<'_>) -> Option<usize> {
+    pub fn frame_at(&self, immediates: &mut BinaryReader<'_>) -> Option<usize> {
         Some(self.frames.len() - 1 - immediates.read_var_u32().ok()? as usize)
     }
 
-    fn truncate_stack(&mut self, frame: usize) {
+    pub fn truncate_stack(&mut self, frame: usize) {
         while self.stack.len() > self.frames[frame].height {
             self.pop_any();
         }
     }
 
     /// Goes on in `block`, which is laid out after all that has been translated.
-    fn start(&mut self, block: Block, fallen_from: impl Into<Option<Block>>) {
+    pub fn start(&mut self, block: Block, fallen_from: impl Into<Option<Block>>) {
         let last = self.func.blocks().next_back().expect("there is an entry");
         self.func.move_block_after(block, last);
         (self.block, self.latest, self.fallen_from) = (Some(block), None, fallen_from.into());

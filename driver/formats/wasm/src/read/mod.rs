@@ -3,12 +3,13 @@
 //! `sections` reads the declarations in one pass, with `types` and `constants`, and `names` names them.
 //! Then every body is validated
 //! and translated, in parallel: `body` takes each instruction, `stack` follows the operands, `control` the
-//! blocks, `objects` GC, and `assigned` which locals have been set.
+//! blocks, `objects` GC, `exceptions` the handlers, and `assigned` which locals have been set.
 
 mod assigned;
 mod body;
 mod constants;
 mod control;
+mod exceptions;
 mod names;
 mod objects;
 mod sections;
@@ -153,7 +154,7 @@ pub(crate) fn passed_through(count: usize, total: usize, cause: &str) -> Diagnos
 fn warnings(dropped: &[&str], obstacles: &[Obstacle], total: usize) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     for (obstacle, cause) in [
-        (Obstacle::Proposal, "they use exceptions"),
+        (Obstacle::Proposal, "they use instructions that have no quads"),
         (Obstacle::Width, "their branches and calls carry too many values"),
     ] {
         let count = obstacles.iter().filter(|&&it| it == obstacle).count();

@@ -1,14 +1,16 @@
 //! What a module uses, and whether WebAssembly can hold it.
 
 use quad_ir::{
-    Callee, Declarations, Diagnostic, EntitySet, Family, FuncId, Function, GlobalId, Init, InitStep,
-    IntrinsicId, Module, Op, Operator, Origin, Quad, SecondaryMap, SigId, Type,
+    Callee, Declarations, Diagnostic, Effects, EntitySet, Family, FuncId, Function, GlobalId, Handles, Init,
+    InitStep, IntrinsicId, Module, Op, Operator, Origin, Quad, SecondaryMap, SigId, Type,
 };
+use quad_passes::analysis::Summaries;
 use rayon::prelude::*;
 
 use super::body::needs_expansion;
 use super::limits;
 use super::types::initial_values;
+use crate::exceptions::handles;
 use crate::intrinsics::{self, Encoding};
 use crate::notes::Features;
 use crate::types;
@@ -26,6 +28,10 @@ pub struct Survey {
     pub referenced: Vec<FuncId>,
     /// Whether a function has an operator that is not one instruction.
     pub to_expand: SecondaryMap<FuncId, bool>,
+    /// Whether a function throws or catches.
+    pub has_exceptions: SecondaryMap<FuncId, bool>,
+    /// If any does, these tell which calls may throw.
+    pub summaries: Option<Summaries>,
     /// The encoding of each intrinsic that is used.
     pub intrinsics: SecondaryMap<IntrinsicId, Option<Encoding>>,
 }
@@ -62,6 +68,10 @@ impl Survey {
                 errors.extend(survey.add_intrinsic(id, decls).err());
             }
         }
+        if survey.has_exceptions.values().any(|&it| it) {
+            survey.summaries = Some(Summaries::new(module));
+            errors.extend(check_failures(module).err());
+        }
         survey.is_typed |= declared_values(decls).any(|ty| !types::is_basic(ty));
         survey.referenced.sort_unstable();
         survey.referenced.dedup();
@@ -78,6 +88,7 @@ impl Survey {
                     _ = self.called.insert(signature)
                 }
                 (Op::GetGlobal(global) | Op::SetGlobal(global), _) => self.globals[global] += 1,
+                (Op::Catch(_) | Op::Throw(..), _) => self.has_exceptions[id] = true,
                 (Op::FuncRef(target), _) => self.referenced.push(target),
                 (Op::Intrinsic(id), _) => self.add_intrinsic(id, decls)?,
                 _ => {}
@@ -137,6 +148,30 @@ fn check_declarations(decls: &Declarations) -> Result<(), Diagnostic> {
     }
 }
 
+/// A quad that fails by throwing is written as one that traps, so no handler may be able to catch its exception.
+fn check_failures(module: &Module) -> Result<(), Diagnostic> {
+    let catches_all = |func: &Function| {
+        let mut handlers = func.blocks().flat_map(|block| func.handlers(block));
+        handlers.any(|&handler| handles(func, handler) == Handles::Any)
+    };
+    if !module.functions().any(|(_, func)| catches_all(func)) {
+        return Ok(());
+    }
+    for (id, func) in module.functions() {
+        let throws = |quad: &Quad<'_>| {
+            (matches!(quad.op, Op::Compute(_)) || quad.op.on_failure().is_some())
+                && func.effects(*quad, &module.decls).contains(Effects::MAY_THROW)
+        };
+        if let Some(quad) = func.all_quads().find(throws) {
+            let name = &module.decls.functions[id].name;
+            let message =
+                format!("in `{name}`: WebAssembly has no `catch` for this quad's failure, which traps there");
+            return Err(Diagnostic::error(message).at(func.position(quad.id)));
+        }
+    }
+    Ok(())
+}
+
 fn mentions(func: &Function, decls: &Declarations, features: Features) -> Result<Mentions, Diagnostic> {
     let mut mentions = Mentions::default();
     let mut has_refs = false;
@@ -158,6 +193,8 @@ fn mentions(func: &Function, decls: &Declarations, features: Features) -> Result
             | Op::GetGlobal(_)
             | Op::SetGlobal(_)
             | Op::FuncRef(_)
+            | Op::Catch(_)
+            | Op::Throw(..)
             | Op::Intrinsic(_) => {
                 mentions.ops.push(quad.op);
             }
@@ -177,8 +214,10 @@ fn unwritable(func: &Function, quad: Quad<'_>, has_refs: bool, decls: &Declarati
     match quad.op {
         Op::Alloc | Op::Free | Op::Load | Op::Store | Op::DataRef(_) => Some("object memory"),
         Op::Print => Some("`print`"),
-        Op::Catch(_) | Op::Caught(_) => Some("`catch`"),
-        Op::Throw(..) => Some("`throw`"),
+        Op::Caught(Handles::Instance(_)) => Some("exceptions that are objects"),
+        Op::Throw(tag, _) if tag.is_none() && types::top(operand_type()) != Type::EXNREF => {
+            Some("exceptions that are objects")
+        }
         Op::Call(Callee::Ref(_)) | Op::TailCall(Callee::Ref(_)) if decls.types.is_empty() => {
             Some("call of a `funcref`, only of a table's entry")
         }

@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 use quad_ir::{Const, EntityRef, Operator, Type};
 use rustc_hash::FxHashMap;
 
-use super::inst::{Code, Inst, signed_size};
+use super::inst::{Code, Inst, Role, signed_size};
 use super::locals::{Locals, SHORT_INDICES};
 
 /// The bytes of a `local.get` or a `local.tee`.
@@ -73,6 +73,13 @@ fn find_runs(code: &Code) -> Vec<Run> {
             },
             Inst::If(label) | Inst::Br(label) | Inst::BrIf(label) => branch(label),
             Inst::BrOnNull(label, _) | Inst::BrOnNonNull(label) => branch(label),
+            Inst::Block(label) => match code.scopes[label].role {
+                Role::Try(..) => branch(label),
+                Role::TryTable(start, end) => {
+                    code.tables[start as usize..end as usize].iter().copied().for_each(branch)
+                }
+                _ => {}
+            },
             Inst::BrTable(start, end) => {
                 code.tables[start as usize..end as usize].iter().copied().for_each(branch)
             }

@@ -1,18 +1,23 @@
 //! From instructions to bytes.
 
-use quad_ir::{Access, Callee, Const, EntityRef, Operator, Shape, Type};
-use wasm_encoder::{Encode, InstructionSink, ValType};
+use quad_ir::{Access, Block, Callee, Const, EntityRef, Handles, Operator, Shape, Type};
+use wasm_encoder::{Catch, Encode, InstructionSink, ValType};
 
-use super::inst::{Code, Inst, Label, Object};
+use rustc_hash::FxHashMap;
+
+use super::inst::{Code, Inst, Label, Object, Role, Source};
 use super::locals::Locals;
+use crate::exceptions::{handles, payload};
 use crate::opcodes::{self, *};
 use crate::types::{self, machine};
 use crate::write::Plan;
-use crate::write::types::{Hole, Named};
+use crate::write::types::{Filling, Hole, Named};
 
-pub fn encode(plan: &Plan<'_>, code: &Code, locals: &Locals) -> (Vec<u8>, Vec<Hole>) {
+pub fn encode(plan: &Plan<'_>, source: Source<'_>, code: &Code, locals: &Locals) -> (Vec<u8>, Vec<Hole>) {
     let mut this = Encoder {
         plan,
+        source,
+        clause_levels: FxHashMap::default(),
         code,
         locals,
         bytes: Vec::with_capacity(2 * code.insts.len() + 8),
@@ -49,6 +54,7 @@ pub fn encode_number(value: Const, bytes: &mut Vec<u8>) {
 
 struct Encoder<'a> {
     plan: &'a Plan<'a>,
+    source: Source<'a>,
     code: &'a Code,
     locals: &'a Locals,
     bytes: Vec<u8>,
@@ -56,6 +62,8 @@ struct Encoder<'a> {
     /// How deep each open scope is, and how deep the innermost is.
     levels: Vec<u32>,
     level: u32,
+    /// How deep each clause of a legacy `try` is.
+    clause_levels: FxHashMap<Block, u32>,
 }
 
 impl Encoder<'_> {
@@ -63,7 +71,7 @@ impl Encoder<'_> {
     fn inst(&mut self, inst: Inst) {
         let indices = &self.plan.indices;
         match inst {
-            Inst::Nothing => {}
+            Inst::Nothing | Inst::Guarded(_) => {}
             Inst::Get(var) => self.indexed(LOCAL_GET, self.locals.index(var)),
             Inst::Set(var) => self.indexed(LOCAL_SET, self.locals.index(var)),
             Inst::Tee(var) => self.indexed(LOCAL_TEE, self.locals.index(var)),
@@ -102,13 +110,21 @@ impl Encoder<'_> {
             Inst::Object(object) => self.object(object),
             Inst::Unreachable => self.bytes.push(UNREACHABLE),
             Inst::Return => self.bytes.push(RETURN),
-            Inst::Block(label) => self.open(BLOCK, label),
+            Inst::Caught(handler) => self.start_handler(handler),
+            Inst::Throw(tag) => self.indexed(THROW, indices.tags.of(tag)),
+            Inst::ThrowRef => self.bytes.push(THROW_REF),
+            Inst::Rethrow(handler) => self.indexed(RETHROW, self.level - self.clause_levels[&handler]),
+            Inst::Block(label) => self.block(label),
             Inst::Loop(label) => self.open(LOOP, label),
             Inst::If(label) => self.open(IF, label),
-            Inst::Else(_) => self.bytes.push(ELSE),
-            Inst::End(_) => {
+            Inst::Else(label) if self.code.scopes[label].role == Role::Plain => self.bytes.push(ELSE),
+            Inst::Else(_) => {}
+            Inst::End(label) => {
                 self.level -= 1;
-                self.bytes.push(END);
+                match self.code.scopes[label].role {
+                    Role::Delegate(target) => self.indexed(DELEGATE, self.depth(target)),
+                    _ => self.bytes.push(END),
+                }
             }
             Inst::Br(label) => self.indexed(BR, self.depth(label)),
             Inst::BrIf(label) => self.indexed(BR_IF, self.depth(label)),
@@ -126,9 +142,56 @@ impl Encoder<'_> {
         self.level += 1;
         self.levels[label.index()] = self.level;
         self.bytes.push(opcode);
-        match self.code.scopes[label].result {
+        let (scope, func) = (self.code.scopes[label], self.source.func);
+        let caught = if let Role::Landing(handler) = scope.role { func.landing(handler) } else { None };
+        let mut types =
+            caught.map_or(&[][..], |quad| quad.defs).iter().map(|&def| machine(func.type_of(def)));
+        if types.len() > 1 {
+            let (position, ty) = (self.bytes.len() as u32, Filling::Results(types.collect()));
+            return self.holes.push(Hole { position, ty, is_signed: true });
+        }
+        match scope.result.or(types.next()) {
             Some(ty) => self.value_type(ty),
             None => self.bytes.push(EMPTY_TYPE),
+        }
+    }
+
+    fn block(&mut self, label: Label) {
+        let Code { scopes, tables, .. } = self.code;
+        match scopes[label].role {
+            Role::Plain | Role::Landing(_) => self.open(BLOCK, label),
+            Role::Try(..) | Role::Delegate(_) => self.open(TRY, label),
+            Role::TryTable(start, end) => {
+                self.open(TRY_TABLE, label);
+                self.number(end - start);
+                for &landing in &tables[start as usize..end as usize] {
+                    let Role::Landing(handler) = scopes[landing].role else { continue };
+                    // The depth counts from outside the `try_table`.
+                    self.clause(handler, self.depth(landing) - 1).encode(&mut self.bytes);
+                }
+            }
+        }
+    }
+
+    fn clause(&self, handler: Block, label: u32) -> Catch {
+        let handles = handles(self.source.func, handler);
+        let takes_exception =
+            Inst::Caught(handler).arity(self.source).1 > payload(self.source.decls, handles).len();
+        match (handles, takes_exception) {
+            (Handles::Tag(tag), false) => Catch::One { tag: self.plan.indices.tags.of(tag), label },
+            (Handles::Tag(tag), true) => Catch::OneRef { tag: self.plan.indices.tags.of(tag), label },
+            (_, false) => Catch::All { label },
+            (_, true) => Catch::AllRef { label },
+        }
+    }
+
+    fn start_handler(&mut self, handler: Block) {
+        if self.source.features.is_legacy() {
+            self.clause_levels.insert(handler, self.level);
+            match handles(self.source.func, handler) {
+                Handles::Tag(tag) => self.indexed(CATCH, self.plan.indices.tags.of(tag)),
+                _ => self.bytes.push(CATCH_ALL),
+            }
         }
     }
 
@@ -196,7 +259,7 @@ impl Encoder<'_> {
     }
 
     fn hole(&mut self, ty: Named, is_signed: bool) {
-        self.holes.push(Hole { position: self.bytes.len() as u32, ty, is_signed });
+        self.holes.push(Hole { position: self.bytes.len() as u32, ty: Filling::Named(ty), is_signed });
     }
 
     #[inline]

@@ -4,10 +4,12 @@
 //! its own. Without the edges that go back to a loop's header the graph has no cycles, and if it is reducible it
 //! has the same dominators.
 
+use std::collections::VecDeque;
+
 use quad_ir::{Block, EntityRef, Function, Groups, Op};
 use quad_passes::analysis::{Dominators, JumpChains};
 
-use super::inst::Blocks;
+use super::inst::{Blocks, Source};
 
 const UNSEEN: u32 = u32::MAX;
 
@@ -21,6 +23,9 @@ pub struct Node {
     pub repeats: u32,
     /// Whether a `br_table` goes to it, so that it needs a label.
     pub is_case: bool,
+    pub is_handler: bool,
+    /// In the legacy form: whether a block that it dominates may throw.
+    pub may_throw: bool,
     /// Its place in a preorder of the dominator tree, and how many blocks it dominates.
     first: u32,
     pub size: u32,
@@ -51,8 +56,9 @@ impl std::ops::Index<Block> for Graph {
 }
 
 impl Graph {
-    /// Gives `None` if a loop has several entries.
-    pub fn new(func: &Function, blocks: &Blocks) -> Option<Graph> {
+    /// Gives `None` if a loop has several entries, or starts with a handler.
+    pub fn new(source: Source<'_>, blocks: &Blocks) -> Option<Graph> {
+        let func = source.func;
         let (count, exit) = (func.block_bound() + 1, Block::new(func.block_bound()));
         let resolved = resolve(func, blocks, exit);
         let entry = resolved[func.entry().index()];
@@ -61,6 +67,8 @@ impl Graph {
             entries: 0,
             repeats: 0,
             is_case: false,
+            is_handler: false,
+            may_throw: false,
             first: 0,
             size: 1,
             returns_to: UNSEEN,
@@ -70,12 +78,20 @@ impl Graph {
         if entry == exit {
             return Some(graph);
         }
+        if let Some(exceptions) = source.exceptions {
+            for block in func.blocks() {
+                let (node, insts) =
+                    (&mut graph.nodes[block.index()], &blocks.insts[blocks.spans[block].range()]);
+                node.is_handler = func.landing(block).is_some();
+                node.may_throw = exceptions.is_legacy && insts.iter().any(|inst| inst.may_throw(exceptions));
+            }
+        }
         let (forward, backward) = graph.classify_edges(func);
         let predecessors = Groups::from_pairs(count, || forward.iter().map(|&(from, to)| (to, from)));
         let successors = Groups::new(count, &forward);
         let order = graph.sort(&successors);
         let tree = Dominators::of_graph(count, &order, |it| &successors[it], |it| &predecessors[it]);
-        if !backward.iter().all(|&(from, to)| tree.dominates(to, from)) {
+        if !backward.iter().all(|&(from, to)| tree.dominates(to, from) && !graph[to].is_handler) {
             return None;
         }
         graph.summarise_subtrees(&tree, &backward);
@@ -99,7 +115,7 @@ impl Graph {
     /// Whether the code of `block` can stand in place of the one forward branch to it.
     #[inline]
     pub fn is_inline(&self, block: Block) -> bool {
-        self[block].entries == 1 && !self[block].is_case
+        self[block].entries == 1 && !self[block].is_case && !self[block].is_handler
     }
 
     /// Whether an edge goes back to the header of a loop.
@@ -159,18 +175,21 @@ impl Graph {
     }
 
     /// Orders the blocks topologically, each as soon as can be after its last predecessor, so that it may
-    /// be fallen into.
+    /// be fallen into. A handler comes before all else that is ready, so that its scope is short.
     fn sort(&mut self, forward: &Groups<Block, Block>) -> Vec<Block> {
         let mut waiting: Vec<u32> = self.nodes.iter().map(|node| node.entries).collect();
         let (mut order, mut ready) = (Vec::with_capacity(waiting.len()), vec![self.entry]);
-        while let Some(block) = ready.pop() {
+        let mut handlers = VecDeque::new();
+        while let Some(block) = handlers.pop_front().or_else(|| ready.pop()) {
             self.nodes[block.index()].rank = order.len() as u32;
             order.push(block);
             let start = ready.len();
             for &to in &forward[block] {
                 waiting[to.index()] -= 1;
-                if waiting[to.index()] == 0 {
-                    ready.push(to);
+                match waiting[to.index()] {
+                    0 if self[to].is_handler => handlers.push_back(to),
+                    0 => ready.push(to),
+                    _ => {}
                 }
             }
             // A merge that becomes ready waits for the arms beside it.
@@ -189,6 +208,7 @@ impl Graph {
             (node.first, node.size) = (span.start, span.end - span.start);
             if let Some(parent) = tree.immediate(block) {
                 self.nodes[parent.index()].returns_to = self[parent].returns_to.min(self[block].returns_to);
+                self.nodes[parent.index()].may_throw |= self[block].may_throw;
             }
         }
     }

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use cranelift_entity::entity_impl;
 use quad_ir::{
-    Access, Block, Callee, Const, Declarations, EntitySet, FuncId, Function, GlobalId, Groups, IntrinsicId,
-    Member, Operator, PrimaryMap, Reg, SecondaryMap, Shape, SigId, Type, TypeId,
+    Access, Block, Callee, Const, Declarations, EntitySet, FuncId, Function, GlobalId, Groups, Handles,
+    IntrinsicId, Member, Operator, PrimaryMap, Reg, SecondaryMap, Shape, SigId, TagId, Type, TypeId,
 };
 
+use super::handlers::Exceptions;
+use crate::exceptions::payload;
 use crate::notes::Features;
 use crate::types::machine;
 
@@ -20,6 +22,8 @@ pub struct Source<'a> {
     /// Whether size matters more than speed.
     pub small: bool,
     pub features: Features,
+    /// `None` if the function neither throws nor catches.
+    pub exceptions: Option<&'a Exceptions<'a>>,
 }
 
 /// Something that needs a local. The parameters are the first.
@@ -31,6 +35,10 @@ entity_impl!(Var, "var");
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Label(u32);
 entity_impl!(Label, "label");
+
+impl Label {
+    pub const FUNCTION: Label = Label(0);
+}
 
 /// An instruction. Its types are those of the machine, so none is `bool` or `char`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,12 +62,21 @@ pub enum Inst {
     TailCall(Callee),
     Intrinsic(IntrinsicId),
     Object(Object),
+    /// The next instruction has the handlers of this block. It has no encoding.
+    Guarded(Block),
+    /// The start of a handler, which pushes what was caught.
+    Caught(Block),
+    Throw(TagId),
+    ThrowRef,
+    /// The legacy form's, of what this handler caught.
+    Rethrow(Block),
     Unreachable,
     Return,
-    /// It is written only if something branches to it.
+    /// A `block`, or what its [`Role`] says. A plain one is written only if something branches to it.
     Block(Label),
     Loop(Label),
     If(Label),
+    /// It also comes before each clause of a legacy `try`.
     Else(Label),
     End(Label),
     Br(Label),
@@ -122,7 +139,7 @@ impl Inst {
         use Inst::*;
         match self {
             Get(_) | Const(_) | GetGlobal(_) | FuncRef(_) => (0, 1),
-            Set(_) | Drop | SetGlobal(_) | If(_) | BrIf(_) | BrTable(..) => (1, 0),
+            Set(_) | Drop | SetGlobal(_) | ThrowRef | If(_) | BrIf(_) | BrTable(..) => (1, 0),
             Tee(_) | IsZero(_) | Load(..) => (1, 1),
             BrOnNull(..) => (1, 1),
             BrOnNonNull(_) => (1, 0),
@@ -141,6 +158,9 @@ impl Inst {
                 (signature.params.len(), signature.results.len())
             }
             Object(object) => object.arity(source.decls),
+            Caught(handler) => (0, source.func.landing(handler).map_or(0, |quad| quad.defs.len())),
+            Throw(tag) => (payload(source.decls, Handles::Tag(tag)).len(), 0),
+            Guarded(_) | Rethrow(_) => (0, 0),
             Return => (source.results.len(), 0),
             Nothing | Unreachable | Block(_) | Loop(_) | Else(_) | End(_) | Br(_) => (0, 0),
         }
@@ -158,14 +178,26 @@ impl Inst {
     /// Whether control never reaches the next instruction.
     #[inline]
     pub fn diverges(self) -> bool {
-        matches!(self, Inst::Br(_) | Inst::BrTable(..) | Inst::Return | Inst::TailCall(_) | Inst::Unreachable)
+        use Inst::*;
+        matches!(
+            self,
+            Br(_) | BrTable(..) | Return | TailCall(_) | Unreachable | Throw(_) | ThrowRef | Rethrow(_)
+        )
+    }
+
+    /// Whether it may throw to a handler of its own function.
+    pub fn may_throw(self, exceptions: &Exceptions<'_>) -> bool {
+        match self {
+            Inst::Call(callee) => exceptions.may_throw(callee),
+            _ => matches!(self, Inst::Throw(_) | Inst::ThrowRef | Inst::Rethrow(_)),
+        }
     }
 
     /// Whether it starts or ends a stretch of straight code.
     #[inline]
     pub fn is_control(self) -> bool {
         use Inst::*;
-        matches!(self, BrOnNull(..) | BrOnNonNull(_))
+        matches!(self, BrOnNull(..) | BrOnNonNull(_) | Caught(_))
             || self.diverges()
             || matches!(self, Block(_) | Loop(_) | If(_) | Else(_) | End(_) | BrIf(_))
     }
@@ -230,6 +262,22 @@ pub struct Scope {
     pub is_needed: bool,
     /// The value that it leaves on the stack.
     pub result: Option<Type>,
+    pub role: Role,
+}
+
+/// What a `block` has to do with exceptions.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Role {
+    #[default]
+    Plain,
+    /// A `try_table` branches to it, with what this handler catches.
+    Landing(Block),
+    /// It is a `try_table`. These are the start and end of its clauses' labels in [`Code::tables`].
+    TryTable(u32, u32),
+    /// It is a legacy `try`, with these first and last clauses.
+    Try(Block, Block),
+    /// It is a legacy `try` that ends in `delegate`.
+    Delegate(Label),
 }
 
 /// Structured stack code, without the function's last `end`.

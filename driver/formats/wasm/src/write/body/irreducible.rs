@@ -6,11 +6,22 @@
 //!
 //! That nesting could take quadratic time. Past a budget, a dispatcher also takes every block that an edge
 //! of its loop goes back to, which leaves no loop within.
+//!
+//! An exception cannot go to a dispatcher, nor back to the start of a `loop`. So where a handler is an entry, the
+//! edges from inside the loop and those from outside each get a handler of their own, which jumps to it.
 
-use quad_ir::{Block, Cfg, Const, EntityRef, Function, Op, SecondaryMap, Type};
+use quad_ir::{Block, Cfg, Const, EntityRef, Function, Op, Quad, SecondaryMap, Type};
+
+use super::handlers::add_landing;
 
 pub fn make_reducible(func: &mut Function) {
+    // The search does not see a loop of one block.
+    for block in func.blocks().filter(|&block| func.handlers(block).contains(&block)).collect::<Vec<_>>() {
+        let second = func.quads(block).nth(1).expect("a handler has a `caught` and a terminator").id;
+        func.split_block(second);
+    }
     let cfg = Cfg::new(func);
+    let mut sources = cfg.reverse_postorder().to_vec();
     let mut budget = 1_000_000 + 16 * func.quad_count();
     let mut search = Search { cfg: &cfg, region_of: vec![0; func.block_bound()], regions: 0 };
     let mut pending = vec![cfg.reverse_postorder().to_vec()];
@@ -26,6 +37,11 @@ pub fn make_reducible(func: &mut Function) {
                 cfg.rank(block) == 0 || cfg.reachable_predecessors(block).any(is_outside)
             };
             let entries: Vec<Block> = component.extract_if(.., |block| is_entry(block)).collect();
+            for &entry in &entries {
+                let (inside, outside) =
+                    cfg.reachable_predecessors(entry).partition(|&from| search.are_together(from, entry));
+                sources.extend(replace_landing(func, entry, [inside, outside]).into_iter().flatten());
+            }
             if entries.len() > 1 {
                 dispatches.push(entries);
             }
@@ -34,11 +50,25 @@ pub fn make_reducible(func: &mut Function) {
             }
         }
     }
-    dispatch(func, &cfg, &dispatches);
+    dispatch(func, sources, &dispatches);
+}
+
+/// If `block` is a handler, makes it a plain block. Each group of its sources gets a new handler, which goes there.
+fn replace_landing(func: &mut Function, block: Block, groups: [Vec<Block>; 2]) -> Option<[Block; 2]> {
+    let Quad { id, op: Op::Caught(handles), defs, .. } = func.landing(block)? else { return None };
+    let defs = defs.to_vec();
+    func.remove(id);
+    Some(groups.map(|sources| {
+        let landing = add_landing(func, handles, &defs, block);
+        for from in sources {
+            func.rewrite_successors(from, |to| if to == block { landing } else { to });
+        }
+        landing
+    }))
 }
 
 /// Gives each group of entries a dispatcher.
-fn dispatch(func: &mut Function, cfg: &Cfg, groups: &[Vec<Block>]) {
+fn dispatch(func: &mut Function, mut sources: Vec<Block>, groups: &[Vec<Block>]) {
     // The way to each entry: its dispatcher, the register that this reads, and the value to set.
     let mut ways = SecondaryMap::new();
     for entries in groups {
@@ -49,7 +79,6 @@ fn dispatch(func: &mut Function, cfg: &Cfg, groups: &[Vec<Block>]) {
         let table = func.add_jump_table(entries.clone());
         func.push(dispatcher, Op::Switch(table), &[], &[choice.into()]);
     }
-    let mut sources = cfg.reverse_postorder().to_vec();
     if ways[func.entry()].is_some() {
         let old = func.entry();
         sources.push(func.add_block_before(old));

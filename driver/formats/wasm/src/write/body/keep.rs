@@ -13,6 +13,8 @@ use super::inst::{Code, Inst, Source, Var};
 
 /// How far down the stack a ghost is looked for.
 const DEEPEST: usize = 16;
+/// Stands for the start of a value that was caught. Nothing can be pushed under that.
+const CAUGHT: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -60,6 +62,10 @@ pub fn keep_on_stack(source: Source<'_>, code: &mut Code) {
             Inst::End(label) => {
                 let start = this.close();
                 this.stack.extend(code.scopes[label].result.map(|_| Entry { start, kind: Kind::Computed }));
+            }
+            Inst::Caught(_) => {
+                let caught = Entry { start: CAUGHT, kind: Kind::Computed };
+                this.stack.extend(std::iter::repeat_n(caught, inst.arity(source).1));
             }
             Inst::BrIf(label) if code.carries(label) => this.replace(2, position, Kind::Computed),
             _ => {
@@ -141,7 +147,8 @@ impl Keeper {
         let start = self.stack[ghost].start;
         self.stack[ghost + 1..].iter().all(|entry| match entry.kind {
             Kind::Leaf(leaf) => {
-                insts[leaf as usize].var().is_none_or(|var| self.written_at[var.index()] <= start)
+                start != CAUGHT
+                    && insts[leaf as usize].var().is_none_or(|var| self.written_at[var.index()] <= start)
             }
             _ => true,
         })

@@ -7,6 +7,7 @@
 use quad_ir::{Access, Const, Op, Operator, Type};
 use quad_passes::analysis::webs::{NONE, Webs};
 
+use super::handlers::is_guarded;
 use super::inst::{Inst, Object, Source, signed_size, unsigned_size};
 use crate::types::machine;
 
@@ -72,12 +73,28 @@ impl Lowering {
             }
             Op::Call(callee) => {
                 self.check_target(source, quad);
+                self.mark_if_guarded(source, quad);
                 self.insts.push(Inst::Call(callee));
                 let ignored = source.decls.callee_signature(callee).results.len() - quad.defs.len();
                 self.insts.extend(std::iter::repeat_n(Inst::Drop, ignored));
             }
-            Op::Copy | Op::Jump(_) | Op::Switch(_) | Op::Return | Op::Trap => {}
+            Op::Caught(_) => self.insts.push(Inst::Caught(func.block_of(quad.id))),
+            Op::Throw(tag, _) => {
+                self.mark_if_guarded(source, quad);
+                let catcher =
+                    source.exceptions.and_then(|it| it.rethrown.get(&func.block_of(quad.id)).copied());
+                self.insts
+                    .push(tag.map(Inst::Throw).or(catcher.map(Inst::Rethrow)).unwrap_or(Inst::ThrowRef));
+            }
+            Op::Copy | Op::Catch(_) | Op::Jump(_) | Op::Switch(_) | Op::Return | Op::Trap => {}
             _ => self.object_quad(source, quad),
+        }
+    }
+
+    #[inline]
+    fn mark_if_guarded(&mut self, source: Source<'_>, quad: quad_ir::Quad<'_>) {
+        if source.exceptions.is_some() && is_guarded(source.func, quad) {
+            self.insts.push(Inst::Guarded(source.func.block_of(quad.id)));
         }
     }
 

@@ -5,11 +5,13 @@
 //! | Stage | What it does |
 //! |---|---|
 //! | `expand` | Rewrites the operators that are not one instruction |
+//! | `handlers` | Gives handlers the shape that the form of exceptions needs |
 //! | `irreducible` | Gives a loop with several entries a single one |
 //! | `switches` | Splits a switch that is too long for engines |
 //! | `stackify`, `lower`, `objects` | Turn each block into stack code, with a variable for each web of a register that needs one |
 //! | `coalesce` | Merges the variables that copies connect |
 //! | `graph`, `structure` | Order the blocks, and nest them in `block`, `loop` and `if` |
+//! | `guards` | Wraps calls so that their exceptions reach their handlers |
 //! | `results` | Lets a block give a value where each way out of it would set a variable |
 //! | `keep` | Leaves values on the stack across whole statements and blocks |
 //! | `reload` | Reads an immutable global again where a local would be longer, when size matters most and references are typed |
@@ -21,7 +23,7 @@
 //! | `litter` | Leaves values for a jump to discard, when size matters most and references are typed |
 //! | `encode` | Writes the bytes |
 //!
-//! The first three edit a copy of the function, and most functions need none of them. No stage recurses, and
+//! The first four edit a copy of the function, and most functions need none of them. No stage recurses, and
 //! each is linear or has a budget.
 
 mod coalesce;
@@ -29,6 +31,8 @@ mod constants;
 mod encode;
 mod expand;
 mod graph;
+mod guards;
+mod handlers;
 mod inst;
 mod irreducible;
 mod keep;
@@ -52,6 +56,7 @@ use super::Plan;
 use super::types::Hole;
 pub use encode::encode_number;
 pub use expand::needs_expansion;
+use handlers::Exceptions;
 use inst::Source;
 pub use objects::null_type;
 
@@ -88,15 +93,30 @@ pub fn compile(plan: &Plan<'_>, id: FuncId, func: &Function, wants_names: bool) 
     if plan.survey.to_expand[id] {
         expand::expand(decls, func.to_mut(), plan.features);
     }
+    let summaries = plan.survey.summaries.as_ref().filter(|_| plan.survey.has_exceptions[id]);
+    let exceptions =
+        || summaries.map(|summaries| Exceptions::new(decls, summaries, plan.features.is_legacy()));
+    exceptions().inspect(|exceptions| exceptions.normalise(func.to_mut()));
     let body = loop {
         // A dispatcher is a switch too.
         switches::find_long(&func).into_iter().for_each(|block| switches::split(func.to_mut(), block));
+        let (mut exceptions, mut written) = (exceptions(), Cow::Borrowed(&*func));
+        if let Some(exceptions) = exceptions.as_mut().filter(|it| it.is_legacy) {
+            exceptions.make_legacy(written.to_mut()).ok_or_else(|| {
+                let name = &decls.functions[id].name;
+                Diagnostic::error(format!(
+                    "`{name}` keeps an exception in a way that the legacy `try` cannot express"
+                ))
+                .with_hint("write `try_table` instead, with `--emit-exnref`")
+            })?;
+        }
         let source = Source {
             decls,
-            func: &func,
+            func: &written,
             results: &decls.signature(id).results,
             small: plan.options.small,
             features: plan.features,
+            exceptions: exceptions.as_ref(),
         };
         match compile_reducible(plan, id, source, wants_names) {
             Some(body) => break body,
@@ -123,9 +143,10 @@ fn compile_reducible(
     let mut blocks = stackify::stackify(source, &cfg);
     let interference = coalesce::coalesce(source, &mut blocks, &cfg);
     drop(cfg);
-    let graph = graph::Graph::new(source.func, &blocks)?;
+    let graph = graph::Graph::new(source, &blocks)?;
     let mut code = structure::structure(source, &graph, blocks);
     drop(graph);
+    guards::place_guards(source, &mut code);
     results::lift_results(source, &mut code);
     keep::keep_on_stack(source, &mut code);
     let is_typed = source.features.typed_references;
@@ -151,7 +172,7 @@ fn compile_reducible(
     if locals.count() > MAX_LOCALS {
         return Some(Err(format!("{MAX_LOCALS} locals")));
     }
-    let (bytes, holes) = encode::encode(plan, &code, &locals);
+    let (bytes, holes) = encode::encode(plan, source, &code, &locals);
     // No index of a type takes more than three bytes.
     if bytes.len() + 3 * holes.len() > MAX_BYTES {
         return Some(Err(format!("{MAX_BYTES} bytes")));

@@ -9,7 +9,7 @@
 
 use quad_ir::{Const, EntityRef};
 
-use super::inst::{Code, Inst, Label, Source, Var};
+use super::inst::{Code, Inst, Label, Role, Source, Var};
 use super::typing::has_undefined_reference;
 use crate::types::excludes_null;
 
@@ -55,6 +55,11 @@ pub fn lift_results(source: Source<'_>, code: &mut Code) {
             Inst::BrOnNull(label, _) | Inst::BrOnNonNull(label) => is_case[label.index()] = true,
             Inst::Br(label) | Inst::BrIf(label) | Inst::If(label) | Inst::Else(label) => {
                 this.add_exit(label, position)
+            }
+            Inst::End(label)
+                if matches!(this.code.scopes[label].role, Role::TryTable(..) | Role::Delegate(_)) =>
+            {
+                this.close_guard(label);
             }
             Inst::End(label) if this.last_exit[label.index()].is_some() && !is_case[label.index()] => {
                 this.add_exit(label, position);
@@ -131,6 +136,17 @@ impl Lifter<'_> {
         if let Some((0.., var)) = weighed.max() {
             self.weigh(label, var, after);
             self.lift(label, var);
+        }
+    }
+
+    /// A guard has one way out, so a `local.set` at its end may as well come after it.
+    fn close_guard(&mut self, label: Label) {
+        let Code { insts, scopes, vars, .. } = &mut *self.code;
+        if let [.., last @ Inst::Set(_), end] = &mut insts[..]
+            && scopes[label].result.is_none()
+        {
+            scopes[label].result = last.var().map(|var| vars.type_of(self.source, var));
+            std::mem::swap(last, end);
         }
     }
 

@@ -11,11 +11,14 @@
 //!   depend on none of it.
 //!
 //! Failing both, the use is a `local.get`. A quad whose results nobody reads is dropped, if it may be.
+//!
+//! A guarded call is a statement of its own, which ends its block. No other call that may throw runs inside it.
 
-use quad_ir::{Block, Cfg, Effects, EntityRef, Groups, PrimaryMap, Reg, SecondaryMap};
+use quad_ir::{Block, Cfg, Effects, EntityRef, Groups, Op, PrimaryMap, Reg, SecondaryMap};
 use quad_passes::Budget;
 use quad_passes::analysis::webs::{NONE, Node, Value, Webs};
 
+use super::handlers::{Exceptions, is_guarded};
 use super::inst::{Blocks, Inst, Source, Span, Var, Variables};
 use super::lower::{Argument, Lowering};
 
@@ -31,6 +34,7 @@ pub fn stackify(source: Source<'_>, cfg: &Cfg) -> Blocks {
         effects: webs.nodes.iter().map(|node| source.func.effects(node.quad, source.decls)).collect(),
         previous: (0..count as u32).map(|index| index.wrapping_sub(1)).collect(),
         last: (count as u32).wrapping_sub(1),
+        fence: 0,
         tasks: Vec::new(),
         lowering: Lowering::default(),
         reversed: Vec::with_capacity(5 * count / 2),
@@ -81,6 +85,8 @@ struct Stackifier<'a> {
     /// The nodes that are yet to be written form a list, which starts at the last.
     previous: Vec<u32>,
     last: u32,
+    /// While a guarded quad is written: the node after the last other one in its block that may throw.
+    fence: u32,
     /// Each task has the first node that neither it nor any below it depends on.
     tasks: Vec<(Task, u32)>,
     lowering: Lowering,
@@ -93,14 +99,39 @@ impl Stackifier<'_> {
     /// Writes the last block that is left. Its span counts from the end of the function.
     fn block(&mut self) -> Span {
         let end = self.reversed.len() as u32;
+        if let Some(exceptions) = self.source.exceptions {
+            self.set_fence(exceptions);
+        }
         self.statement();
         self.finish_tasks();
+        self.fence = 0;
         let exit = self.reversed.len() as u32;
         while self.last != NONE && !self.node(self.last).quad.op.is_terminator() {
             self.statement();
             self.finish_tasks();
         }
         Span { start: self.reversed.len() as u32, exit, end }
+    }
+
+    /// Prepares to write the end of a block. A `catch` has no code, so the call before it takes its place.
+    fn set_fence(&mut self, exceptions: &Exceptions<'_>) {
+        if let Op::Catch(_) = self.node(self.last).quad.op {
+            self.last -= 1;
+        }
+        if is_guarded(self.source.func, self.node(self.last).quad) {
+            let op = |index: u32| self.node(index).quad.op;
+            let mut earlier = (0..self.last).rev().take_while(|&index| !op(index).is_terminator());
+            self.fence = earlier.find(|&index| exceptions.is_throwing_call(op(index))).map_or(0, |it| it + 1);
+        }
+    }
+
+    /// Whether a node has to be a statement, because of exceptions.
+    #[inline]
+    fn is_pinned(&self, index: u32) -> bool {
+        self.source.exceptions.is_some_and(|exceptions| {
+            let op = self.node(index).quad.op;
+            matches!(op, Op::Caught(_)) || index < self.fence && exceptions.is_throwing_call(op)
+        })
     }
 
     /// Starts to write the last node as a statement.
@@ -163,10 +194,10 @@ impl Stackifier<'_> {
         let value = &mut self.webs.values[index as usize];
         value.uses -= 1;
         let Value { node, uses, .. } = *value;
-        if uses == 0 && node != NONE && self.node(node).quad.defs.len() == 1 {
+        if uses == 0 && node != NONE && self.node(node).quad.defs.len() == 1 && !self.is_pinned(node) {
             if self.take_if_movable(node) {
                 return self.write_in_place(index);
-            } else if self.floor() <= node {
+            } else if self.floor().max(self.fence) <= node {
                 return self.tasks.push((Task::WaitFor(index), node + 1));
             }
         }

@@ -6,9 +6,10 @@
 //!
 //! A `br` to a label that is followed by `return` becomes `return`, which is shorter and quicker.
 
-use quad_ir::EntityRef;
+use quad_ir::{Block, EntityRef};
+use rustc_hash::FxHashMap;
 
-use super::inst::{Code, Inst, Label, Source};
+use super::inst::{Code, Inst, Label, Role, Source};
 use super::locals::Locals;
 
 pub fn tidy(source: Source<'_>, code: &mut Code, locals: &Locals) {
@@ -19,6 +20,7 @@ pub fn tidy(source: Source<'_>, code: &mut Code, locals: &Locals) {
         bits: code.vars.regs.keys().map(bit).collect(),
         now,
         labels: vec![Seen { at_label: now, ..Seen::default() }; code.scopes.len()],
+        handlers: FxHashMap::default(),
         code,
     };
     // The position of the instruction that comes next.
@@ -27,6 +29,14 @@ pub fn tidy(source: Source<'_>, code: &mut Code, locals: &Locals) {
         let inst = match this.code.insts[position] {
             Inst::Nothing => continue,
             inst @ (Inst::Get(_) | Inst::Const(_) | Inst::Set(_) | Inst::Tee(_)) => this.access(inst, next),
+            inst @ Inst::Guarded(block) => {
+                source
+                    .func
+                    .handlers(block)
+                    .iter()
+                    .for_each(|handler| this.now.live |= this.handlers[handler]);
+                inst
+            }
             inst if inst.is_control() => this.control(inst, position),
             inst => {
                 this.now.returns = false;
@@ -65,6 +75,8 @@ struct Tidier<'a> {
     bits: Vec<u128>,
     now: Ahead,
     labels: Vec<Seen>,
+    /// What is live where each handler starts.
+    handlers: FxHashMap<Block, u128>,
 }
 
 impl Tidier<'_> {
@@ -95,7 +107,7 @@ impl Tidier<'_> {
 
     /// Steps over a control instruction, and gives what it should be.
     fn control(&mut self, inst: Inst, position: usize) -> Inst {
-        let Tidier { code, labels, now, bits, source } = self;
+        let Tidier { code, labels, now, bits, source, handlers } = self;
         // Whether the values that a scope gives are all that the function does.
         let gives_results =
             |label: Label| usize::from(code.scopes[label].result.is_some()) == source.results.len();
@@ -133,7 +145,10 @@ impl Tidier<'_> {
                 (labels[label.index()].at_else, *now) = (now.live, labels[label.index()].at_label)
             }
             Inst::If(label) => now.live |= labels[label.index()].at_else,
-            Inst::Block(label) if !labels[label.index()].is_branched_to => {
+            Inst::Caught(handler) => _ = handlers.insert(handler, now.live),
+            Inst::Block(label)
+                if !labels[label.index()].is_branched_to && code.scopes[label].role == Role::Plain =>
+            {
                 code.insts[labels[label.index()].end] = Inst::Nothing;
                 return Inst::Nothing;
             }

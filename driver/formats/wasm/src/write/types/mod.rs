@@ -7,6 +7,7 @@ mod groups;
 mod section;
 
 use quad_ir::{Declarations, GlobalSource, Init, InitStep, SecondaryMap, SigId, Type, TypeId};
+use rustc_hash::FxHashMap;
 use wasm_encoder::{Encode, HeapType, RefType, SectionId, ValType};
 use wasmparser::{BinaryReader, TypeSectionReader};
 
@@ -32,9 +33,15 @@ impl Named {
 /// A place in a function's bytes where the index of a type belongs.
 pub struct Hole {
     pub position: u32,
-    pub ty: Named,
+    pub ty: Filling,
     /// A heap type is a signed number.
     pub is_signed: bool,
+}
+
+pub enum Filling {
+    Named(Named),
+    /// The type of a block with several results. The module need not have it as a signature.
+    Results(Box<[Type]>),
 }
 
 /// A table with a value for each [`Named`].
@@ -70,6 +77,8 @@ type Uses = PerType<[u32; 2]>;
 #[derive(Default)]
 pub struct TypeSpace {
     index: PerType<Option<u32>>,
+    /// The index for each list of a block's results.
+    results: FxHashMap<Box<[Type]>, u32>,
     /// The entries of the section, after any that a sealed module came with.
     pub entries: Vec<Vec<u8>>,
     /// What those entries define, by index.
@@ -99,7 +108,12 @@ impl TypeSpace {
         } else {
             (0, groups::arrange(plan, &uses, plain.collect()))
         };
-        space.define(plan, first, groups);
+        let next = space.define(plan, first, groups);
+        for hole in bodies.iter().flat_map(|body| &body.holes) {
+            if let Filling::Results(results) = &hole.ty {
+                space.define_results(decls, next, results);
+            }
+        }
         Ok(space)
     }
 
@@ -143,7 +157,11 @@ impl TypeSpace {
         let (mut bytes, mut start) = (Vec::with_capacity(body.bytes.len() + 2 * body.holes.len()), 0);
         for Hole { position, ty, is_signed } in std::mem::take(&mut body.holes) {
             bytes.extend(&body.bytes[std::mem::replace(&mut start, position as usize)..position as usize]);
-            match self.of(ty) {
+            let index = match ty {
+                Filling::Named(ty) => self.of(ty),
+                Filling::Results(results) => self.results[&results],
+            };
+            match index {
                 index if is_signed => HeapType::Concrete(index).encode(&mut bytes),
                 index => index.encode(&mut bytes),
             }
@@ -156,7 +174,12 @@ impl TypeSpace {
 fn count_uses(decls: &Declarations, bodies: &[Body]) -> Uses {
     let mut uses = Uses::default();
     for hole in bodies.iter().flat_map(|body| &body.holes) {
-        uses[hole.ty][usize::from(hole.is_signed)] += 1;
+        match &hole.ty {
+            &Filling::Named(ty) => uses[ty][usize::from(hole.is_signed)] += 1,
+            Filling::Results(results) => {
+                results.iter().filter_map(|ty| ty.declared()).for_each(|id| uses.declared[id][1] += 1)
+            }
+        }
     }
     let signatures =
         decls.functions.values().map(|it| it.signature).chain(decls.tags.values().map(|it| it.signature));

@@ -3,7 +3,7 @@
 //! Two groups with one structure would be the same types to an engine. The later one then gets a *brand*: one more
 //! member, which nothing uses and which no other group has.
 
-use quad_ir::{Declarations, EntitySet, Field, Init, InitStep, Item, Shape, SigId, TypeId, Width};
+use quad_ir::{Declarations, EntitySet, Field, Init, InitStep, Item, Shape, SigId, Type, TypeId, Width};
 use rustc_hash::FxHashMap;
 use wasm_encoder::{Encode, StorageType};
 
@@ -19,8 +19,8 @@ const STRUCT: u8 = 0x5f;
 const FUNCTION: u8 = 0x60;
 
 impl TypeSpace {
-    /// Numbers and encodes the groups, from the index `next` on.
-    pub(super) fn define(&mut self, plan: &Plan<'_>, mut next: u32, groups: Vec<Vec<Named>>) {
+    /// Numbers and encodes the groups, from the index `next` on. Gives the index after them.
+    pub(super) fn define(&mut self, plan: &Plan<'_>, mut next: u32, groups: Vec<Vec<Named>>) -> u32 {
         let decls = &plan.module.decls;
         let compared = compared_signatures(plan);
         // How many groups have had each structure.
@@ -39,6 +39,19 @@ impl TypeSpace {
             }
             self.entries.push(self.group(decls, &group, twins, |index| index));
             next += group.len() as u32 + u32::from(twins > 0);
+        }
+        next
+    }
+
+    /// Adds the type of a block with these results, unless it is there. Such types have the indices from `first` on.
+    pub(super) fn define_results(&mut self, decls: &Declarations, first: u32, results: &[Type]) {
+        if !self.results.contains_key(results) {
+            let index = |id| self.of(Named::Declared(id));
+            let mut this = Encoder { decls, is_typed: self.is_typed, index: &index, sink: Vec::new() };
+            this.function([&[], results]);
+            let entry = this.sink;
+            self.entries.push(entry);
+            self.results.insert(results.into(), first + self.results.len() as u32);
         }
     }
 
@@ -132,8 +145,12 @@ impl Encoder<'_> {
     }
 
     fn signature(&mut self, id: SigId) {
+        self.function([&self.decls.signatures[id].params, &self.decls.signatures[id].results]);
+    }
+
+    fn function(&mut self, params_and_results: [&[Type]; 2]) {
         self.sink.push(FUNCTION);
-        for list in [&self.decls.signatures[id].params, &self.decls.signatures[id].results] {
+        for list in params_and_results {
             list.len().encode(&mut self.sink);
             list.iter().for_each(|&ty| types::to_wasm(ty, self.is_typed, self.index).encode(&mut self.sink));
         }

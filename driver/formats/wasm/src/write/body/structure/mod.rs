@@ -16,6 +16,7 @@
 //! | Either, with the condition turned round | Often 1 more or less, for an `eqz` |
 
 mod nulls;
+mod tries;
 
 use quad_ir::{Block, EntityRef, Op, Operator, PrimaryMap, Type};
 
@@ -36,6 +37,7 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
         targets: vec![Target::default(); count],
         open_loops: 0,
         nulls: nulls::Nulls::new(source, &blocks),
+        tries: Vec::new(),
     };
     let function = this.scopes.push(Scope { is_needed: true, ..Scope::default() });
     this.targets[graph.exit.index()] = Target { label: Some(function), ..Target::default() };
@@ -48,6 +50,8 @@ pub fn structure(source: Source<'_>, graph: &Graph, blocks: Blocks) -> Code {
             Task::Jump(from, to) => this.go(from, to, None),
             Task::Else(label) => this.insts.push(Inst::Else(label)),
             Task::End(label, outer) => this.close(label, outer),
+            Task::Clauses => this.start_clauses(),
+            Task::EndTry(label) => this.insts.push(Inst::End(label)),
         }
     }
     let Structurer { mut insts, scopes, tables, nulls, .. } = this;
@@ -66,6 +70,9 @@ enum Task {
     Else(Label),
     /// Close a scope, and give its target back what it had before.
     End(Label, Target),
+    /// Write the clauses of the innermost legacy `try`.
+    Clauses,
+    EndTry(Label),
 }
 
 /// How to branch to a block from the current place.
@@ -91,15 +98,27 @@ struct Structurer<'a> {
     targets: Vec<Target>,
     open_loops: u32,
     nulls: nulls::Nulls,
+    /// The legacy `try`s whose bodies are being written.
+    tries: Vec<tries::Try>,
 }
 
 impl Structurer<'_> {
     fn tree(&mut self, block: Block, mut follow: Option<Block>) {
         let (graph, func) = (self.graph, self.source.func);
-        self.close_finished_loops();
+        // Nothing may come between a handler and the end of its scope.
+        if !graph[block].is_handler {
+            self.close_finished_loops();
+            if self.close_finished_try(block, follow) {
+                return;
+            }
+        }
         if graph[block].repeats > 0 {
-            let label =
-                self.scopes.push(Scope { target: Some(block), is_loop: true, is_needed: true, result: None });
+            let label = self.scopes.push(Scope {
+                target: Some(block),
+                is_loop: true,
+                is_needed: true,
+                ..Scope::default()
+            });
             self.insts.push(Inst::Loop(label));
             self.open_loops += 1;
             self.targets[block.index()].repeat = Some(label);
@@ -115,6 +134,10 @@ impl Structurer<'_> {
         let span = self.blocks.spans[block];
         self.insts.extend_from_slice(&self.blocks.insts[span.start as usize..span.exit as usize]);
         for &merge in graph.merges[block].iter().rev() {
+            if graph[merge].is_handler {
+                follow = self.open_handler(merge, follow);
+                continue;
+            }
             self.tasks.push(Task::Tree(merge, follow));
             let label = self.open(merge, false);
             self.insts.push(Inst::Block(label));
@@ -127,6 +150,7 @@ impl Structurer<'_> {
 
         match func.terminator(block).op {
             Op::Jump(to) => self.go(block, graph.resolve(to), follow),
+            Op::Catch(table) => self.go(block, graph.resolve(func.targets(table)[0]), follow),
             Op::Branch { targets, .. } => self.branch(block, targets.map(|to| graph.resolve(to)), follow),
             Op::Switch(table) => self.switch(block, func.targets(table)),
             Op::Return if follow != Some(graph.exit) => self.insts.push(Inst::Return),

@@ -1,7 +1,8 @@
 //! Which instruction takes each value on the stack, and as what type.
 
-use quad_ir::{Callee, Heap, Operator, Shape, Type};
+use quad_ir::{Callee, Handles, Heap, Operator, Shape, Type};
 
+use crate::exceptions::payload;
 use crate::types;
 use crate::write::body::inst::{Code, Inst, Label, Object, Source, Var};
 
@@ -109,6 +110,8 @@ fn operand_types(source: Source<'_>, inst: Inst, wanted: &mut Vec<Type>) {
         Inst::IsZero(ty) => wanted.push(types::top(ty)),
         Inst::SetGlobal(id) => wanted.push(decls.globals[id].ty),
         Inst::Intrinsic(id) => wanted.extend(&decls.intrinsics[id].signature.params),
+        Inst::Throw(tag) => wanted.extend(payload(decls, Handles::Tag(tag))),
+        Inst::ThrowRef => wanted.push(Type::EXNREF),
         Inst::Return => wanted.extend(source.results),
         Inst::Call(callee) | Inst::TailCall(callee) => {
             let signature = decls.callee_signature(callee);
