@@ -4,6 +4,8 @@
 //! other is read as *typed*: every entry of its type section is then declared. WebAssembly compares recursion
 //! groups by structure and the IR compares types by name, so groups that the validator finds equal are declared once.
 
+use std::collections::hash_map::Entry;
+
 use quad_ir::{
     Declarations, EntityRef, Family, Field, Heap, Managed, Shape, SigId, Signature, Type, TypeDecl, TypeId,
     Width,
@@ -54,12 +56,12 @@ impl Types {
         let mut distinct = Vec::new();
         for index in 0..checked.core_type_count_in_module() {
             let id = checked.core_type_at_in_module(index);
-            if !self.canonical.contains_key(&id) {
+            if let Entry::Vacant(entry) = self.canonical.entry(id) {
                 let is_func = matches!(checked[id].composite_type.inner, CompositeInnerType::Func(_));
                 let family = if is_func { Family::Func } else { Family::Object };
                 let position = Some(distinct.len()).filter(|&count| count < Managed::MAX_DECLARED)?;
                 let heap = Heap::Declared(TypeId::new(position));
-                self.canonical.insert(id, Managed { family, heap, is_nullable: true }.into());
+                entry.insert(Managed { family, heap, is_nullable: true }.into());
                 distinct.push((index, id));
             }
             self.references.push(self.canonical[&id]);

@@ -124,7 +124,9 @@ impl Locals {
                     (insts[previous], insts[position])
                 && slots.slot_of[a.index()] == slots.slot_of[b.index()]
             {
-                if std::mem::replace(&mut insts[position], Inst::Nothing) == Inst::Set(b) {
+                let is_set = insts[position] == Inst::Set(b);
+                insts[position] = Inst::Nothing;
+                if is_set {
                     insts[previous] = if first == Inst::Get(a) { Inst::Nothing } else { Inst::Set(a) };
                 }
             }
