@@ -148,6 +148,27 @@ impl World<'_> {
         Ok(input.bytes().next().transpose()?)
     }
 
+    fn read_integer(&mut self) -> Result<i32, Stop> {
+        let mut next = self.read_byte()?;
+        while next.is_some_and(|byte| byte <= b' ') {
+            next = self.read_byte()?;
+        }
+        next.ok_or(Stop::Trap("`read` met the end of the input"))?;
+        let sign = if next == Some(b'-') { -1 } else { 1 };
+        if matches!(next, Some(b'-' | b'+')) {
+            next = self.read_byte()?;
+        }
+        let mut value = None;
+        while let Some(digit @ b'0'..=b'9') = next {
+            let shifted = value.unwrap_or(0i32).checked_mul(10);
+            let sum = shifted.and_then(|it| it.checked_add(sign * i32::from(digit - b'0')));
+            value = Some(sum.ok_or(Stop::Trap("`read` met a number that does not fit in an int"))?);
+            next = self.read_byte()?;
+        }
+        let is_whole = next.is_none_or(|byte| byte <= b' ' || byte == b',');
+        value.filter(|_| is_whole).ok_or(Stop::Trap("`read` met something that is not an integer"))
+    }
+
     pub fn builtin(
         &mut self,
         builtin: Builtin,
@@ -158,6 +179,15 @@ impl World<'_> {
         let result = match builtin {
             Builtin::Exit => return Err(Stop::Exit(argument as i32)),
             Builtin::Getchar => self.read_byte()?.map_or(u64::MAX, u64::from),
+            Builtin::Read => self.read_integer()? as u64,
+            Builtin::Write => {
+                let values = arguments
+                    .iter()
+                    .zip(&signature.params)
+                    .map(|(slot, &ty)| Const::from_bits(ty, slot.bits));
+                self.write(values.map(|it| Value::from(it).to_string()).collect::<String>().as_bytes())?;
+                0
+            }
             Builtin::Putchar => {
                 match char::from_u32(argument as u32).filter(|_| signature.params == [Type::CHAR]) {
                     Some(character) => self.write(character.encode_utf8(&mut [0; 4]).as_bytes())?,

@@ -183,6 +183,7 @@ impl Origin {
     pub fn effects(&self) -> Effects {
         match self {
             Origin::Builtin(Builtin::Exit) => Effects::IO | Effects::MAY_NOT_RETURN,
+            Origin::Builtin(Builtin::Read) => Effects::IO | Effects::MAY_TRAP,
             Origin::Builtin(_) => Effects::IO,
             _ => Effects::all(),
         }
@@ -198,6 +199,10 @@ pub enum Builtin {
     Getchar,
     /// `exit(status: int)` ends the program.
     Exit,
+    /// `read x` skips white space and reads a decimal `int`, and the byte after it. It traps if there is none.
+    Read,
+    /// Writes numbers, `bool`s and `char`s as `print` does, with nothing between or after them.
+    Write,
 }
 
 /// A variable that all functions share.

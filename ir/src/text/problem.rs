@@ -43,6 +43,10 @@ impl Problems {
         self.0.len() >= LIMIT
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -81,6 +85,7 @@ pub(super) struct Locator<'s> {
     /// The next `\n` or `\r` from the offset on, or the end.
     line_end: usize,
     is_ascii: bool,
+    line_starts: Option<Vec<usize>>,
 }
 
 impl<'s> Locator<'s> {
@@ -94,24 +99,46 @@ impl<'s> Locator<'s> {
             column: 1,
             line_end: line_end(source, offset),
             is_ascii: source.is_ascii(),
+            line_starts: None,
         }
     }
 
     #[inline]
     pub fn position(&mut self, offset: u32) -> Position {
-        let end = self.offset.max(offset as usize);
+        if (offset as usize) < self.offset {
+            return self.earlier_position(offset as usize);
+        }
+        let end = offset as usize;
         while self.line_end < end {
             if !self.source[self.line_end..].starts_with(b"\r\n") {
                 (self.offset, self.line, self.column) = (self.line_end + 1, self.line + 1, 1);
             }
             self.line_end = line_end(self.source, self.line_end + 1);
         }
-        let passed = &self.source[self.offset..end];
-        let starts_character = |&&byte: &&u8| byte & 0xc0 != 0x80;
-        self.column +=
-            if self.is_ascii { passed.len() } else { passed.iter().filter(starts_character).count() } as u32;
+        self.column += self.characters(&self.source[self.offset..end]);
         self.offset = end;
         Position::new(self.line, self.column)
+    }
+
+    /// The step of a `for` loop is lowered after the body, so it is met out of order.
+    #[cold]
+    fn earlier_position(&mut self, offset: usize) -> Position {
+        let source = self.source;
+        let starts = self.line_starts.get_or_insert_with(|| {
+            let ends =
+                memchr::memchr2_iter(b'\n', b'\r', source).filter(|&at| !source[at..].starts_with(b"\r\n"));
+            [0].into_iter().chain(ends.map(|end| end + 1)).collect()
+        });
+        let line = starts.partition_point(|&start| start <= offset);
+        let before = &source[starts[line - 1]..offset];
+        let before = before.strip_prefix("\u{feff}".as_bytes()).unwrap_or(before);
+        Position::new(line as u32, 1 + self.characters(before))
+    }
+
+    #[inline]
+    fn characters(&self, bytes: &[u8]) -> u32 {
+        let starts_character = |&&byte: &&u8| byte & 0xc0 != 0x80;
+        (if self.is_ascii { bytes.len() } else { bytes.iter().filter(starts_character).count() }) as u32
     }
 }
 

@@ -33,6 +33,12 @@ pub(super) struct Tree<'s> {
     pub literals: Vec<(Literal, &'s str)>,
     pub calls: Vec<Call>,
     pub accesses: Vec<LinearAccess>,
+    /// The labels in each φ, if it has any.
+    pub phis: Vec<Vec<Node>>,
+    /// For each point, the one that a jump to it goes to instead, or itself.
+    pub points: Vec<Point>,
+    /// An offset in each piece of code that was written in another notation, so that the tree does not show it.
+    pub notations: Vec<u32>,
     pub types: TypeNames,
     /// What each `else throw` or the like says, by where its statement ends.
     pub failure_marks: FxHashMap<u32, OnFailure>,
@@ -88,9 +94,9 @@ impl Tree<'_> {
     pub fn split(&self, statement: &Statement) -> (Range<usize>, &[Node]) {
         let range = statement.nodes.start as usize..statement.nodes.end as usize;
         let nodes = &self.nodes[range.clone()];
-        let last_operand = nodes
-            .iter()
-            .rposition(|node| !matches!(node.kind, Kind::Target(..) | Kind::Label(_) | Kind::Line(_)));
+        let last_operand = nodes.iter().rposition(|node| {
+            !matches!(node.kind, Kind::Target(..) | Kind::Label(_) | Kind::Line(_) | Kind::Point(_))
+        });
         let count = last_operand.map_or(0, |last| last + 1);
         (range.start..range.start + count, &nodes[count..])
     }
@@ -169,12 +175,23 @@ pub(super) enum Kind {
     Linear(u32),
     /// An index into [`Tree::calls`]. An indirect call's first child is its target.
     Call(u32),
+    /// `&x`
+    Address(Name),
+    /// An index into [`Tree::phis`].
+    Phi(u32),
+    /// A string that is printed.
+    Text(Name),
     /// A register that is assigned or declared.
     Target(Name, Option<Type>),
     // Where a jump goes.
     Label(Name),
     Line(u32),
+    Point(Point),
 }
+
+/// A place with no name, that a structured statement jumps to. It is an index into [`Tree::points`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Point(pub u32);
 
 impl Kind {
     pub fn operator(operator: Operator) -> Kind {
@@ -263,6 +280,9 @@ pub(super) struct Statement {
 pub(super) enum Action {
     Label(Name),
     Line(u32),
+    Point(Point),
+    /// `skip`
+    Nothing,
     /// `d7:`, on the line of an assignment.
     Definition(Name),
     /// Targets.
@@ -302,6 +322,23 @@ pub(super) enum Action {
     /// A call.
     TailCall,
     Trap,
+}
+
+impl Action {
+    /// Whether this only marks the statement after it.
+    #[inline]
+    pub fn is_prefix(self) -> bool {
+        matches!(self, Action::Label(_) | Action::Line(_) | Action::Definition(_))
+    }
+
+    /// Whether control never reaches the next statement from this one, whatever its labels are.
+    pub fn never_goes_on(self) -> bool {
+        use Action::*;
+        matches!(
+            self,
+            Goto | Return | TailCall | Throw(_) | Trap | Switch { has_else: true } | Catch { has_else: true }
+        )
+    }
 }
 
 /// An end of a fragment.

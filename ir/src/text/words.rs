@@ -105,16 +105,23 @@ fn is_plain_word(name: &str) -> bool {
     name.starts_with(starts_name) && name.chars().all(continues_name) && !is_reserved(name) && !is_literal()
 }
 
+/// The intrinsic that `?` is.
+pub(super) const CHOICE: &str = "choice";
+
 pub(super) fn builtin_name(builtin: Builtin) -> &'static str {
     match builtin {
         Builtin::Putchar => "putchar",
         Builtin::Getchar => "getchar",
         Builtin::Exit => "exit",
+        Builtin::Read => "read.int",
+        Builtin::Write => "write.values",
     }
 }
 
 pub(super) fn builtin_named(name: &str) -> Option<Builtin> {
-    [Builtin::Putchar, Builtin::Getchar, Builtin::Exit].into_iter().find(|&it| builtin_name(it) == name)
+    [Builtin::Putchar, Builtin::Getchar, Builtin::Exit, Builtin::Read, Builtin::Write]
+        .into_iter()
+        .find(|&it| builtin_name(it) == name)
 }
 
 /// What `name(…)` may stand for without `call`.

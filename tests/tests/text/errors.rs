@@ -2,13 +2,13 @@
 
 use quad_ir::text;
 
-fn errors(source: &str) -> Vec<String> {
+pub fn errors(source: &str) -> Vec<String> {
     text::parse(source).map(drop).expect_err(source).iter().map(ToString::to_string).collect()
 }
 
 /// Each case is a text, where its one error is, and words of its message or hint.
 #[track_caller]
-fn refused(cases: &[(&str, &str, &str)]) {
+pub fn refused(cases: &[(&str, &str, &str)]) {
     let is_wrong = |&&(source, place, words): &&(&str, &str, &str)| !matches!(&errors(source)[..], [only] if only.starts_with(&format!("{place}: ")) && only.contains(words));
     let wrong: Vec<_> = cases.iter().filter(is_wrong).map(|case| (case, errors(case.0))).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
@@ -19,8 +19,8 @@ fn misspellings() {
     refused(&[
         ("loop: goto lop", "1:12", "did you mean `loop`?"),
         ("func gcd() {}\nfunc main() { call gdc() }", "2:20", "did you mean `gcd`?"),
-        ("x = sqr(y)", "1:5", "did you mean `sqrt`?"),
-        ("x = fib(y)", "1:5", "`call fib(…)`"),
+        ("func f(y: double) { x = sqr(y) }", "1:25", "did you mean `sqrt`?"),
+        ("func f(y: int) { x = fib(y) }", "1:22", "`extern func fib(…)`"),
         ("global total = 0\nx = @totl", "2:5", "did you mean `total`?"),
         ("retrun x", "1:1", "did you mean `return`?"),
         ("func f(a: itn) {}", "1:11", "did you mean `int`?"),
@@ -32,23 +32,20 @@ fn misspellings() {
 #[test]
 fn forms_of_other_languages() {
     refused(&[
-        ("p = &x", "1:5", "registers have no address"),
+        ("p = &1", "1:5", "has an address"),
         ("x = a ** b", "1:7", "no `**` operator"),
-        ("x += 1", "1:3", "`x = x + …`"),
-        ("i++", "1:2", "`x = x + 1`"),
+        ("x = i++", "1:6", "`x = x + 1`"),
         ("x = --i", "1:5", "no `--` operator"),
         ("L: if a < b L", "1:13", "write `goto L`"),
-        ("while x < 1", "1:1", "`if … goto`"),
-        ("int x = 1", "1:1", "after the name"),
+        ("while x < 1:", "1:12", "indentation makes no block"),
         ("goto = 1", "1:1", "backquotes"),
-        ("print \"hi\"", "1:7", "data msg"),
+        ("x = \"hi\"", "1:5", "data msg"),
         ("x = a[i, j]", "1:8", "one index"),
         ("x = 2y", "1:5", "not a number"),
         ("x = (float) i", "1:6", "`float(x)`"),
         ("x = inttofloat(60)", "1:5", "`double(…)`"),
         ("call print, 0", "1:6", "`print a, b`"),
         ("t' = 1", "1:1", "`t'`"),
-        ("L: nop", "1:4", "leave it out"),
         ("5 = x", "1:1", "cannot be assigned"),
     ]);
 }

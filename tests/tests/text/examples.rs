@@ -28,5 +28,6 @@ fn examples_run() {
     assert_eq!(output("strings", &[], ""), "Hello, world!\n!dlrow ,olleH\n");
     assert_eq!(output("records", &[4], ""), "4 5.00000000000000000\n");
     assert_eq!(output("function-pointers", &[5], ""), "15 120\n");
+    assert_eq!(output("objects", &[3], ""), "9 6 3 150\n");
     assert_eq!(output("word-count", &[], "one two\n  three\n"), "2 3 16\n");
 }

@@ -9,6 +9,7 @@ mod fragments;
 mod generated;
 mod lowering;
 mod mutation;
+mod notations;
 mod objects;
 mod printing;
 mod signatures;

@@ -100,6 +100,13 @@ impl Speller<'_> {
                 self.tasks.extend([Task::Suffix(kind), Task::Tree(node - 1, binding)])
             }
             Kind::New(id) | Kind::NewArray(id) => self.new_object(node, id),
+            Kind::Address(name) => {
+                self.out.push('&');
+                write_name(self.out, self.tree.name(name));
+            }
+            Kind::Text(text) => write_string(self.out, self.tree.name(text)),
+            Kind::Phi(_) => self.applied(node, "φ"),
+            Kind::Point(_) => {}
             Kind::Length => self.applied(node, "length"),
             Kind::Caught(handled) => self.caught(handled),
             Kind::Index | Kind::SignedIndex => {

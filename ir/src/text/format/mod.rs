@@ -14,6 +14,9 @@ use super::words::{ATOM, FAILURES, PREFIX, is_immediate, sole_operand};
 use expression::write_expression;
 
 pub(super) fn format(tree: &Tree<'_>) -> String {
+    if tree.is_fragment && !tree.notations.is_empty() {
+        return tidied(tree.source.trim_start_matches('\u{feff}')) + "\n";
+    }
     let mut page = Page {
         tree,
         out: String::new(),
@@ -39,11 +42,7 @@ pub(super) fn format(tree: &Tree<'_>) -> String {
         page.done = declaration.span.end;
         if let Some((statements, end)) = body {
             (page.gap, next) = (Gap::Never, statements.end);
-            page.statements(statements);
-            page.comments_before(end, INDENT);
-            page.gap = Gap::Never;
-            page.start_line(end, "", INDENT);
-            page.out.push('}');
+            page.body(statements, end);
             (page.done, page.gap) = (end + 1, Gap::Always);
         }
     }
@@ -53,6 +52,12 @@ pub(super) fn format(tree: &Tree<'_>) -> String {
         page.out.push('\n');
     }
     page.out
+}
+
+/// Code as it was written, but for its line endings and trailing spaces.
+fn tidied(code: &str) -> String {
+    let code = code.replace("\r\n", "\n");
+    code.trim_end().split(['\n', '\r']).map(str::trim_end).collect::<Vec<_>>().join("\n")
 }
 
 /// Whether a blank line comes before the next line.
@@ -128,6 +133,26 @@ impl Page<'_> {
         }
     }
 
+    /// Writes a body up to the brace at `end`. The tree does not show other notations, so those stay as they are.
+    fn body(&mut self, statements: Range<usize>, end: u32) {
+        let notations = &self.tree.notations;
+        if notations.get(notations.partition_point(|&at| at < self.done)).is_some_and(|&at| at <= end) {
+            // A comment in the header would swallow what follows it here.
+            let moved = self.comments.iter().take_while(|comment| comment.start < self.done).count();
+            let rest = tidied(&self.tree.source[self.done as usize..=end as usize]);
+            self.comments_before(self.done, INDENT);
+            self.out.push_str(if moved > 0 && !rest.starts_with('\n') { "\n" } else { "" });
+            self.out.push_str(&rest);
+            self.comments = &self.comments[self.comments.partition_point(|comment| comment.start < end)..];
+            return;
+        }
+        self.statements(statements);
+        self.comments_before(end, INDENT);
+        self.gap = Gap::Never;
+        self.start_line(end, "", INDENT);
+        self.out.push('}');
+    }
+
     fn statements(&mut self, range: Range<usize>) {
         let statements = &self.tree.statements[range];
         for (index, statement) in statements.iter().enumerate() {
@@ -190,6 +215,7 @@ impl Page<'_> {
                 out.push_str(if is_wrapped { ")" } else { "" });
                 return list(out, " catch ", &mut tail.clone());
             }
+            Action::Point(_) | Action::Nothing => unreachable!("other notations stay as they were written"),
             Action::Param => "param",
             Action::Print => "print",
             Action::Goto => "goto",

@@ -2,6 +2,7 @@
 
 use super::infer::{Inference, Shape, Value};
 use super::solver::{Fact, INTEGERS, REFS};
+use crate::text::syntax::Name;
 
 pub(super) struct Access {
     object: Value,
@@ -17,6 +18,15 @@ impl Inference<'_, '_, '_> {
         if !self.resolve(&access) {
             self.accesses.push(access);
         }
+    }
+
+    /// `&x` is a ref to a cell that holds `x`.
+    pub fn address(&mut self, node: usize, name: Name) {
+        let register = self.register(name);
+        let var = *self.addresses.entry(register).or_insert_with(|| self.solver.fresh(REFS));
+        self.push(node, var, Shape::Other);
+        let object = self.stack[self.stack.len() - 1];
+        self.access(object, None, Value { var: register, ..object }, false);
     }
 
     /// Applies an access, if the type of its ref is known. Says whether it is.

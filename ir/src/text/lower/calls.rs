@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::infer::{Inference, Shape, Value};
-use super::solver::{Fact, Var};
+use super::solver::{Fact, Var, WRITTEN};
 use super::symbols::builtin_signature;
 use crate::text::problem::{Problem, counted};
 use crate::text::syntax::{Arguments, Call, Callee, Kind, Name};
@@ -123,8 +123,9 @@ impl Inference<'_, '_, '_> {
             return Some((params, results));
         }
         if let Some(builtin) = symbols.builtin(name) {
-            let signature = builtin_signature(builtin, Type::INT);
+            let signature = builtin_signature(builtin, &[]);
             let params = match builtin {
+                Builtin::Write => (0..arguments).map(|_| self.solver.fresh(WRITTEN)).collect(),
                 Builtin::Putchar => {
                     [self.solver.fresh(TypeSet::of(&[Type::INT, Type::CHAR]))].into_iter().collect()
                 }
@@ -132,7 +133,10 @@ impl Inference<'_, '_, '_> {
             };
             return Some((params, self.fresh_vars(&signature.results)));
         }
-        if !self.may_be_external(name) || matches!(call.callee, Callee::Bare(_)) {
+        let word = self.cx.tree.name(name);
+        let is_mistake =
+            self.cx.registers.get(name).is_some() || word == "addr" || conversion_meant(word).is_some();
+        if !self.may_be_external(name) || matches!(call.callee, Callee::Bare(_)) && is_mistake {
             self.report_unknown(call, name, offset);
             return None;
         }
@@ -158,12 +162,12 @@ impl Inference<'_, '_, '_> {
             _ if self.cx.registers.get(name).is_some() => symbols
                 .unknown_function(name, offset)
                 .hint(format!("`{word}` is a register: call through it with `call *{word}(…)`, or index it with `{word}[…]`")),
-            Callee::Bare(_) if word == "addr" => Problem::at(offset, "registers have no address")
-                .hint("an array's name is already a ref to its first cell"),
+            Callee::Bare(_) if word == "addr" => Problem::at(offset, "there is no `addr` operation")
+                .hint("an array's name is already a ref to its first cell, and a register's address is `&x`"),
             Callee::Bare(_) => {
                 let hint = match conversion_meant(word) {
                     Some(ty) => format!("a conversion is named after its result: `{ty}(…)`"),
-                    None => format!("to call a function, write `call {word}(…)`"),
+                    None => format!("define it, or declare it with `extern func {word}(…)`"),
                 };
                 let functions = symbols.decls.functions.values().map(|decl| decl.name.as_str());
                 Problem::at(offset, format!("unknown operation `{word}`"))

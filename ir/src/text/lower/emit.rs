@@ -5,9 +5,11 @@ use std::ops::Range;
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
+use super::addresses::Addresses;
 use super::emit_values::Shared;
 use super::infer::Types;
 use super::layout::Layout;
+use super::phis::Phi;
 use super::symbols::Symbol;
 use super::{Body, Context};
 use crate::text::problem::Problem;
@@ -23,6 +25,8 @@ pub(super) struct Emitter<'e, 'a, 's> {
     /// The values of `param` statements that wait for their call.
     pub params: Vec<Operand>,
     pub shared: Shared,
+    pub phis: Vec<Phi>,
+    pub addresses: Addresses,
     /// The name for the next assignment.
     definition: Option<Name>,
     /// The first quad of the last statement that made any, or would have.
@@ -37,7 +41,7 @@ pub(super) fn emit(
     layout: &Layout,
     types: &Types,
     live_out: &[u32],
-) -> Function {
+) -> (Function, Addresses) {
     let (tree, statements) = (cx.tree, cx.statements(body));
     let mut func = Function::new();
     let quads = statements.iter().filter(|it| !it.nodes.is_empty()).count() + layout.block_count as usize;
@@ -60,6 +64,8 @@ pub(super) fn emit(
         stack: Vec::new(),
         params: Vec::new(),
         shared: Shared::default(),
+        phis: Vec::new(),
+        addresses: Addresses::default(),
         definition: None,
         first_quad: 0,
         statement_end: 0,
@@ -75,7 +81,9 @@ pub(super) fn emit(
         emitter.statement(statement, block);
         match (statement.kind, &mut numbered) {
             (Action::Line(number), _) => numbered = Some((number, None)),
-            (Action::Label(_), _) | (_, None) => {}
+            (Action::Label(_) | Action::Point(_), _) | (_, None) => {}
+            // The text has no such jump, so that has no number.
+            (Action::Goto, _) if matches!(tree.split(statement).1[0].kind, Kind::Point(_)) => {}
             (_, Some((number, line))) => {
                 if *line.get_or_insert(position.line) == position.line {
                     let func = &mut *emitter.build.func;
@@ -89,7 +97,11 @@ pub(super) fn emit(
     if !emitter.build.func.is_terminated(emitter.build.block) {
         emitter.fall_off(body, live_out);
     }
-    func
+    if !emitter.phis.is_empty() {
+        emitter.finish_phis(layout.block_count);
+    }
+    let addresses = emitter.addresses;
+    (func, addresses)
 }
 
 impl Emitter<'_, '_, '_> {
@@ -144,7 +156,7 @@ impl Emitter<'_, '_, '_> {
 
     /// Makes a quad of everything on the stack.
     #[inline(always)]
-    fn finish(&mut self, op: Op, defs: &[Reg]) -> QuadId {
+    pub fn finish(&mut self, op: Op, defs: &[Reg]) -> QuadId {
         let id = self.build.push(op, defs, &self.stack);
         if let Some(name) = self.definition.take() {
             self.build.func.set_definition_name(id, self.cx.tree.name(name));
@@ -157,7 +169,10 @@ impl Emitter<'_, '_, '_> {
         let root = operands.end.wrapping_sub(1);
         let previous = match statement.kind {
             Action::Definition(name) => return self.definition = Some(name),
-            Action::Label(_) | Action::Line(_) | Action::Declare | Action::Live(_) => return,
+            Action::Label(_) | Action::Line(_) | Action::Declare | Action::Live(_) | Action::Point(_) => {
+                return;
+            }
+            Action::Nothing => return self.definition = None,
             _ => std::mem::replace(&mut self.first_quad, self.build.func.quad_bound()),
         };
         let previous_end = std::mem::replace(&mut self.statement_end, statement.span.end);
@@ -165,6 +180,11 @@ impl Emitter<'_, '_, '_> {
         self.shared.start_statement();
         let op = match statement.kind {
             Action::Assign => return self.assign(root, tail),
+            Action::Print
+                if self.cx.tree.nodes[operands.clone()].iter().any(|it| matches!(it.kind, Kind::Text(_))) =>
+            {
+                self.print_text(operands)
+            }
             Action::Param => return self.param(root),
             Action::If => return self.branch(root, &self.targets(tail, tail.len() == 1, block)),
             Action::Catch { has_else } => {
@@ -229,6 +249,9 @@ impl Emitter<'_, '_, '_> {
                 defs.push(self.register(name));
                 results.push(self.types.registers[self.register(name).index()]);
             }
+        }
+        if let Kind::Phi(_) = self.cx.tree.nodes[root].kind {
+            return self.phi(root, defs[0]);
         }
         let (op, _) = self.outermost(root, &results);
         if let (Op::Intrinsic(id), []) = (op, targets) {

@@ -8,7 +8,10 @@ use super::emit::Emitter;
 use super::symbols::Symbol;
 use crate::text::problem::Problem;
 use crate::text::syntax::{self, Arguments, Call, Kind};
-use crate::{Access, Callee, Const, Intrinsic, Op, Operand, Operator, Reg, Signature, Type};
+use crate::{Access, Builtin, Callee, Const, Intrinsic, Op, Operand, Operator, Reg, Signature, Type};
+
+/// A longer text takes several calls, since WebAssembly limits a function's parameters.
+const MOST_WRITTEN: usize = 500;
 
 /// An operation, its operands and the type of its result.
 type Subexpression = (Op, [Option<Operand>; 3], Type);
@@ -40,6 +43,10 @@ impl Emitter<'_, '_, '_> {
                 Kind::Reg(name) => self.stack.push(self.register(name).into()),
                 Kind::Small(_) | Kind::Literal(_) => self.literal(node),
                 Kind::Typed(_) => {}
+                Kind::Address(name) => {
+                    let (reg, ty) = (self.register(name), self.types.of(node));
+                    self.stack.push(self.addresses.cell(self.build.func, reg, ty).into());
+                }
                 _ => {
                     let ty = self.types.of(node);
                     let (op, start) = self.operation(node, &[ty]);
@@ -53,7 +60,7 @@ impl Emitter<'_, '_, '_> {
     #[inline]
     pub fn outermost(&mut self, root: usize, results: &[Type]) -> (Op, usize) {
         let nodes = self.cx.tree.subtree(root);
-        if let Kind::Reg(_) | Kind::Small(_) | Kind::Literal(_) | Kind::Typed(_) =
+        if let Kind::Reg(_) | Kind::Small(_) | Kind::Literal(_) | Kind::Typed(_) | Kind::Address(_) =
             self.cx.tree.nodes[root].kind
         {
             self.evaluate(nodes);
@@ -159,6 +166,31 @@ impl Emitter<'_, '_, '_> {
         (op, self.stack.len() - count)
     }
 
+    /// Gives the quad of a `print` that has a string, and leaves its characters and values on the stack.
+    pub fn print_text(&mut self, nodes: Range<usize>) -> Op {
+        let tree = self.cx.tree;
+        let roots = tree.roots(nodes);
+        for (index, &root) in (1..).zip(&roots) {
+            match tree.nodes[root].kind {
+                Kind::Text(text) => {
+                    self.stack.extend(tree.name(text).chars().map(|c| self.build.literal(Const::char(c))))
+                }
+                _ => self.evaluate(tree.subtree(root)),
+            }
+            self.stack.push(self.build.literal(Const::char(if index < roots.len() { ' ' } else { '\n' })));
+        }
+        let mut values = std::mem::take(&mut self.stack).into_iter().peekable();
+        loop {
+            self.stack = values.by_ref().take(MOST_WRITTEN).collect();
+            let types: Vec<Type> = self.stack.iter().map(|&value| self.build.func.type_of(value)).collect();
+            let op = Op::Call(Callee::Direct(self.cx.symbols.use_builtin(Builtin::Write, &types)));
+            if values.peek().is_none() {
+                return op;
+            }
+            self.finish(op, &[]);
+        }
+    }
+
     /// Turns the operands of `i + p` and `p - i` into those of `p + i`.
     fn arrange_offset(&mut self, operator: Operator) {
         let top = self.stack.len() - 1;
@@ -194,7 +226,7 @@ impl Emitter<'_, '_, '_> {
             syntax::Callee::Direct(name) | syntax::Callee::Bare(name) => {
                 Op::Call(Callee::Direct(match symbols.builtin(name) {
                     Some(builtin) => symbols
-                        .use_builtin(builtin, operands.first().map_or(Type::INT, |&it| func.type_of(it))),
+                        .use_builtin(builtin, &Vec::from_iter(operands.iter().map(|&it| func.type_of(it)))),
                     None => symbols.functions[&name],
                 }))
             }

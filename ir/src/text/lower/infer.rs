@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::accesses::Access;
 use super::calls::{External, Param};
 use super::layout::{Layout, is_jump};
 use super::signatures::Open;
-use super::solver::{FLOATS, Fact, INTEGERS, REFS, Solver, Var};
+use super::solver::{FLOATS, Fact, INTEGERS, REFS, Solver, Var, WRITTEN};
 use super::subtypes::{Subtypes, retyped};
 use super::symbols::Symbol;
 use super::{Body, Context};
@@ -71,6 +71,8 @@ pub(super) struct Inference<'c, 'a, 's> {
     /// A fragment's are unknown until its first `return`.
     pub results: Option<Vec<Var>>,
     pub accesses: Vec<Access>,
+    /// The variable of `&x`, by that of `x`.
+    pub addresses: FxHashMap<Var, Var>,
     /// Each `+` or `-` whose left operand may still turn out to be a ref.
     pub sums: Vec<(Value, Value)>,
     /// Each operand and result of `bitcast`.
@@ -127,7 +129,7 @@ fn number_registers(cx: &mut Context<'_, '_>, body: &Body<'_>) -> Vec<(Name, Typ
             }
         }
         for node in &cx.tree.nodes[operands] {
-            if let Kind::Reg(name) = node.kind {
+            if let Kind::Reg(name) | Kind::Address(name) = node.kind {
                 cx.registers.insert(name, cx.registers.names.len() as u32);
             }
         }
@@ -147,6 +149,7 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
             first_register: 0,
             results: None,
             accesses: Vec::new(),
+            addresses: FxHashMap::default(),
             sums: Vec::new(),
             bitcasts: Vec::new(),
             externals: IndexMap::default(),
@@ -224,6 +227,13 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
             (Action::Store, &[object, index, value]) => self.access(object, Some(index), value, true),
             (Action::StoreThrough, &[object, value]) => self.access(object, None, value, true),
             (Action::SetGlobal(name), &[value]) => self.set_global(name, value, statement.span.start),
+            (Action::Print, _)
+                if self.cx.tree.nodes[operands].iter().any(|it| matches!(it.kind, Kind::Text(_))) =>
+            {
+                for value in std::mem::take(&mut self.stack) {
+                    self.require(value, WRITTEN, "what is printed beside a string");
+                }
+            }
             (Action::Param, &[value]) => self.params.push(Param { value, offset: statement.span.start }),
             (Action::If, &[condition]) => self.condition(condition),
             (Action::Switch { .. }, &[index]) => self.require(index, INTEGERS, "the index of a `switch`"),
@@ -264,6 +274,18 @@ impl<'c, 'a, 's> Inference<'c, 'a, 's> {
             Kind::FuncRef(name) => {
                 self.function_reference(name, offset);
                 self.push_fresh(node, Type::FUNCREF);
+            }
+            Kind::Address(name) => self.address(node, name),
+            Kind::Text(_) => self.push_fresh(node, Type::CHAR),
+            Kind::Phi(_) => {
+                let (result, count) = (self.solver.fresh(Fact::UNKNOWN), self.cx.tree.children(node).len());
+                let mut values = self.stack.split_off(self.stack.len() - count);
+                // A literal takes the type of the registers beside it.
+                values.sort_by_key(|value| value.shape != Shape::Other);
+                values
+                    .into_iter()
+                    .for_each(|value| self.flow(value, result, || "another value of this φ".to_owned()));
+                self.push(node, result, Shape::Other);
             }
             Kind::Typed(ty) => self.ascribe(node, ty),
             Kind::AndThen | Kind::OrElse | Kind::Unless => {

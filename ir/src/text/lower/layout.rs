@@ -14,6 +14,8 @@ pub(super) struct Layout {
     pub block_count: u32,
     /// The block of each line number that a jump names, once it has been met.
     lines: FxHashMap<u32, Option<u32>>,
+    /// The same for each point.
+    points: FxHashMap<u32, Option<u32>>,
     state: State,
 }
 
@@ -34,8 +36,10 @@ impl Layout {
         let mut layout =
             Layout { blocks: Vec::with_capacity(statements.len()), block_count: 1, ..Layout::default() };
         for node in jumps.clone() {
-            if let Kind::Line(number) = node.kind {
-                layout.lines.insert(number, None);
+            match node.kind {
+                Kind::Line(number) => _ = layout.lines.insert(number, None),
+                Kind::Point(point) => _ = layout.points.insert(tree.points[point.0 as usize].0, None),
+                _ => {}
             }
         }
         let jumped_definitions = jumped_definitions(statements, jumps.clone());
@@ -53,11 +57,15 @@ impl Layout {
                         .line(number, statement.span.start)
                         .unwrap_or_else(|problem| cx.problems.add(problem));
                 }
+                Action::Point(point) if layout.points.contains_key(&point.0) => {
+                    let block = layout.jumped_block();
+                    layout.points.insert(point.0, Some(block));
+                }
                 Action::Live(_) if body.header.is_some() => {
                     let problem = Problem::at(statement.span.start, "only a fragment says what is live");
                     cx.problems.add(problem.hint("a function has parameters and results"));
                 }
-                Action::Declare | Action::Live(_) | Action::Definition(_) => {}
+                Action::Declare | Action::Live(_) | Action::Definition(_) | Action::Point(_) => {}
                 _ => {
                     layout.block_count += u32::from(layout.state == State::Ended);
                     layout.state = if falls_through == Some(false) { State::Ended } else { State::Filled };
@@ -91,12 +99,20 @@ impl Layout {
         }
     }
 
-    fn line(&mut self, number: u32, offset: u32) -> Result<(), Problem> {
-        let Some(block) = self.lines.get_mut(&number) else { return Ok(()) };
+    /// The block that a jump to this place goes to.
+    fn jumped_block(&mut self) -> u32 {
         if matches!(self.state, State::Filled | State::Ended) {
             (self.block_count, self.state) = (self.block_count + 1, State::Untouched);
         }
-        match block.replace(self.block_count - 1) {
+        self.block_count - 1
+    }
+
+    fn line(&mut self, number: u32, offset: u32) -> Result<(), Problem> {
+        if !self.lines.contains_key(&number) {
+            return Ok(());
+        }
+        let block = self.jumped_block();
+        match self.lines.insert(number, Some(block)).flatten() {
             Some(_) => {
                 Err(Problem::at(offset, format!("two lines are numbered {number}, and a jump names it")))
             }
@@ -104,12 +120,13 @@ impl Layout {
         }
     }
 
-    /// The block that a `Label` or `Line` node names.
+    /// The block that a `Label`, `Line` or `Point` node names.
     #[inline]
     pub fn target(&self, cx: &Context<'_, '_>, node: &Node) -> Option<u32> {
         match node.kind {
             Kind::Label(name) => cx.labels.get(name),
             Kind::Line(number) => *self.lines.get(&number)?,
+            Kind::Point(point) => *self.points.get(&cx.tree.points[point.0 as usize].0)?,
             _ => None,
         }
     }
@@ -127,9 +144,8 @@ pub(super) fn is_jump(action: Action) -> bool {
 fn falls_through(action: Action, label_count: impl Fn() -> usize) -> Option<bool> {
     match action {
         Action::If => Some(label_count() == 1),
-        Action::Switch { has_else } | Action::Catch { has_else } => Some(!has_else),
-        Action::Goto | Action::Return | Action::TailCall | Action::Throw(_) | Action::Trap => Some(false),
-        _ => None,
+        Action::Switch { has_else: false } | Action::Catch { has_else: false } => Some(true),
+        _ => action.never_goes_on().then_some(false),
     }
 }
 

@@ -4,6 +4,7 @@
 //! blocks, `infer` its types, and `emit` makes its quads. `liveness` finishes what depends on the flow graph.
 
 mod accesses;
+mod addresses;
 mod calls;
 mod constants;
 mod emit;
@@ -17,6 +18,7 @@ mod mismatch;
 mod objects;
 mod operators;
 mod parallel;
+mod phis;
 mod signatures;
 mod solver;
 mod subtypes;
@@ -120,13 +122,17 @@ impl<'a> Context<'a, '_> {
         if !self.problems.is_empty() {
             return None;
         }
-        let mut func = emit::emit(self, body, &layout, &types, &live_out);
+        let (mut func, addresses) = emit::emit(self, body, &layout, &types, &live_out);
         if !self.problems.is_empty() {
             return None;
         }
         liveness::protect_handlers(&mut func, &self.symbols.decls);
         if body.header.is_none() {
-            func.set_params(self.inputs(&func));
+            let reads = (!addresses.is_empty()).then(|| addresses.as_reads(&func));
+            func.set_params(self.inputs(reads.as_ref().unwrap_or(&func)));
+        }
+        if !addresses.is_empty() {
+            addresses.move_to_cells(&mut func, body.header.is_none());
         }
         Some((func, types.results))
     }

@@ -54,8 +54,11 @@ pub(super) fn lower_bodies(
             moves(decls.signatures.iter().map(|(id, it)| (id, own.signatures.intern(it.clone()))));
         let intrinsics =
             moves(decls.intrinsics.iter().map(|(id, it)| (id, own.intrinsics.intern(it.clone()))));
-        let functions =
-            moves(builtins.iter().map(|&(builtin, ty, id)| (id, symbols.use_builtin(builtin, ty))));
+        let functions = moves(
+            builtins
+                .iter()
+                .map(|((builtin, signature), &id)| (id, symbols.use_builtin(*builtin, &signature.params))),
+        );
         if signatures.is_empty() && intrinsics.is_empty() && functions.is_empty() {
             continue;
         }

@@ -13,6 +13,8 @@ pub(super) type Var = u32;
 
 pub(super) const INTEGERS: TypeSet = TypeSet::of(&[Type::INT, Type::LONG]);
 pub(super) const FLOATS: TypeSet = TypeSet::of(&[Type::FLOAT, Type::DOUBLE]);
+pub(super) const WRITTEN: TypeSet =
+    TypeSet::of(&[Type::INT, Type::LONG, Type::FLOAT, Type::DOUBLE, Type::BOOL, Type::CHAR]);
 pub(super) const REFS: TypeSet = TypeSet::of(&[Type::REF]);
 
 /// Arrays of arrays that nest deeper than this without a written type become plain refs.

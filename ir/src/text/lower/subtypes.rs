@@ -153,6 +153,10 @@ impl Subtypes {
             Kind::Operator { operator: Operator::Select, .. } => {
                 return smallvec![known(child(1)).join(known(child(2)), decls)];
             }
+            Kind::Phi(_) => {
+                let values = tree.children(node).into_iter().map(known);
+                return smallvec![values.fold(Known::Nothing, |so_far, value| so_far.join(value, decls))];
+            }
             Kind::Call(index) => {
                 let call = &tree.calls[index as usize];
                 let signature = match call.callee {

@@ -1,6 +1,7 @@
 //! Declares functions, globals and data, and finds them by name.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::constants::has_zero;
 use crate::text::problem::{Problem, Problems};
@@ -32,15 +33,17 @@ pub(super) struct Symbols<'a> {
     pub fields: FxHashMap<(TypeId, Name), u16>,
     /// How many tables have been given their first values.
     pub filled_tables: usize,
-    /// The builtins that are in use. `putchar` may be there twice, for `int` and for `char`.
-    pub builtins: Vec<(Builtin, Type, FuncId)>,
+    /// The builtins that are in use. One that takes several types is there once for each signature.
+    pub builtins: IndexMap<(Builtin, Signature), FuncId, FxBuildHasher>,
 }
 
-pub(super) fn builtin_signature(builtin: Builtin, operand: Type) -> Signature {
+/// The signature of a builtin that is given values of these types.
+pub(super) fn builtin_signature(builtin: Builtin, given: &[Type]) -> Signature {
     match builtin {
-        Builtin::Getchar => Signature { params: Vec::new(), results: vec![Type::INT], declared: None },
-        Builtin::Putchar => Signature { params: vec![operand], results: Vec::new(), declared: None },
-        Builtin::Exit => Signature { params: vec![Type::INT], results: Vec::new(), declared: None },
+        Builtin::Getchar | Builtin::Read => Signature::new(Vec::new(), vec![Type::INT]),
+        Builtin::Putchar => Signature::new(vec![given.first().copied().unwrap_or(Type::INT)], Vec::new()),
+        Builtin::Exit => Signature::new(vec![Type::INT], Vec::new()),
+        Builtin::Write => Signature::new(given.to_vec(), Vec::new()),
     }
 }
 
@@ -57,7 +60,7 @@ impl<'a> Symbols<'a> {
             tags: FxHashMap::default(),
             fields: FxHashMap::default(),
             filled_tables: 0,
-            builtins: Vec::new(),
+            builtins: IndexMap::default(),
         };
         symbols.declare_types().map_err(|problem| problems.add(problem)).ok()?;
         if tree.is_fragment {
@@ -188,23 +191,27 @@ impl<'a> Symbols<'a> {
         builtin_named(self.tree.name(name)).filter(|_| !self.functions.contains_key(&name))
     }
 
-    /// The declaration of a builtin whose operand, if it has one, is of type `operand`.
-    pub fn use_builtin(&mut self, builtin: Builtin, operand: Type) -> FuncId {
-        let uses = self.builtins.iter().filter(|used| used.0 == builtin);
-        if let Some(&(.., id)) = uses.clone().find(|used| used.1 == operand) {
+    /// The declaration of a builtin that is given values of these types.
+    pub fn use_builtin(&mut self, builtin: Builtin, given: &[Type]) -> FuncId {
+        let key = (builtin, builtin_signature(builtin, given));
+        if let Some(&id) = self.builtins.get(&key) {
             return id;
         }
-        let name = builtin_name(builtin);
-        let name = if uses.count() == 0 { name.to_owned() } else { format!("{name}.{operand}") };
-        let id = self.decls.declare(&name, builtin_signature(builtin, operand), Origin::Builtin(builtin));
-        self.builtins.push((builtin, operand, id));
+        let (name, is_first) = (builtin_name(builtin), self.builtins.keys().all(|used| used.0 != builtin));
+        let name = match builtin {
+            _ if is_first => name.to_owned(),
+            Builtin::Putchar => format!("{name}.{}", key.1.params[0]),
+            _ => format!("{name}.{}", self.builtins.len()),
+        };
+        let id = self.decls.declare(&name, key.1.clone(), Origin::Builtin(builtin));
+        self.builtins.insert(key, id);
         id
     }
 
     pub fn function(&mut self, name: Name, offset: u32) -> Checked<FuncId> {
         match (self.functions.get(&name), self.builtin(name)) {
             (Some(&id), _) => Ok(id),
-            (_, Some(builtin)) => Ok(self.use_builtin(builtin, Type::INT)),
+            (_, Some(builtin)) => Ok(self.use_builtin(builtin, &[])),
             _ => Err(self.unknown_function(name, offset)),
         }
     }
@@ -235,7 +242,7 @@ impl<'a> Symbols<'a> {
 /// Checks an `extern func` that names a builtin. C's `int putchar(int)` will do, if its result is not used.
 fn check_builtin(builtin: Builtin, declared: &Signature, offset: u32) -> Checked {
     let fits = |operand| {
-        let actual = builtin_signature(builtin, operand);
+        let actual = builtin_signature(builtin, &[operand]);
         actual.params == declared.params
             && (actual.results == declared.results || declared.results == [Type::INT])
     };

@@ -78,11 +78,8 @@ impl Parser<'_> {
                 return Ok(self.add_literal(Literal::Exact(Const::char(c)), ""));
             }
             Token::Ampersand => {
-                let hint =
-                    "allocate a cell with `p = alloc(1)` and use `*p`; a function's address is `func f`";
-                return Err(self
-                    .problem("`&` cannot take an address, because registers have no address")
-                    .hint(hint));
+                let problem = self.problem("only a register or a cell has an address");
+                return Err(problem.hint("write `&x` or `&a[i]`; a function's address is `func f`"));
             }
             Token::String => {
                 let hint = format!("declare `data msg = {text}`, and use `@msg`");

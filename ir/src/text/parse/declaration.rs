@@ -39,7 +39,10 @@ impl Parser<'_> {
             _ => self.machine_declaration()?,
         };
         let span = start..self.last_end;
-        if let Declared::Function(FunctionSyntax { code: code @ Code::Body(..), .. }) = &mut kind {
+        if let Declared::Function(FunctionSyntax { code: code @ Code::Body(..), name, results, .. }) =
+            &mut kind
+        {
+            self.may_return_to_halt = results.is_empty() && self.tree.name(*name) == "main";
             let first = self.tree.statements.len();
             let close = self.body().unwrap_or_else(|problem| {
                 self.problems.add(problem);

@@ -25,6 +25,8 @@ enum Open {
     Index,
     /// In the brackets of `new T[…]`.
     ArrayLength(TypeId),
+    /// After the `&` of `&a[i]`.
+    Address,
     /// Between `call *` and the arguments.
     CallTarget,
     /// In the brackets of `call table[…]`.
@@ -38,6 +40,8 @@ pub(super) enum Mode {
     Value,
     /// `=` compares.
     Condition,
+    /// A condition that ends with its parentheses.
+    Parenthesised,
     /// The target of a store, which ends before any infix operator.
     Place,
 }
@@ -121,7 +125,16 @@ impl Parser<'_> {
     fn compound_operand(&mut self) -> Parsed<Next> {
         let is_operator = |parser: &Self| !parser.is_name(0) || parser.starts_operand(1);
         let is_callee = matches!(self.frames.last(), Some(Frame { open: Open::CallTarget, .. }));
+        if self.has_notations() && self.notation_operand()? {
+            return Ok(Next::Operator);
+        }
         match self.peek() {
+            Token::Ampersand
+                if self.has_notations() && self.is_name(1) && self.nth(2) == Token::OpenBracket =>
+            {
+                self.note_notation();
+                self.open(Open::Address, 1)
+            }
             Token::OpenParen => self.open(Open::Paren, 1),
             sign @ (Token::Minus | Token::Plus) if self.is_joined(0, sign) => Err(self.no_increment()),
             Token::Minus if !self.at_signed_literal() => self.prefix(Kind::operator(Operator::Neg), PREFIX),
@@ -210,7 +223,7 @@ impl Parser<'_> {
         }
     }
 
-    fn add_call(&mut self, callee: Callee, arguments: Arguments, children: usize) -> Kind {
+    pub(super) fn add_call(&mut self, callee: Callee, arguments: Arguments, children: usize) -> Kind {
         self.tree.calls.push(Call { callee, children, arguments, results: None, declared: None });
         Kind::Call(self.tree.calls.len() as u32 - 1)
     }
@@ -246,7 +259,7 @@ impl Parser<'_> {
     /// Adds a call whose arguments are `param` statements. If those come just before it, they
     /// become an ordinary argument list.
     pub(super) fn stacked_call(&mut self, callee: Callee, count: Option<u32>, offset: u32) {
-        let statements = &self.tree.statements[self.floor..];
+        let statements = self.tree.statements.get(self.floor..).unwrap_or_default();
         let wanted = count.map_or(usize::MAX, |count| count as usize);
         let adjacent = statements.iter().rev().take(wanted).take_while(|it| it.kind == Action::Param).count();
         let is_first_tree =
@@ -320,13 +333,14 @@ impl Parser<'_> {
     #[inline]
     fn after_operand(&mut self, mode: Mode) -> Parsed<Next> {
         let token = match self.peek() {
+            _ if mode == Mode::Parenthesised && self.frames.is_empty() => return Ok(Next::Nothing),
             Token::OpenBracket => return self.open(Open::Index, 1),
             Token::Dot if !self.tree.types.is_empty() => return self.field_access().map(|()| Next::Operator),
             Token::Name if matches!(self.text(0), "is" | "as") && !self.ends_statement(1) => {
                 self.reduce(if self.text(0) == "is" { IS } else { AS });
                 return self.type_operator().map(|()| Next::Operator);
             }
-            Token::Equals if mode == Mode::Condition => Token::Eq,
+            Token::Equals if matches!(mode, Mode::Condition | Mode::Parenthesised) => Token::Eq,
             token => token,
         };
         let Some((operator, notation)) = infix(token) else {
@@ -382,7 +396,12 @@ impl Parser<'_> {
                     Token::Comma => problem.hint("an array has one index: write `a[i * n + j]` or `a[i][j]`"),
                     _ => problem,
                 })?;
-                let kind = if self.eat_signed() { Kind::SignedIndex } else { Kind::Index };
+                let is_last = self.peek() != Token::OpenBracket;
+                let kind = match self.frames.pop_if(|frame| is_last && matches!(frame.open, Open::Address)) {
+                    Some(_) => Kind::operator(Operator::Add),
+                    None if self.eat_signed() => Kind::SignedIndex,
+                    None => Kind::Index,
+                };
                 self.push(kind, offset, 2);
             }
             Open::ArrayLength(id) => {
@@ -394,6 +413,7 @@ impl Parser<'_> {
                 }
                 self.push(Kind::NewArray(id), offset, 1);
             }
+            Open::Address => return Err(Problem::at(offset, "only a register or a cell has an address")),
             Open::CallTarget => {
                 let kind = self.add_call(Callee::Ref, Arguments::Listed, 0);
                 return self.arguments(kind, 1, offset);

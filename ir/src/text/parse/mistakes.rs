@@ -33,17 +33,10 @@ impl Parser<'_> {
         let word = self.text(0);
         let problem = self.expected("a statement");
         let hint = match word.to_ascii_lowercase().as_str() {
-            "while" | "for" | "do" | "loop" | "break" | "continue" if !self.ends_statement(1) => {
-                "write a loop with a label and `if … goto`"
-            }
-            "else" => "`else L` goes on the line of its `if`",
+            "loop" | "foreach" if !self.ends_statement(1) => "write a loop with `while` or `for`",
+            "else" => "no `if` comes straight before it; a body of several statements goes in `{` and `}`",
             "jmp" | "jump" | "br" => "write `goto L`",
-            "ret" | "halt" | "stop" | "end" | "exit" => "write `return`",
-            "read" | "input" => {
-                "a fragment's inputs need no statement; to read a byte, write `c = call getchar()`"
-            }
-            "nop" | "noop" | "skip" | "begin" => "leave it out: a label may stand alone",
-            "write" | "output" => "write `print x`",
+            "ret" | "end" | "exit" => "write `return`",
             "function" | "fn" | "def" | "proc" | "procedure" => "a function starts with `func name() {`",
             "let" | "var" => "registers need no declaration: write `x = …`",
             "label" => "write a label as `name:`",
@@ -79,11 +72,6 @@ impl Parser<'_> {
         match self.peek() {
             sign @ (Token::Plus | Token::Minus) if self.is_joined(0, sign) => self.no_increment(),
             Token::Eq => problem.hint("`==` compares, and `=` assigns"),
-            token if infix(token).is_some() && self.is_joined(0, Token::Equals) => {
-                let symbol = self.text(0);
-                self.problem(format!("there is no `{symbol}=` operator"))
-                    .hint(format!("write `x = x {symbol} …`"))
-            }
             _ => problem,
         }
     }

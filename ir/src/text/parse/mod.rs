@@ -7,6 +7,7 @@ mod declaration;
 mod expression;
 mod machine;
 mod mistakes;
+mod notations;
 mod objects;
 mod statement;
 mod table;
@@ -17,7 +18,8 @@ use rustc_hash::FxHashSet;
 use super::lexer::{Lexeme, Lexer, Token};
 use super::literal::Literal;
 use super::problem::{Problem, Problems};
-use super::syntax::{Code, Declared, Kind, Name, Tree};
+use super::syntax::{Code, Declared, Kind, Name, Tree, TypeNames};
+use notations::{Notations, name_foreign_notation, shorten_chains};
 
 type Parsed<T = ()> = Result<T, Problem>;
 
@@ -41,6 +43,10 @@ struct Parser<'s> {
     in_table: bool,
     /// Whether the `{` of a record is open.
     in_record: bool,
+    /// There are none while the text is read as plain statements.
+    notations: Option<Box<Notations>>,
+    /// Whether a `return` with no values here would end the program.
+    may_return_to_halt: bool,
     header: Option<Box<table::Header>>,
     fit: table::Fit,
     /// Nodes such as `TRUE`, which are literals unless the text assigns them.
@@ -56,9 +62,33 @@ pub(super) fn parse(source: &str) -> (Tree<'_>, Problems) {
         return (Tree { lacks_declarations: true, ..Tree::default() }, problems);
     }
     let types = types::declared_types(source);
+    let plain = read(source, &types, || None);
+    if Notations::after(&plain.tree, !plain.problems.is_empty()).is_none() {
+        return (plain.tree, plain.problems);
+    }
+    let mut parser = read(source, &types, || Notations::after(&plain.tree, true).map(Box::new));
+    // A title that looks like a statement would only add to a table's errors.
+    if plain.in_table && !parser.problems.is_empty() && !plain.problems.is_empty() {
+        parser = plain;
+    }
+    let Parser { mut tree, mut problems, .. } = parser;
+    if let Some(problem) = name_foreign_notation(source, |start, end| problems.has_any_in(start..=end)) {
+        (problems, tree.lacks_declarations) = (Problems::default(), true);
+        problems.add(problem);
+    }
+    shorten_chains(&mut tree.points);
+    tree.notations.sort_unstable();
+    (tree, problems)
+}
+
+fn read<'s>(
+    source: &'s str,
+    types: &TypeNames,
+    notations: impl Fn() -> Option<Box<Notations>>,
+) -> Parser<'s> {
     let mut has_objects = !types.is_empty();
-    let mut parser = loop {
-        let mut parser = Parser::new(source);
+    loop {
+        let mut parser = Parser { notations: notations(), ..Parser::new(source) };
         (parser.tree.types, parser.tree.has_objects) = (types.clone(), has_objects);
         // About what three-address code needs. Room that goes unused is never touched.
         _ = parser.tree.nodes.try_reserve(source.len() / 5);
@@ -66,12 +96,11 @@ pub(super) fn parse(source: &str) -> (Tree<'_>, Problems) {
         parser.file();
         // The first sign of objects changes what some earlier words mean, so reading starts again.
         if std::mem::replace(&mut has_objects, parser.tree.has_objects) == has_objects {
-            break parser;
+            parser.resolve_literal_names();
+            parser.check_divisors();
+            return parser;
         }
-    };
-    parser.resolve_literal_names();
-    parser.check_divisors();
-    (parser.tree, parser.problems)
+    }
 }
 
 /// Reads a text that is one literal.
@@ -98,6 +127,8 @@ impl<'s> Parser<'s> {
             floor: 0,
             in_table: false,
             in_record: false,
+            notations: None,
+            may_return_to_halt: true,
             header: None,
             fit: table::Fit::NoRow,
             literal_names: Vec::new(),
@@ -110,7 +141,7 @@ impl<'s> Parser<'s> {
     fn file(&mut self) {
         let (mut first_loose, had_objects) = (None, self.tree.has_objects);
         while self.skip_separators() != Token::End && self.tree.has_objects == had_objects {
-            if self.at_declaration() {
+            if self.at_declaration() && !self.is_nested() {
                 (self.header, self.fit) = (None, table::Fit::NoRow);
                 self.floor = self.tree.statements.len();
                 if let Err(problem) = self.declaration() {
@@ -125,6 +156,7 @@ impl<'s> Parser<'s> {
                 first_loose = first_loose.or(self.tree.statements.get(count).map(|it| it.span.start));
             }
         }
+        self.check_all_closed();
         let types = self.tree.declarations.iter().filter(|it| matches!(it.kind, Declared::Type(_)));
         if types.count() < self.tree.types.len() {
             self.tree.lacks_declarations = true;
@@ -148,7 +180,7 @@ impl<'s> Parser<'s> {
         while matches!(self.peek(), Token::Newline | Token::Semicolon) {
             self.bump();
         }
-        if self.problems.is_full() { Token::End } else { self.peek() }
+        if self.problems.is_full() || self.is_lost() { Token::End } else { self.peek() }
     }
 
     /// Skips the rest of a declaration that has an error. A body is still read for its own errors.

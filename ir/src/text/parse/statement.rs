@@ -16,17 +16,57 @@ impl Parser<'_> {
         let open = self.last_end - 1;
         loop {
             match self.skip_separators() {
-                Token::CloseBrace => return Ok(self.bump().start),
+                Token::CloseBrace if !self.is_nested() => {
+                    self.check_all_closed();
+                    return Ok(self.bump().start);
+                }
                 Token::End => break,
                 Token::Word(Word::Func | Word::Export | Word::Extern) if self.at_declaration() => break,
                 _ => self.statement(),
             }
         }
+        self.check_all_closed();
+        if self.is_lost() {
+            return Ok(open);
+        }
         Err(Problem::at(open, "this `{` is never closed").hint("end the function with `}`"))
     }
 
     /// Reads one statement, label or line number.
+    #[inline]
     pub(super) fn statement(&mut self) {
+        if self.has_notations() { self.statement_of_any_notation() } else { self.plain_statement() }
+    }
+
+    #[inline(never)]
+    fn statement_of_any_notation(&mut self) {
+        let (start, first_node, count) = (self.offset(), self.tree.nodes.len(), self.tree.statements.len());
+        let (was_nested, errors) = (self.is_nested(), self.problems.count());
+        let outcome = self.apart(Parser::notation).and_then(|is_read| {
+            if is_read {
+                return Ok(());
+            }
+            self.plain_statement();
+            self.note_assignments();
+            let last = self.tree.statements.last().filter(|last| last.span.end > start);
+            if last.is_some_and(|last| !last.kind.is_prefix()) && !self.is_word(0, "catch") {
+                self.apart(Parser::complete)
+            } else {
+                Ok(())
+            }
+        });
+        match outcome {
+            Err(problem) if was_nested || self.is_nested() || self.tree.statements.len() != count => {
+                self.problems.add(problem);
+                self.lose_structure();
+            }
+            Err(problem) => self.recover(problem, start, first_node),
+            Ok(()) if was_nested && self.problems.count() > errors => self.lose_structure(),
+            Ok(()) => {}
+        }
+    }
+
+    fn plain_statement(&mut self) {
         let (mut start, mut first_node) = (self.offset(), self.tree.nodes.len());
         self.absorbed = 0;
         let outcome = self.action().and_then(|action| {
@@ -72,10 +112,10 @@ impl Parser<'_> {
 
     #[inline]
     fn finish(&mut self, action: Action, first_node: usize) -> Parsed {
-        if matches!(action, Action::Label(_) | Action::Line(_) | Action::Definition(_)) {
+        if action.is_prefix() {
             return Ok(());
         }
-        if !self.ends_statement(0) && !self.is_word(0, "catch") {
+        if !self.ends_statement(0) && !self.ends_inner_statement(0) && !self.is_word(0, "catch") {
             return Err(self.unfinished());
         }
         self.check_comment(action, first_node)
@@ -100,7 +140,7 @@ impl Parser<'_> {
         }
     }
 
-    fn eat_goto(&mut self) -> bool {
+    pub(super) fn eat_goto(&mut self) -> bool {
         let length = self.goto_length(0);
         self.skip(length);
         length > 0
@@ -128,7 +168,7 @@ impl Parser<'_> {
     }
 
     #[inline(never)]
-    fn keyword_statement(&mut self) -> Parsed<Action> {
+    pub(super) fn keyword_statement(&mut self) -> Parsed<Action> {
         let next = self.nth(1);
         match self.peek() {
             _ if self.is_name(0) && next == Token::Comma => self.assignment(),
@@ -220,7 +260,7 @@ impl Parser<'_> {
         Ok(Some(number))
     }
 
-    fn assignment(&mut self) -> Parsed<Action> {
+    pub(super) fn assignment(&mut self) -> Parsed<Action> {
         let mut targets = SmallVec::<[(Kind, u32); 2]>::new();
         loop {
             let offset = self.offset();
@@ -241,13 +281,16 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn assigned_value(&mut self, may_be_caught: bool) -> Parsed {
+    fn assigned_value(&mut self, is_to_registers: bool) -> Parsed {
         match self.assignment_length(0) {
             0 => return Err(self.not_an_assignment()),
             length => self.skip(length),
         }
-        if may_be_caught && self.at_caught() {
+        if is_to_registers && self.at_caught() {
             return self.caught();
+        }
+        if is_to_registers && self.at_phi() {
+            return self.phi();
         }
         self.expression()?;
         if self.peek() == Token::Word(Word::Else) && self.tree.has_objects {
@@ -305,8 +348,9 @@ impl Parser<'_> {
     }
 
     /// Reads a keyword and the values after it, which may be in one pair of parentheses.
-    fn values(&mut self) -> Parsed {
-        self.bump();
+    pub(super) fn values(&mut self) -> Parsed {
+        let is_return = self.bump().token == Token::Word(Word::Return);
+        let value = if is_return { Parser::expression } else { Parser::printed_value };
         let mut depth = 0;
         let closing = (0..).take_while(|&distance| !self.ends_statement(distance)).find(|&distance| {
             depth += i32::from(self.nth(distance) == Token::OpenParen);
@@ -314,14 +358,14 @@ impl Parser<'_> {
             depth <= 0 || depth == 1 && self.nth(distance) == Token::Colon
         });
         if closing.is_some_and(|last| {
-            last > 0 && self.nth(last) == Token::CloseParen && self.ends_statement(last + 1)
+            last > 0 && self.nth(last) == Token::CloseParen && self.ends_inner_statement(last + 1)
         }) {
             self.bump();
-            return self.list(Token::CloseParen, Parser::expression).map(drop);
+            return self.list(Token::CloseParen, value).map(drop);
         }
-        let mut has_more = !self.ends_statement(0);
+        let mut has_more = !self.ends_statement(0) && (self.is_name(0) || !self.ends_inner_statement(0));
         while has_more {
-            self.expression()?;
+            value(self)?;
             has_more = self.eat(Token::Comma);
         }
         Ok(())
@@ -332,6 +376,11 @@ impl Parser<'_> {
         let offset = self.offset();
         let kind = match self.peek() {
             Token::Number => Kind::Line(self.unsigned("a line number")?),
+            _ if self.has_notations()
+                && let Some((name, _)) = self.statement_name()? =>
+            {
+                Kind::Label(name)
+            }
             _ => Kind::Label(self.name("a label")?),
         };
         self.push(kind, offset, 0);
@@ -355,7 +404,7 @@ impl Parser<'_> {
         self.else_target().map(|_| Action::If)
     }
 
-    fn else_target(&mut self) -> Parsed<bool> {
+    pub(super) fn else_target(&mut self) -> Parsed<bool> {
         let has_else = self.eat(Token::Word(Word::Else)) || self.eat_word("default");
         if has_else {
             if !self.ends_statement(1) {

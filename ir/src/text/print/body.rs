@@ -33,7 +33,13 @@ pub(super) fn write(out: &mut String, printer: Printer<'_>, interface: &Interfac
                 out.push_str(INDENT);
             }
             if let Some(name) = func.definition_name(quad.id).filter(|_| is_assignment(quad)) {
-                write_name(out, name);
+                let number =
+                    name.strip_prefix(['s', 'S']).and_then(|it| it.strip_prefix('(')?.strip_suffix(')'));
+                if number.is_some_and(|it| it.parse::<u32>().is_ok()) {
+                    out.push_str(name)
+                } else {
+                    write_name(out, name)
+                }
                 out.push_str(": ");
             }
             if matches!(quad.op, Op::End) {

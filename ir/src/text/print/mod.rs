@@ -6,6 +6,7 @@ mod constants;
 mod declarations;
 mod interface;
 pub(super) mod literal;
+mod notations;
 mod objects;
 mod quad;
 mod subtypes;

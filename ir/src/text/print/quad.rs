@@ -2,6 +2,7 @@
 
 use super::declarations::{is_written, write_function_name, write_memory, write_table};
 use super::literal::{write_constant, write_name, write_string};
+use super::notations::is_choice;
 use super::types::{write_call_results, write_declared, write_type};
 use super::{put, write_list};
 use crate::text::words::linear_form;
@@ -72,6 +73,9 @@ impl<'a> Printer<'a> {
         quad: Quad<'_>,
         mut is_annotated: impl FnMut(Reg) -> bool,
     ) {
+        if self.write_input_or_output(out, quad) {
+            return;
+        }
         if !quad.defs.is_empty() {
             write_list(out, quad.defs, |out, &def| match is_annotated(def) {
                 true => self.write_typed(out, def),
@@ -210,6 +214,7 @@ impl<'a> Printer<'a> {
                 write_function_name(out, decls, id);
             }
             Op::Call(callee) | Op::TailCall(callee) => self.write_call(out, quad, callee),
+            Op::Intrinsic(id) if self.is_brief && is_choice(&decls.intrinsics[id]) => out.push('?'),
             Op::Intrinsic(id) => self.write_intrinsic(out, quad, &decls.intrinsics[id]),
             Op::Print | Op::Return => {
                 out.push_str(if quad.op == Op::Print { "print" } else { "return" });

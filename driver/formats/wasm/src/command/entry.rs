@@ -75,7 +75,13 @@ impl Lowering {
         if !results.is_empty() {
             build.push(Op::Print, &[], &Vec::from_iter(results.into_iter().map(Operand::from)));
         }
-        if self.module.decls.functions.values().any(|decl| decl.origin == Origin::Builtin(Builtin::Putchar)) {
+        if self
+            .module
+            .decls
+            .functions
+            .values()
+            .any(|decl| matches!(decl.origin, Origin::Builtin(Builtin::Putchar | Builtin::Write)))
+        {
             build.push(self.runtime_call("flush"), &[], &[]);
         }
         build.ret(&[]);
@@ -101,13 +107,16 @@ impl Lowering {
         let mut func = Function::new();
         let params: Vec<Operand> = signature.params.iter().map(|&ty| func.add_param(ty).into()).collect();
         let mut build = Builder::new(&mut func);
-        let mut value =
-            params.first().map_or(Operand::int(0), |&it| build.compute(Operator::ToInt, &[it]).into());
+        let first = params.first().filter(|_| builtin != Builtin::Write);
+        let mut value = first.map_or(Operand::int(0), |&it| build.compute(Operator::ToInt, &[it]).into());
         match builtin {
             Builtin::Getchar => value = build.define(Type::INT, self.runtime_call("get_byte"), &[]).into(),
             Builtin::Exit => _ = build.push(self.runtime_call("quit"), &[], &[value]),
-            Builtin::Putchar => {
-                if signature.params == [Type::CHAR] {
+            Builtin::Read => value = build.define(Type::INT, self.runtime_call("get_int"), &[]).into(),
+            Builtin::Putchar | Builtin::Write => {
+                if builtin == Builtin::Write {
+                    params.iter().for_each(|&param| self.write_value(&mut build, param));
+                } else if signature.params == [Type::CHAR] {
                     build.push(self.runtime_call("print_char"), &[], &params);
                 } else {
                     let byte = build.compute(Operator::And, &[value, Operand::int(0xff)]);
@@ -128,6 +137,18 @@ impl Lowering {
         build.ret(&results);
         self.module.decls.functions[id].origin = Origin::Defined;
         self.module.bodies[id] = Some(func);
+    }
+
+    fn write_value(&mut self, build: &mut Builder<'_>, value: Operand) {
+        let (printer, value) = match build.func.type_of(value) {
+            Type::INT => ("print_long", build.compute(Operator::ToLong, &[value]).into()),
+            Type::FLOAT => ("print_double", build.compute(Operator::ToDouble, &[value]).into()),
+            Type::LONG => ("print_long", value),
+            Type::DOUBLE => ("print_double", value),
+            Type::BOOL => ("print_bool", value),
+            _ => ("print_char", value),
+        };
+        build.push(self.runtime_call(printer), &[], &[value]);
     }
 
     pub(super) fn runtime_call(&mut self, name: &str) -> Op {

@@ -161,6 +161,7 @@ impl<'s> Parser<'s> {
             comments.extend(own.cloned());
             self.tree.comments = comments;
             self.tree.statements.clear();
+            self.tree.notations.clear();
             self.tree.declarations.clear();
             (self.tree.lacks_statements, self.tree.lacks_declarations) = (false, false);
             (self.problems, self.floor) = (Problems::default(), 0);
@@ -188,7 +189,8 @@ impl<'s> Parser<'s> {
             let first = Lexer::new(text).next().token;
             let is_code = text.contains(['=', '←'])
                 || matches!(first, Token::Word(_)) && text.starts_with(char::is_lowercase);
-            let is_prose = !is_code && self.problems.has_any_in(start..=end);
+            let is_notation = self.tree.notations.iter().any(|at| (start..end).contains(at));
+            let is_prose = !is_code && (is_notation || self.problems.has_any_in(start..=end));
             if formula_error(text).is_some() || !(first == Token::LineComment || is_one_cell || is_prose) {
                 return None;
             }
