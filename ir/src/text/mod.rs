@@ -1,4 +1,5 @@
-//! The `.quad` language: reading, printing and formatting. `docs/language.md` is its manual.
+//! The `.quad` language: reading, printing and formatting. `docs/language.md` is its manual, with `objects.md`
+//! and `notations.md`.
 //!
 //! Reading has three steps. `lexer` splits the text into tokens, `parse` builds a `syntax` tree in which
 //! all spellings of a thing look alike, and `lower` infers types and makes quads. `format` prints the tree,

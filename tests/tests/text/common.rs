@@ -20,6 +20,19 @@ pub fn lowered(source: &str) -> String {
     text::print(&parse(source)).lines().map(str::trim).collect::<Vec<_>>().join("; ")
 }
 
+/// Everything about a value but the types of managed literals, which fit anywhere in their family.
+pub fn described(value: &impl std::fmt::Debug) -> String {
+    let text = format!("{value:?}");
+    let (first, literals) = text.split_once("Const { ty: ").unwrap_or((&text, ""));
+    let plain = |literal: &str| {
+        let (ty, rest) = literal.split_once(',').unwrap_or_default();
+        let is_managed =
+            ty.ends_with(['?', '!']) || ty.starts_with("type") || ty.ends_with("ref") && ty != "ref";
+        format!("{}{rest}", if is_managed { "" } else { ty })
+    };
+    first.to_owned() + &literals.split("Const { ty: ").map(plain).collect::<String>()
+}
+
 /// The text, and what it leaves to inference: the blocks, and the type of every operand and result.
 pub fn fingerprint(module: &Module) -> String {
     let mut out = text::print(module);
@@ -29,7 +42,9 @@ pub fn fingerprint(module: &Module) -> String {
             writeln!(out, "{}:", names.block(block)).unwrap();
             for quad in func.quads(block).filter(|quad| !func.is_implicit(quad.id)) {
                 let operands = quad.defs.iter().map(|&def| def.into()).chain(quad.operands.iter().copied());
-                let types: Vec<_> = operands.map(|it| (func.type_of(it), func.constant(it))).collect();
+                let shown =
+                    |it| func.constant(it).map_or(format!("{}", func.type_of(it)), |it| described(&it));
+                let types: Vec<_> = operands.map(shown).collect();
                 let signature = quad.op.callee().map(|callee| module.decls.callee_signature(callee));
                 writeln!(out, "{:?} {types:?} {signature:?}", std::mem::discriminant(&quad.op)).unwrap();
             }

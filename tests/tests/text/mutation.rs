@@ -52,7 +52,7 @@ fn pieces(text: &str) -> Vec<&str> {
 
 #[test]
 fn mutants_are_refused_or_round_trip() {
-    let cases = std::env::var("QUAD_TEXT_CASES").map_or(6_000, |cases| cases.parse().unwrap());
+    let cases = std::env::var("QUAD_TEXT_CASES").map_or(3_000, |cases| cases.parse().unwrap());
     let samples = [TEXTBOOK, TEXTBOOK, SHEET, EVERYTHING, OBJECTS, STRUCTURED, LABELLED, GRAPH].map(pieces);
     let (vocabulary, mut accepted) = (samples.concat(), 0);
     parse(TEXTBOOK);

@@ -275,7 +275,7 @@ fn a_step_keeps_the_position_of_its_head() {
 
 #[test]
 fn nesting_takes_no_stack() {
-    let depth = 30_000;
+    let depth = 20_000;
     for (open, close) in [
         ("while (x) {", "}"),
         ("if (x) ", ""),

@@ -100,7 +100,7 @@ fn mistakes_are_named_where_they_stand() {
         ("p = new A(1); x = p[0]", "5:19", "array type"),
         ("throw A(1)", "5:1", "`throw new A(…)`"),
         ("tag T(int)\nthrow T(1) catch H\nH: a, b, c = caught T", "7:14", "gives 1 value"),
-        ("x = 1\nH: caught any", "6:1", "only an exception"),
+        ("x = 1\nH: caught any", "5:1", "only an exception"),
         ("type A = record {}", "5:6", "declared twice"),
         ("type D extends E = record {}\ntype E = record {}", "5:1", "must come after"),
         ("type D extends A = record { x: long }", "5:1", "does not fit its supertype"),

@@ -99,7 +99,12 @@ fn the_manual_has_a_row_for_every_operator() {
 
 #[test]
 fn the_code_in_the_manual_is_read() {
-    let blocks: Vec<_> = include_str!("../../../docs/language.md").split("```quad\n").skip(1).collect();
+    let pages = [
+        include_str!("../../../docs/language.md"),
+        include_str!("../../../docs/objects.md"),
+        include_str!("../../../docs/notations.md"),
+    ];
+    let blocks: Vec<_> = pages.iter().flat_map(|page| page.split("```quad\n").skip(1)).collect();
     assert!(!blocks.is_empty());
     blocks.into_iter().for_each(|block| assert_round_trips(&parse(block.split("```").next().unwrap())));
 }

@@ -66,6 +66,7 @@ impl<'c> Layout<'c> {
         for name in always.chain(mentioned).chain(classes.iter().map(|class| class.name.as_str())) {
             layout.declare_record(name, hierarchy, decls);
         }
+        decls.is_throwing = true;
         decls.failures = FAILURES.iter().map(|&(failure, name)| (failure, layout.records[name].0)).collect();
         // A field may be of any class, so fields come once all classes have their types.
         for id in decls.types.keys() {

@@ -26,9 +26,9 @@ pub(super) struct Loop {
     repeats_on: Option<bool>,
     /// The statements of its step, which wait with their nodes until the body has been read.
     step: Vec<(Statement, Vec<Node>)>,
-    /// What the body must not assign, and its first statement.
+    /// What the body must not assign, and where that starts.
     fixed: Vec<(Name, u32)>,
-    first_statement: usize,
+    body_offset: u32,
 }
 
 impl Parser<'_> {
@@ -43,7 +43,7 @@ impl Parser<'_> {
             repeats_on: None,
             step: Vec::new(),
             fixed: Vec::new(),
-            first_statement: 0,
+            body_offset: 0,
         };
         let exits = Exits { next: self.new_point(), end: self.new_point() };
         // The head is open too: it may hold semicolons, and declare a name.
@@ -63,7 +63,7 @@ impl Parser<'_> {
                 if word == "do" { Until::OneStatement } else { Until::Condition }
             }
         };
-        own.first_statement = self.tree.statements.len();
+        own.body_offset = self.last_end;
         self.notations().open.pop();
         self.notations().loops.push(exits);
         self.begin(Part::Loop(Box::new(own)), until, place);
@@ -190,8 +190,8 @@ impl Parser<'_> {
 
     pub(super) fn finish_loop(&mut self, own: Loop) -> Parsed {
         let exits = self.notations().loops.pop().expect("the loop is open");
-        let assigned_by = &self.notations().assigned_by;
-        let is_assigned = |name| assigned_by.get(name).is_some_and(|&by| by >= own.first_statement);
+        let assigned_at = &self.notations().assigned_at;
+        let is_assigned = |name| assigned_at.get(name).is_some_and(|&at| at >= own.body_offset);
         if let Some(&(name, offset)) = own.fixed.iter().find(|it| is_assigned(&it.0)) {
             let message = format!(
                 "the loop assigns `{}`, and languages differ on what that does",
@@ -204,7 +204,6 @@ impl Parser<'_> {
             let first = self.tree.nodes.len() as u32;
             self.tree.nodes.extend(nodes);
             self.tree.statements.push(Statement { nodes: first..self.tree.nodes.len() as u32, ..statement });
-            self.note_assignments();
         }
         match own.repeats_on {
             Some(sense) => self.last_test(own.top, sense)?,
@@ -228,8 +227,7 @@ impl Parser<'_> {
 
     pub(in crate::text::parse) fn note_assignments(&mut self) {
         if let (Some(own), Some(last)) = (self.notations.as_deref_mut(), self.tree.statements.last()) {
-            own.assigned_by
-                .extend(self.tree.targets(last).map(|name| (name, self.tree.statements.len() - 1)));
+            own.assigned_at.extend(self.tree.targets(last).map(|name| (name, last.span.start)));
         }
     }
 

@@ -32,8 +32,8 @@ pub(super) struct Notations {
     /// Where `break` and `continue` go in each open loop.
     loops: Vec<loops::Exits>,
     closers: Option<closers::Closers>,
-    /// For each register that an open statement assigns, the last statement that does.
-    assigned_by: FxHashMap<Name, usize>,
+    /// For each register that is assigned, the offset of the last statement that does.
+    assigned_at: FxHashMap<Name, u32>,
     /// The names that C's declarations have given types, each with how many statements were open.
     declared: Vec<(Name, usize)>,
     in_scope: FxHashSet<Name>,

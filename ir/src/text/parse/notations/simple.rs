@@ -167,7 +167,7 @@ impl Parser<'_> {
             || self.peek() == Token::OpenParen && self.nth(1) == Token::Star
             || self.is_name(0)
                 && (matches!(self.nth(1), Token::OpenBracket | Token::Dot) || self.compound_length(1) > 0);
-        starts_place && (0..).take_while(is_part_of_place).any(|at| self.compound_length(at) > 0)
+        starts_place && (1..).take_while(is_part_of_place).any(|at| self.compound_length(at) > 0)
     }
 
     /// Reads `x += a` or `x++`.
