@@ -82,10 +82,11 @@ pub(super) fn emit(
         match (statement.kind, &mut numbered) {
             (Action::Line(number), _) => numbered = Some((number, None)),
             (Action::Label(_) | Action::Point(_), _) | (_, None) => {}
-            // The text has no such jump, so that has no number.
-            (Action::Goto, _) if matches!(tree.split(statement).1[0].kind, Kind::Point(_)) => {}
             (_, Some((number, line))) => {
-                if *line.get_or_insert(position.line) == position.line {
+                // The jump that ends a body counts as part of the statement before it.
+                let ends_body = statement.kind == Action::Goto
+                    && matches!(tree.split(statement).1[0].kind, Kind::Point(_));
+                if *line.get_or_insert(position.line) == position.line || ends_body {
                     let func = &mut *emitter.build.func;
                     (first_quad..func.quad_bound())
                         .for_each(|id| func.set_statement_number(QuadId::new(id), *number));
