@@ -216,7 +216,7 @@ impl Parser<'_> {
     /// Reads the `while (c)` after `do`, or the `until c` after `repeat`.
     fn last_test(&mut self, top: Point, is_do: bool) -> Parsed {
         let (start, is_until) = (self.offset(), self.is_word(0, "until"));
-        if !is_until && !(is_do && self.is_word(0, "while")) {
+        if !(is_until || is_do && self.is_word(0, "while")) {
             return Err(self.expected("`while`").hint("a body of several statements goes in `{` and `}`"));
         }
         self.bump();
