@@ -41,6 +41,9 @@ pub struct Settings {
     pub explain: bool,
     /// Whether the user promises that the program never traps, which makes a trap a fault.
     pub traps_never_happen: bool,
+    /// Whether the user promises that the outside only holds and passes back objects and functions, unless an
+    /// import or export names their type.
+    pub closed_world: bool,
     /// Shrinks every [`Budget`] to at most this. A test then sees on small functions what passes do on huge ones.
     pub budget_ceiling: Option<usize>,
 }

@@ -19,11 +19,19 @@ pub struct WasmOptions {
     pub traps_never_happen: bool,
     /// Write exceptions with `try_table`, even if they came in the legacy form.
     pub emit_exnref: bool,
+    /// Assume that the host never looks inside an object or calls a function, unless an import or export names its type.
+    pub closed_world: bool,
 }
 
 impl Default for WasmOptions {
     fn default() -> WasmOptions {
         WasmOptions { pipeline: "O2".to_owned(), strip: false, traps_never_happen: false, emit_exnref: false }
+        WasmOptions {
+            pipeline: "O2".to_owned(),
+            strip: false,
+            traps_never_happen: false,
+            closed_world: false,
+        }
     }
 }
 
@@ -93,6 +101,7 @@ pub fn optimise_wasm(bytes: &[u8], options: &WasmOptions) -> Result<Optimised> {
             ..Job::new(&pipeline, Format::Wasm)
         };
         job.run.settings.traps_never_happen = options.traps_never_happen;
+        job.run.settings.closed_world = options.closed_world;
         let (mut module, from_reading) = source.read_with(&job.parse)?;
         let result = optimise(source, &mut module, job)?;
         warnings.extend(from_reading.into_iter().chain(result.warnings));

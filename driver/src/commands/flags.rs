@@ -114,6 +114,10 @@ pub struct PassArgs {
     /// Assume that the program never traps, so that a quad is not kept for its trap alone
     #[arg(long, help_heading = "Passes")]
     pub traps_never_happen: bool,
+
+    /// Assume that outside code uses only the objects and functions whose types are in an import or export
+    #[arg(long, help_heading = "Passes")]
+    pub closed_world: bool,
 }
 
 impl PassArgs {
@@ -129,7 +133,8 @@ impl PassArgs {
 
     /// What to tell the passes.
     pub fn settings(&self, costs: Costs) -> Settings {
-        Settings { costs, traps_never_happen: self.traps_never_happen, ..Settings::default() }
+        let PassArgs { traps_never_happen, closed_world, .. } = *self;
+        Settings { costs, traps_never_happen, closed_world, ..Settings::default() }
     }
 }
 

@@ -95,6 +95,7 @@ impl Args {
             features: features.map_err(Error::usage)?,
             target: self.costs,
             traps_never_happen: self.passes.traps_never_happen,
+            closed_world: self.passes.closed_world,
         };
         if self.print {
             for seed in (0..self.cases).map(|index| case_seed(self.seed, index)) {
@@ -193,6 +194,7 @@ impl Args {
         }
         words.extend(self.costs.iter().flat_map(|format| ["--costs".to_owned(), format.to_string()]));
         words.extend(campaign.traps_never_happen.then(|| "--traps-never-happen".to_owned()));
+        words.extend(campaign.closed_world.then(|| "--closed-world".to_owned()));
         let quoted = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "));
         format!("{quoted} --seed {seed} --cases 1")
     }

@@ -63,9 +63,13 @@ impl Args {
 
         // A .quad file may be bound for any format.
         let targets = if source.format() == Format::Quad { targets() } else { vec![source.format()] };
-        let traps_never_happen = self.passes.traps_never_happen;
-        let mut trials =
-            targets.iter().map(|&target| Trial { pipeline: &pipeline, target, traps_never_happen });
+        let PassArgs { traps_never_happen, closed_world, .. } = self.passes;
+        let mut trials = targets.iter().map(|&target| Trial {
+            pipeline: &pipeline,
+            target,
+            traps_never_happen,
+            closed_world,
+        });
         let Some((trial, symptom)) =
             trials.find_map(|trial| Some((trial, *trial.run(&module, &calls).err()?)))
         else {

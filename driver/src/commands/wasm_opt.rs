@@ -23,6 +23,7 @@ Options:
   -S, --emit-text              Write the text format
   -tnh, --traps-never-happen   Assume that the program never traps
   --emit-exnref                Write exceptions with try_table
+  -cw, --closed-world          Assume that the host uses only the types in imports and exports
   --enable-*, --all-features   Accepted; no feature needs enabling
   --strip-dwarf                Accepted; DWARF is always dropped
 ";
@@ -45,6 +46,7 @@ pub(crate) fn translate(mut arguments: impl Iterator<Item = OsString>) -> Result
             "-S" | "--emit-text" => emit = "--emit=wat",
             "-tnh" | "--traps-never-happen" => rest.push("--traps-never-happen".into()),
             "--emit-exnref" => rest.push(argument),
+            "-cw" | "--closed-world" => rest.push("--closed-world".into()),
             "-o" | "--output" => rest.extend([argument].into_iter().chain(arguments.next())),
             // Every feature is always accepted, and the output uses only those that the input does.
             "-all" | "--all-features" => {}

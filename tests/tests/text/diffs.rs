@@ -84,7 +84,8 @@ impl FunctionPass for Mute {
 fn the_change_that_a_fuzzer_blames_keeps_its_names() {
     let module = parse("func main(a: int) { print a + 1; print a + 2 }");
     let pipeline = Pipeline::parse("mute", &Registry::builtin().function_pass(Mute)).unwrap();
-    let trial = Trial { pipeline: &pipeline, target: Format::Quad, traps_never_happen: false };
+    let trial =
+        Trial { pipeline: &pipeline, target: Format::Quad, traps_never_happen: false, closed_world: false };
     let Err(symptom) = trial.run(&module, &invocations(&module, 0)) else { panic!("the pass is wrong") };
     let (_, sides) = trial.culprit(&module, &symptom).unwrap().change.unwrap();
     assert!(sides.iter().all(|side| text::print_code(side).contains("t2 = a + 2")));

@@ -35,6 +35,8 @@ pub struct Campaign {
     pub target: Option<Format>,
     /// Whether the passes may assume that nothing traps.
     pub traps_never_happen: bool,
+    /// Whether they may assume a [closed world](quad_passes::Settings::closed_world).
+    pub closed_world: bool,
 }
 
 /// One program's turn.
@@ -56,7 +58,13 @@ pub fn case_seed(seed: u64, index: u64) -> u64 {
 impl Campaign {
     /// A campaign with every feature and cost model.
     pub fn new(pipeline: Pipeline) -> Campaign {
-        Campaign { pipeline, features: Features::ALL, target: None, traps_never_happen: false }
+        Campaign {
+            pipeline,
+            features: Features::ALL,
+            target: None,
+            traps_never_happen: false,
+            closed_world: false,
+        }
     }
 
     /// The program of the case `seed`.
@@ -68,7 +76,8 @@ impl Campaign {
     pub fn trial(&self, seed: u64) -> Trial<'_> {
         let targets = targets();
         let target = self.target.unwrap_or(targets[(seed % 1009) as usize % targets.len()]);
-        Trial { pipeline: &self.pipeline, target, traps_never_happen: self.traps_never_happen }
+        let Campaign { ref pipeline, traps_never_happen, closed_world, .. } = *self;
+        Trial { pipeline, target, traps_never_happen, closed_world }
     }
 
     /// Runs the case `seed` on this thread.

@@ -23,6 +23,8 @@ pub struct Trial<'a> {
     pub target: Format,
     /// Whether they may assume that nothing traps.
     pub traps_never_happen: bool,
+    /// Whether they may assume a [closed world](Settings::closed_world).
+    pub closed_world: bool,
 }
 
 /// How a pipeline went wrong on a program.
@@ -147,8 +149,13 @@ impl Trial<'_> {
         bisect: Option<usize>,
         observer: Option<&mut dyn FnMut(&Change<'_>)>,
     ) -> Result<(Module, Outcome), Failure> {
-        let (costs, traps_never_happen) = (self.target.costs(module), self.traps_never_happen);
-        let settings = Settings { costs, traps_never_happen, ..Settings::default() };
+        let Trial { traps_never_happen, closed_world, .. } = *self;
+        let settings = Settings {
+            costs: self.target.costs(module),
+            traps_never_happen,
+            closed_world,
+            ..Settings::default()
+        };
         let options = RunOptions {
             settings,
             bisect,
@@ -169,7 +176,11 @@ impl Trial<'_> {
     ) -> Result<usize, Box<Symptom>> {
         let mut complete_runs = 0;
         for invocation in invocations {
-            let invocation = Invocation { traps_are_faults: self.traps_never_happen, ..invocation.clone() };
+            let invocation = Invocation {
+                traps_are_faults: self.traps_never_happen,
+                closed_world: self.closed_world,
+                ..invocation.clone()
+            };
             let comparison = compare(original, optimised, &invocation);
             complete_runs += usize::from(comparison.verdict == Verdict::Same);
             if let Verdict::Different(difference) = comparison.verdict {

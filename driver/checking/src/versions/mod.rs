@@ -39,6 +39,8 @@ pub struct Versions<'a> {
     pub limits: Limits,
     /// Whether the passes were told that traps never happen.
     pub assumes_no_traps: bool,
+    /// Whether they were told that the world is closed.
+    pub closed_world: bool,
 }
 
 impl Versions<'_> {
@@ -102,7 +104,8 @@ impl Versions<'_> {
         title: &str,
         agreement: &mut Agreement,
     ) -> Result<Behaviour, Objection> {
-        let comparison = compare(self.original, self.optimised, invocation);
+        let invocation = Invocation { closed_world: self.closed_world, ..invocation.clone() };
+        let comparison = compare(self.original, self.optimised, &invocation);
         match comparison.verdict {
             _ if self.assumes_no_traps && matches!(comparison.before.outcome, Outcome::Trapped(_)) => {
                 agreement.doubt = Some("the original traps".to_owned());

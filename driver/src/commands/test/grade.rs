@@ -114,8 +114,9 @@ fn grade(file: &Path, pipeline: &Pipeline, passes: &PassArgs, limits: Limits) ->
     let outcome =
         pipeline.run(&mut optimised, RunOptions { settings, verify_each: true, ..RunOptions::default() });
     outcome.map_err(|failure| (Verdict::unfinished(Exec::timed_out(&failure)), failure.to_string()))?;
-    let assumes_no_traps = settings.traps_never_happen;
-    let versions = Versions { original: &original, optimised: &optimised, limits, assumes_no_traps };
+    let (assumes_no_traps, closed_world) = (settings.traps_never_happen, settings.closed_world);
+    let versions =
+        Versions { original: &original, optimised: &optimised, limits, assumes_no_traps, closed_world };
     versions.run(&Directives::read(source.text().unwrap_or_default()).calls).map_err(|objection| {
         match objection {
             Objection::BadCall(message) => (Verdict::Invalid, message),

@@ -11,6 +11,7 @@ use quad_ir::Module;
 use quad_ir::interp::Limits;
 use quad_library::Source;
 use quad_passes::Registry;
+use quad_passes::Settings;
 
 use crate::commands::Command;
 use crate::shell::{Error, Result, Session, Stream};
@@ -48,7 +49,7 @@ pub(super) fn within(file: &Path, registry: &Registry, limits: Limits) -> Result
     let text = normalise(&sections?.join("\n"));
     if !test.has_made_calls && !directives.calls.is_empty() {
         let module = source.read()?;
-        test.make_calls(&module, &module, false)?;
+        test.make_calls(&module, &module, Settings::default())?;
     }
     Ok(Transcript { text, snapshot: file.with_added_extension("snap") })
 }
@@ -92,9 +93,11 @@ impl Test<'_> {
         session.test_folder = Some(self.file.parent().unwrap_or(Path::new("")));
         let result = match &command {
             Command::Opt(args) => match args.optimise(&mut session) {
-                Ok(after) => {
-                    Ok(self.make_calls(&args.original(&session)?, &after, args.passes.traps_never_happen)?)
-                }
+                Ok(after) => Ok(self.make_calls(
+                    &args.original(&session)?,
+                    &after,
+                    args.passes.settings(Default::default()),
+                )?),
                 Err(error) => Err(error),
             },
             other => other.run(&mut session),
@@ -153,9 +156,10 @@ impl Test<'_> {
         })
     }
 
-    fn make_calls(&mut self, original: &Module, optimised: &Module, assumes_no_traps: bool) -> Result<()> {
+    fn make_calls(&mut self, original: &Module, optimised: &Module, settings: Settings) -> Result<()> {
         self.has_made_calls = true;
-        let versions = Versions { original, optimised, limits: self.limits, assumes_no_traps };
+        let (assumes_no_traps, closed_world) = (settings.traps_never_happen, settings.closed_world);
+        let versions = Versions { original, optimised, limits: self.limits, assumes_no_traps, closed_world };
         let refuse = |(Objection::BadCall(message) | Objection::Differs(message))| Error::failed(message);
         versions.run(&self.directives.calls).map(drop).map_err(refuse)
     }
