@@ -25,12 +25,12 @@ pub struct WasmOptions {
 
 impl Default for WasmOptions {
     fn default() -> WasmOptions {
-        WasmOptions { pipeline: "O2".to_owned(), strip: false, traps_never_happen: false, emit_exnref: false }
         WasmOptions {
             pipeline: "O2".to_owned(),
             strip: false,
             traps_never_happen: false,
             closed_world: false,
+            emit_exnref: false,
         }
     }
 }
@@ -137,7 +137,11 @@ pub fn optimise(source: Source, module: &mut Module, job: Job<'_>) -> Result<Opt
     module.functions_mut().for_each(|(_, func)| func.unpin());
 
     progress.inspect(|progress| progress.begin(format!("writing {format}"), 0));
-    let options = WriteOptions { strip, goal: pipeline.goal().unwrap_or(settings.goal), closed_world: false };
+    let options = WriteOptions {
+        strip,
+        goal: pipeline.goal().unwrap_or(settings.goal),
+        closed_world: settings.closed_world,
+    };
     let again = || RunOptions { settings, bisect, ..RunOptions::default() };
     let optimise = &|module: &mut Module| pipeline.run(module, again()).is_ok();
     let mut warnings = Vec::new();

@@ -69,7 +69,29 @@ pub enum InitStep {
     Intrinsic(IntrinsicId),
 }
 
+impl InitStep {
+    /// How many values it takes from the steps before it.
+    pub fn operand_count(self, decls: &super::Declarations) -> usize {
+        match self {
+            InitStep::Const(_) | InitStep::Global(_) | InitStep::Func(_) => 0,
+            InitStep::Compute(_) | InitStep::NewArray(_) => 2,
+            InitStep::New(_, count) => count as usize,
+            InitStep::Intrinsic(id) => decls.intrinsics[id].signature.params.len(),
+        }
+    }
+}
+
 impl Init {
+    /// The plainest form of these steps.
+    pub fn from_steps(steps: Vec<InitStep>) -> Init {
+        match steps[..] {
+            [InitStep::Const(value)] => Init::Const(value),
+            [InitStep::Global(id)] => Init::Global(id),
+            [InitStep::Func(id)] => Init::Func(id),
+            _ => Init::Expression(steps),
+        }
+    }
+
     /// Its steps, however it is held. An untranslated one has none.
     pub fn steps(&self) -> impl Iterator<Item = InitStep> + '_ {
         let (only, several) = match *self {

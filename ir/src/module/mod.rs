@@ -6,6 +6,7 @@ mod machine;
 mod mentions;
 mod objects;
 mod removal;
+mod retyping;
 
 use cranelift_entity::SecondaryMap;
 

@@ -47,6 +47,15 @@ impl Shape {
             Shape::Func(_) => &[],
         }
     }
+
+    /// The same, to change.
+    pub fn fields_mut(&mut self) -> &mut [Field] {
+        match self {
+            Shape::Record(fields) => fields,
+            Shape::Array(element) => std::slice::from_mut(element),
+            Shape::Func(_) => &mut [],
+        }
+    }
 }
 
 /// A field of a record, or the elements of an array.

@@ -18,6 +18,13 @@ macro_rules! tidy {
     };
 }
 
+/// Narrows and trims declared types. It runs again after inlining, which parts the values of different callers.
+macro_rules! objects {
+    () => {
+        concat!("objects(object-flow,", tidy!(), "dead-fields,dead-args,", tidy!(), "dead-decls),")
+    };
+}
+
 /// The optimisation levels.
 pub const LEVELS: &[Level] = &[
     Level { name: "O0", summary: "No passes", pipeline: "" },
@@ -34,11 +41,13 @@ pub const LEVELS: &[Level] = &[
             // Across functions, once their real sizes are known.
             "no-return,",
             tidy!(),
+            objects!(),
             "tail-recursion,globals,const-objects,direct-calls,const-args,dead-args,narrow-types,",
             "inline,const-objects,direct-calls,dead-decls,",
             // Control flow, with loops in the form that the next passes want.
             "no-return,simplify-cfg,promote,jump-thread,rotate,",
             tidy!(),
+            objects!(),
             // Loops and memory. `induction` looks for `i = i + 1`, which `coalesce` restores. What is `neat`
             // leaves only copies behind, so most functions are spared the next clean-up.
             "sccp,neat(licm<speculate=false>,pre<split=2>,cse),unroll,sink-stores,neat(coalesce),induction,",
@@ -46,7 +55,8 @@ pub const LEVELS: &[Level] = &[
             "promote,fold-stores,delete-loops,",
             tidy!(),
             // The final shape.
-            "select,sink,coalesce,layout,merge-functions,dead-decls,nest-globals,trim-data,hoist-literals",
+            "select,sink,coalesce,layout,objects(merge-types),",
+            "merge-functions,dead-decls,nest-globals,trim-data,hoist-literals",
         ),
     },
     Level {
@@ -55,12 +65,14 @@ pub const LEVELS: &[Level] = &[
         pipeline: concat!(
             "goal<size>,no-return,",
             tidy!(),
+            objects!(),
             "globals,const-objects,direct-calls,const-args,dead-args,narrow-types,",
             "inline<budget=0,recursion=0,limit=400>,const-objects,dead-decls,",
             "no-return,simplify-cfg,promote,fold-stores,jump-thread<budget=0>,sccp,cse,delete-loops,",
             tidy!(),
+            objects!(),
             "direct-calls,select,coalesce,head-merge,fix<max=3>(tail-merge,simplify-cfg),",
-            "merge-functions<forward>,dead-decls,nest-globals,trim-data",
+            "objects(merge-types),merge-functions<forward>,dead-decls,nest-globals,trim-data",
         ),
     },
 ];

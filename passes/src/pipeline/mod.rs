@@ -5,6 +5,7 @@
 //! step     = "fix" ["<max=" N ">"] "(" pipeline ")"     repeat until nothing changes
 //!          | "tidy" ["<max=" N ">"] "(" pipeline ")"    run once, on what has changed since it last ran
 //!          | "neat" ["<max=" N ">"] "(" pipeline ")"    run once, and give no `tidy` a reason to run
+//!          | "objects" ["<max=" N ">"] "(" pipeline ")" run once, if the module declares types
 //!          | "goal<speed>" | "goal<size>"               what the whole run favours; the last one counts
 //!          | level                                      as in `O2`; see `LEVELS`
 //!          | pass ["<" option {"," option} ">"] ["(" argument ")"]
@@ -73,6 +74,8 @@ enum GroupKind {
     Tidy(usize),
     /// Its changes are no reason to run a `tidy` again.
     Neat,
+    /// Is skipped if the module declares no types.
+    Objects,
 }
 
 /// A pass with its options set.

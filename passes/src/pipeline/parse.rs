@@ -10,7 +10,7 @@ use crate::{Goal, Options, Registry};
 /// The option under which a pass reads the text in its parentheses, as in `exec(python3 mine.py)`.
 pub const ARGUMENT: &str = "(...)";
 
-const GROUPS: [&str; 3] = ["fix", "tidy", "neat"];
+const GROUPS: [&str; 4] = ["fix", "tidy", "neat", "objects"];
 const MAX_NESTING: usize = 32;
 
 type Parsed<T> = Result<T, Diagnostic>;
@@ -104,6 +104,7 @@ impl<'a> Parser<'a> {
         let kind = match name {
             "fix" => GroupKind::Fix,
             "neat" => GroupKind::Neat,
+            "objects" => GroupKind::Objects,
             _ => GroupKind::Tidy(self.tidies.iter().position(|known| *known == text).unwrap_or_else(|| {
                 self.tidies.push(text.clone());
                 self.tidies.len() - 1

@@ -14,6 +14,7 @@ mod program;
 mod registers;
 mod runs;
 mod samples;
+mod types;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -44,6 +45,7 @@ fn kinds() -> impl Iterator<Item = &'static Kind> {
         registers::KINDS,
         memory::KINDS,
         objects::KINDS,
+        types::KINDS,
         flow::KINDS,
         loops::KINDS,
         program::KINDS,

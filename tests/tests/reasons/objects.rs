@@ -70,7 +70,7 @@ fn succeeds(c: &Claim<'_>) -> Verdict {
     })
 }
 
-fn is_of_type(c: &Claim<'_>, value: &Value, ty: Type) -> Verdict {
+pub fn is_of_type(c: &Claim<'_>, value: &Value, ty: Type) -> Verdict {
     let decls = &c.module.decls;
     let actual = match value {
         Value::Const(null) if null.ty().is_nullable() && !null.is_undef() => return Some(ty.is_nullable()),

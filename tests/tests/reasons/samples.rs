@@ -15,6 +15,8 @@ pub fn all() -> Vec<(String, String, Settings)> {
     let targets = [Costs::default(), stack_machine, quad_bril::costs()].map(|costs| Settings {
         costs,
         explain: true,
+        // The stack machine stands for WebAssembly, whose toolchains make this promise.
+        closed_world: costs.bytes.is_some(),
         ..Settings::default()
     });
     let cases = std::env::var("QUAD_REASON_CASES").map_or(100, |cases| cases.parse().unwrap());

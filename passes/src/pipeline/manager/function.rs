@@ -166,6 +166,10 @@ impl Unit for FunctionRun<'_, '_> {
         Ok(last_change)
     }
 
+    fn decls(&self) -> &Declarations {
+        self.cx.decls()
+    }
+
     fn quad_count(&self) -> usize {
         self.func.quad_count()
     }

@@ -1,4 +1,6 @@
-//! Runs a `fix`, `tidy` or `neat` group.
+//! Runs a `fix`, `tidy`, `neat` or `objects` group.
+
+use quad_ir::Declarations;
 
 use super::skip::Skippable;
 use crate::pipeline::failure::Stop;
@@ -16,6 +18,8 @@ pub(super) trait Unit {
     /// Runs `steps` once.
     fn run_steps(&mut self, steps: &[Step]) -> LastChange;
 
+    fn decls(&self) -> &Declarations;
+
     fn quad_count(&self) -> usize;
 
     fn skippable(&mut self) -> &mut Skippable;
@@ -24,10 +28,17 @@ pub(super) trait Unit {
     fn function_name(&self) -> Option<String>;
 }
 
+impl Group {
+    /// Whether it has no part in the pipeline of this module, so that the steps around it are neighbours.
+    pub(super) fn is_void(&self, decls: &Declarations) -> bool {
+        matches!(self.kind, GroupKind::Objects) && decls.types.is_empty()
+    }
+}
+
 /// Repeats the group's body until it changes nothing, or has had its rounds.
 pub(super) fn run(group: &Group, pipeline: &Pipeline, unit: &mut impl Unit) -> LastChange {
     let before = *unit.skippable();
-    if matches!(group.kind, GroupKind::Tidy(tidy) if before.has_tidy(tidy)) {
+    if group.is_void(unit.decls()) || matches!(group.kind, GroupKind::Tidy(tidy) if before.has_tidy(tidy)) {
         return Ok(None);
     }
 
@@ -50,7 +61,7 @@ pub(super) fn run(group: &Group, pipeline: &Pipeline, unit: &mut impl Unit) -> L
     }
 
     match group.kind {
-        GroupKind::Fix => {}
+        GroupKind::Fix | GroupKind::Objects => {}
         GroupKind::Tidy(tidy) => unit.skippable().record_tidy(tidy),
         GroupKind::Neat => unit.skippable().restore_tidies(before),
     }

@@ -36,7 +36,11 @@ impl Unit for ModuleRun<'_, '_> {
     fn run_steps(&mut self, mut steps: &[Step]) -> LastChange {
         let mut last_change = None;
         while let Some(first) = steps.first() {
-            let batch = &steps[..batch_length(self.config.pipeline, steps)];
+            if matches!(first, Step::Group(group) if group.is_void(&self.module.decls)) {
+                steps = &steps[1..];
+                continue;
+            }
+            let batch = &steps[..batch_length(self.config.pipeline, &self.module.decls, steps)];
             let change = match first {
                 _ if !batch.is_empty() => self.run_batch(batch)?,
                 &Step::Pass(pass) => self.run_module_pass(pass)?.then_some(pass),
@@ -46,6 +50,10 @@ impl Unit for ModuleRun<'_, '_> {
             steps = &steps[batch.len().max(1)..];
         }
         Ok(last_change)
+    }
+
+    fn decls(&self) -> &Declarations {
+        &self.module.decls
     }
 
     fn quad_count(&self) -> usize {
@@ -63,20 +71,22 @@ impl Unit for ModuleRun<'_, '_> {
 
 /// How many of the first steps make a batch. A function pass that may add effects is the last of one, because
 /// what follows needs new summaries.
-fn batch_length(pipeline: &Pipeline, steps: &[Step]) -> usize {
-    let length = steps.iter().take_while(|step| keeps_summaries(pipeline, step)).count();
+fn batch_length(pipeline: &Pipeline, decls: &Declarations, steps: &[Step]) -> usize {
+    let length = steps.iter().take_while(|step| keeps_summaries(pipeline, decls, step)).count();
     match steps.get(length) {
         Some(&Step::Pass(pass)) if matches!(pipeline.passes[pass].pass, Pass::Function { .. }) => length + 1,
         _ => length,
     }
 }
 
-fn keeps_summaries(pipeline: &Pipeline, step: &Step) -> bool {
+fn keeps_summaries(pipeline: &Pipeline, decls: &Declarations, step: &Step) -> bool {
     match step {
         &Step::Pass(pass) => {
             matches!(pipeline.passes[pass].pass, Pass::Function { may_add_effects: false, .. })
         }
-        Step::Group(group) => group.body.iter().all(|step| keeps_summaries(pipeline, step)),
+        Step::Group(group) => {
+            group.is_void(decls) || group.body.iter().all(|step| keeps_summaries(pipeline, decls, step))
+        }
     }
 }
 
@@ -186,14 +196,20 @@ impl<'a, 'w> ModuleRun<'a, 'w> {
 #[derive(Clone, Copy, PartialEq)]
 struct Digest {
     all: u64,
-    /// Of its globals, data, memories and tables. Function passes draw conclusions from these, so after a change
+    /// Of its types, globals, data, memories and tables. Function passes draw conclusions from these, so after a change
     /// to them every function has to be looked at again.
     storage: u64,
 }
 
 impl Digest {
     fn of(decls: &Declarations) -> Digest {
-        let storage = FxBuildHasher.hash_one((&decls.globals, &decls.data, &decls.memories, &decls.tables));
+        let storage = FxBuildHasher.hash_one((
+            &decls.types,
+            &decls.globals,
+            &decls.data,
+            &decls.memories,
+            &decls.tables,
+        ));
         Digest { all: FxBuildHasher.hash_one(decls), storage }
     }
 }

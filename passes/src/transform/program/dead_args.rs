@@ -11,10 +11,11 @@
 //! definition goes is removed with it.
 //!
 //! Only functions whose every caller is known change. A tail call returns what its callee does, so the two
-//! keep the same results.
+//! keep the same results. Functions that are called by a declared type change with it, and so all together.
 
 use quad_ir::{Callee, EntityRef, EntitySet, FuncId, Function, Groups, Module, Op, Operand, Reg, Signature};
 
+use super::objects::Families;
 use super::slots::{Slot, Slots};
 use super::{edit_bodies, name, scan_bodies};
 use crate::analysis::CallGraph;
@@ -30,19 +31,21 @@ impl ModulePass for DeadArgs {
 
     fn run(&self, module: &mut Module, cx: &mut ModuleContext<'_>) -> Result<(), String> {
         let graph = CallGraph::new(module);
-        let slots = Slots::new(&module.decls);
-        let needed = Needed::new(module, &graph, slots);
-        if !needed.trim_signatures(module, cx) {
+        let families = Families::new(module, cx.settings);
+        let needed = Needed::new(module, &graph, &families);
+        if !needed.trim_signatures(module, &families, cx) {
             return Ok(());
         }
         edit_bodies(module, cx, |func, cx| {
             let (id, slots) = (cx.func_id(), &needed.slots);
             func.set_params(needed.among(func.params(), slots.params(id)));
-            for site in graph.sites(id) {
-                let call = func.quad(site.quad);
-                let defs = needed.among(call.defs, slots.results(site.callee));
-                let arguments = needed.among(call.operands, slots.params(site.callee));
-                func.replace(site.quad, call.op, &defs, &arguments);
+            let direct = graph.sites(id).iter().map(|site| (site.quad, site.callee));
+            for (quad, callee) in direct.chain(families.calls(cx.decls(), func)) {
+                let call = func.quad(quad);
+                let defs = needed.among(call.defs, slots.results(callee));
+                let mut operands = needed.among(call.operands, slots.params(callee));
+                operands.extend(&call.operands[slots.params(callee).count()..]);
+                func.replace(quad, call.op, &defs, &operands);
             }
             if slots.results(id).any(|slot| !needed.set.contains(slot)) {
                 let returns =
@@ -66,14 +69,24 @@ struct Needed {
 type Need = (Option<Slot>, Slot);
 
 impl Needed {
-    fn new(module: &Module, graph: &CallGraph, slots: Slots) -> Needed {
-        let (first_reg, count) = slots.number_registers(module);
+    fn new(module: &Module, graph: &CallGraph, families: &Families) -> Needed {
+        let (decls, mut slots) = (&module.decls, Slots::new(&module.decls));
         let mut work = Vec::new();
-        for id in module.decls.functions.keys().filter(|&id| graph.escapes(id) || module.body(id).is_none()) {
-            work.extend(slots.params(id).chain(slots.results(id)));
+        for id in decls.functions.keys() {
+            match families.of_function(decls, id) {
+                Some(first) => slots.share(id, first),
+                None if graph.escapes(id) || module.body(id).is_none() => {
+                    work.extend(slots.params(id).chain(slots.results(id)));
+                }
+                None => {}
+            }
         }
+        let (first_reg, count) = slots.number_registers(module);
         let mut edges = Vec::new();
-        for need in scan_bodies(module, |id, func, found| needs(id, func, &slots, first_reg[id], found)) {
+        let called = |callee| families.of_callee(decls, callee);
+        for need in
+            scan_bodies(module, |id, func, found| needs(id, func, &slots, first_reg[id], called, found))
+        {
             match need {
                 (Some(cause), slot) => edges.push((cause, slot)),
                 (None, slot) => work.push(slot),
@@ -95,7 +108,7 @@ impl Needed {
     }
 
     /// Gives whether any signature changed.
-    fn trim_signatures(&self, module: &mut Module, cx: &mut ModuleContext<'_>) -> bool {
+    fn trim_signatures(&self, module: &mut Module, families: &Families, cx: &mut ModuleContext<'_>) -> bool {
         let mut changed = false;
         for id in module.decls.functions.keys() {
             let dead = |slots: &mut dyn Iterator<Item = Slot>| {
@@ -106,7 +119,7 @@ impl Needed {
             if params.is_empty() && results.is_empty() {
                 continue;
             }
-            let (function, old) = (name(&module.decls, id), module.decls.signature(id));
+            let function = name(&module.decls, id);
             params
                 .iter()
                 .for_each(|at| cx.explain(|| format!("`{function}` does not need its parameter {at}")));
@@ -115,36 +128,57 @@ impl Needed {
                 .for_each(|at| cx.explain(|| format!("no caller needs result {at} of `{function}`")));
             cx.count("parameters removed", params.len());
             cx.count("results removed", results.len());
-            let params = self.among(&old.params, self.slots.params(id));
-            let results = self.among(&old.results, self.slots.results(id));
-            module.decls.functions[id].signature =
-                module.decls.signatures.intern(Signature { params, results, declared: None });
+            if families.of_function(&module.decls, id).is_none() {
+                let trimmed = self.trim(module.decls.signature(id), id);
+                module.decls.functions[id].signature = module.decls.signatures.intern(trimmed);
+            }
             changed = true;
+        }
+        if changed {
+            families.redeclare(module, |old, first| self.trim(old, first));
         }
         changed
     }
+
+    /// What stays of a signature that has the slots of `id`.
+    fn trim(&self, old: &Signature, id: FuncId) -> Signature {
+        Signature::new(
+            self.among(&old.params, self.slots.params(id)),
+            self.among(&old.results, self.slots.results(id)),
+        )
+    }
 }
 
-fn needs(id: FuncId, func: &Function, slots: &Slots, first_reg: usize, found: &mut Vec<Need>) {
+fn needs(
+    id: FuncId,
+    func: &Function,
+    slots: &Slots,
+    first_reg: usize,
+    called: impl Fn(Callee) -> Option<FuncId>,
+    found: &mut Vec<Need>,
+) {
     let node = |reg: Reg| Slot::new(first_reg + reg.index());
     let passed = |(slot, operand): (Slot, &Operand)| Some((Some(slot), node(operand.reg()?)));
     let mut is_used = EntitySet::with_capacity(func.reg_bound());
     let mut received: Vec<_> = func.params().iter().copied().zip(slots.params(id)).collect();
     for quad in func.all_quads() {
-        match (quad.op, quad.op.callee()) {
-            (_, Some(Callee::Direct(callee))) => {
+        let callee = quad.op.callee().and_then(&called);
+        match (quad.op, callee) {
+            (_, Some(callee)) => {
+                is_used
+                    .extend(quad.operands[slots.params(callee).count()..].iter().filter_map(|it| it.reg()));
                 found.extend(slots.params(callee).zip(quad.operands).filter_map(passed));
                 received.extend(quad.defs.iter().copied().zip(slots.results(callee)));
             }
             (Op::Return, _) => found.extend(slots.results(id).zip(quad.operands).filter_map(passed)),
             _ => is_used.extend(quad.uses()),
         }
-        match quad.op {
-            Op::TailCall(Callee::Direct(callee)) => {
+        match (quad.op, callee) {
+            (Op::TailCall(_), Some(callee)) => {
                 let pairs = slots.results(id).zip(slots.results(callee));
                 found.extend(pairs.flat_map(|(own, other)| [(Some(own), other), (Some(other), own)]));
             }
-            Op::TailCall(_) => found.extend(slots.results(id).map(|slot| (None, slot))),
+            (Op::TailCall(_), None) => found.extend(slots.results(id).map(|slot| (None, slot))),
             _ => {}
         }
     }

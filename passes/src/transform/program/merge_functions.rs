@@ -10,16 +10,18 @@
 //! the naming of registers and blocks, and call identical functions. Callees are settled first, and a call
 //! of a function to itself matches another such call.
 //!
-//! References to functions can be compared, so they are not redirected. A duplicate that is still
-//! referred to keeps its identity; under `forward` its body becomes a call. `dead-decls` removes the rest.
+//! References to functions can be compared, so they are redirected only where all their uses are in view. A duplicate
+//! that is still referred to keeps its identity; under `forward` its body becomes a call. `dead-decls` removes the rest.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use quad_ir::{
-    Builder, Callee, Copier, FuncId, Function, Module, Op, Operand, Reg, SecondaryMap, Signature, Type,
+    Builder, Callee, Copier, FuncId, Function, InitStep, Module, Op, Operand, Reg, SecondaryMap, Signature,
+    Type,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::objects::Families;
 use super::{edit_bodies, name, scan_bodies};
 use crate::analysis::CallGraph;
 use crate::transform::control::shape::{Shape, Token};
@@ -43,6 +45,7 @@ impl ModulePass for MergeFunctions {
     fn run(&self, module: &mut Module, cx: &mut ModuleContext<'_>) -> Result<(), String> {
         let graph = CallGraph::new(module);
         let originals = originals(module, &graph);
+        redirect_references(module, &originals, cx);
         edit_bodies(module, cx, |func, cx| {
             let (id, decls) = (cx.func_id(), cx.decls());
             let same = |copy, original| {
@@ -68,6 +71,44 @@ impl ModulePass for MergeFunctions {
         });
         Ok(())
     }
+}
+
+/// Makes the references to identical functions of one declared type refer to the first of them.
+fn redirect_references(
+    module: &mut Module,
+    originals: &SecondaryMap<FuncId, Option<FuncId>>,
+    cx: &mut ModuleContext<'_>,
+) {
+    let (decls, families) = (&module.decls, Families::new(module, cx.settings));
+    let (mut firsts, mut twins) = (FxHashMap::default(), FxHashMap::default());
+    for (id, decl) in decls.functions.iter().filter(|&(id, _)| families.is_anonymous(decls, id)) {
+        let first = *firsts.entry((originals[id].unwrap_or(id), decl.signature)).or_insert(id);
+        if first != id {
+            cx.explain(|| {
+                format!("nothing tells a reference to `{}` from one to `{}`", decl.name, name(decls, first))
+            });
+            cx.count("references redirected", 1);
+            twins.insert(id, first);
+        }
+    }
+    if twins.is_empty() {
+        return;
+    }
+    let twin = |id| twins.get(&id).copied().unwrap_or(id);
+    module.decls.edit_inits(|_, steps| {
+        for step in steps {
+            if let InitStep::Func(id) = step {
+                *id = twin(*id);
+            }
+        }
+    });
+    edit_bodies(module, cx, |func, _| {
+        for id in func.quad_ids() {
+            if let Op::FuncRef(target) = func.op(id) {
+                func.set_op(id, Op::FuncRef(twin(target)));
+            }
+        }
+    });
 }
 
 /// For each duplicate, the function to call instead.

@@ -14,6 +14,7 @@ mod inline;
 mod merge_functions;
 mod narrow_types;
 mod nest_globals;
+mod objects;
 mod slots;
 mod tail_recursion;
 mod trim_data;
@@ -32,6 +33,7 @@ pub use inline::Inline;
 pub use merge_functions::MergeFunctions;
 pub use narrow_types::NarrowTypes;
 pub use nest_globals::NestGlobals;
+pub use objects::{DeadFields, MergeTypes, ObjectFlow};
 pub use tail_recursion::TailRecursion;
 pub use trim_data::TrimData;
 

@@ -67,15 +67,6 @@ fn globals_in(init: &Init) -> impl Iterator<Item = GlobalId> {
     init.steps().filter_map(|step| if let InitStep::Global(id) = step { Some(id) } else { None })
 }
 
-fn from_steps(steps: Vec<InitStep>) -> Init {
-    match steps[..] {
-        [InitStep::Const(value)] => Init::Const(value),
-        [InitStep::Global(id)] => Init::Global(id),
-        [InitStep::Func(id)] => Init::Func(id),
-        _ => Init::Expression(steps),
-    }
-}
-
 /// An initialiser reads only earlier globals, so one sweep shortens every chain.
 fn skip_aliases(decls: &mut Declarations) {
     for id in decls.globals.keys() {
@@ -88,7 +79,8 @@ fn skip_aliases(decls: &mut Declarations) {
             _ => step,
         };
         if let Some(old) = init(decls, id).filter(|init| init.steps().any(|step| source(step) != step)) {
-            decls.globals[id].source = GlobalSource::Defined(from_steps(old.steps().map(source).collect()));
+            decls.globals[id].source =
+                GlobalSource::Defined(Init::from_steps(old.steps().map(source).collect()));
         }
     }
 }
@@ -120,5 +112,5 @@ fn expand(decls: &Declarations, id: GlobalId, nested: &EntitySet<GlobalId>) -> I
             None => drop(open.pop()),
         }
     }
-    from_steps(steps)
+    Init::from_steps(steps)
 }

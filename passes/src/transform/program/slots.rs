@@ -11,6 +11,7 @@ entity_impl!(Slot, "slot");
 pub(super) struct Slots {
     /// Where each function's parameters start, where its results start, and where they end.
     bounds: PrimaryMap<FuncId, [u32; 3]>,
+    count: usize,
 }
 
 impl Slots {
@@ -22,11 +23,16 @@ impl Slots {
             end = middle + signature.results.len() as u32;
             [start, middle, end]
         });
-        Slots { bounds: bounds.collect() }
+        Slots { bounds: bounds.collect(), count: end as usize }
     }
 
     pub(super) fn count(&self) -> usize {
-        self.bounds.last().map_or(0, |(_, &[_, _, end])| end as usize)
+        self.count
+    }
+
+    /// Gives `id` the slots of `other`, which has as many.
+    pub(super) fn share(&mut self, id: FuncId, other: FuncId) {
+        self.bounds[id] = self.bounds[other];
     }
 
     /// Numbers every register after the slots. Gives the first number of each body, and how many there are in all.
