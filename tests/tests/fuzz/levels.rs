@@ -10,10 +10,16 @@ use quad_passes::pipeline::{LEVELS, Pipeline};
 
 /// Gives how many of the programs were changed.
 fn assert_sound(pipeline: &str, cases: u64) -> usize {
-    let campaign = Campaign::new(Pipeline::parse(pipeline, &Registry::builtin()).unwrap());
+    assert_sound_in(false, pipeline, cases)
+}
+
+fn assert_sound_in(closed_world: bool, pipeline: &str, cases: u64) -> usize {
+    let campaign =
+        Campaign { closed_world, ..Campaign::new(Pipeline::parse(pipeline, &Registry::builtin()).unwrap()) };
+    let flag = if closed_world { " --closed-world" } else { "" };
     let changed = campaign.start(1, cases, 2, Duration::from_secs(600)).filter(|case| match &case.result {
         Some(Ok(success)) => success.outcome.changes() > 0,
-        failure => panic!("quad fuzz -p '{pipeline}' --seed {} --cases 1: {failure:?}", case.seed),
+        failure => panic!("quad fuzz -p '{pipeline}'{flag} --seed {} --cases 1: {failure:?}", case.seed),
     });
     changed.count()
 }
@@ -30,6 +36,12 @@ fn every_pass_keeps_behaviour_alone() {
     for pass in Registry::builtin().passes() {
         assert_sound(&pass.name, 200);
     }
+}
+
+#[test]
+fn a_closed_world_keeps_what_the_outside_can_name() {
+    assert!(assert_sound_in(true, "object-flow,dead-fields,merge-types", 600) > 100);
+    assert_sound_in(true, "Os", 200);
 }
 
 fn assert_round_trips(features: Features, trip: fn(&Module) -> Result<Module, Vec<Diagnostic>>) {

@@ -28,6 +28,8 @@ enum Route {
     Passes(&'static str),
     /// The same, to `try_table`.
     Exnref(&'static str),
+    /// Through a pipeline, in a closed world.
+    Closed(&'static str),
     /// Through `.quad` text.
     Text,
 }
@@ -50,14 +52,17 @@ impl Route {
         match self {
             Route::Text => module = text::parse(&text::print(&module)).expect("printed text parses"),
             Route::Passes(passes) => optimise(&mut module, passes),
+            Route::Closed(passes) => {
+                optimise_with(&mut module, passes, Settings { closed_world: true, ..Settings::default() })
+            }
             Route::Exnref(passes) => {
                 quad_wasm::emit_exnref(&mut module);
                 optimise(&mut module, passes);
             }
         }
         let options = WriteOptions {
-            small: matches!(self, Route::Passes("Os") | Route::Exnref("Os")),
-            strip: false,
+            small: matches!(self, Route::Passes("Os") | Route::Exnref("Os") | Route::Closed("Os")),
+            closed_world: matches!(self, Route::Closed(_)),
             ..WriteOptions::default()
         };
         Ok(Trip { binary: write(&module, options), functions, untranslated })
@@ -72,8 +77,12 @@ fn seeds() -> std::ops::Range<u64> {
 }
 
 fn optimise(module: &mut Module, passes: &str) {
+    optimise_with(module, passes, Settings::default());
+}
+
+fn optimise_with(module: &mut Module, passes: &str, settings: Settings) {
     let pipeline = Pipeline::parse(passes, &Registry::builtin()).unwrap();
-    let settings = Settings { costs: quad_wasm::costs(module), ..Settings::default() };
+    let settings = Settings { costs: quad_wasm::costs(module), ..settings };
     pipeline.run(module, RunOptions { settings, ..RunOptions::default() }).unwrap();
 }
 

@@ -61,7 +61,7 @@ fn modules_with_gc_and_exceptions_stay_valid() {
             ..Config::default()
         };
         let original = generate(seed, config);
-        for route in [Route::Passes("O2"), Route::Passes("Os"), Route::Text] {
+        for route in [Route::Passes("O2"), Route::Passes("Os"), Route::Closed("Os"), Route::Text] {
             let _blame = Blame { seed, route, original: &original };
             untranslated += route.take(&original).unwrap().untranslated;
         }
