@@ -95,15 +95,22 @@ fn tries_nested_5000_deep_stay_small() {
         tables + &"end end call $g ".repeat(DEPTH),
         "try ".to_owned() + &"call $g ".repeat(DEPTH) + &legacy.replace("end", "") + "end",
     ];
-    for (index, body) in bodies.iter().enumerate() {
+    // Only `try_table`s with ever new tags grow much, for the handlers that shorten their lists.
+    for (index, (body, percent)) in bodies.iter().zip([110, 101, 101, 135, 101]).enumerate() {
         let original = wat::parse_str(format!(r#"(import "a" "g" (func $g)) {tags} (func {body})"#)).unwrap();
         let (module, _) = quad_wasm::read(&original).unwrap();
         let (_, func) = module.functions().next().unwrap();
         assert!(func.blocks().map(|block| func.handlers(block).len()).sum::<usize>() < 10 * DEPTH);
         let written = crate::write(&module, WriteOptions::default());
-        println!("{index}: {} bytes from {}", written.len(), original.len());
-        assert!(written.len() < 2 * original.len(), "{index}");
+        assert!(written.len() < original.len() * percent / 100, "{index}: {} bytes", written.len());
     }
+}
+
+#[test]
+fn a_command_catches_with_a_table() {
+    let module = text::parse(include_str!("../../../examples/objects.quad")).unwrap();
+    let binary = crate::write(&quad_wasm::command::lower(&module).unwrap(), WriteOptions::default());
+    assert!(instructions(&binary).contains("(catch $TooLarge"));
 }
 
 #[test]
@@ -131,6 +138,9 @@ fn what_cannot_be_written_is_refused() {
         }";
     assert_eq!(error(keeps, "exnref"), None);
     assert!(error(keeps, "legacy-exceptions").unwrap().contains("the legacy `try` cannot express"));
+    let divides =
+        "func f(a: int) -> int {\nq = throwing_div(a, a) catch failed\nreturn q\nfailed:\nreturn 0\n}";
+    assert!(error(divides, "exnref").unwrap().contains("no `catch` for this quad's failure"));
     let throws_an_object = "type E = record { }\nfunc f() {\ne = new E()\nthrow e\n}";
     assert_eq!(
         error(throws_an_object, "gc").unwrap(),
