@@ -54,6 +54,9 @@ pub fn value_dag(func: &Function, expressions: &Expressions, block: Block) -> Ve
     dag.nodes
 }
 
+/// What is done, the type of the result, and the nodes of the operands.
+type Operation = (Op, Type, Vec<usize>);
+
 #[derive(Default)]
 struct Builder {
     nodes: Vec<DagNode>,
@@ -61,7 +64,7 @@ struct Builder {
     current: FxHashMap<Operand, usize>,
     assigned: IndexMap<Reg, usize>,
     /// The operations that can be reused, by the memory that they read, if any.
-    reusable: BTreeMap<Option<Space>, FxHashMap<(Op, Type, Vec<usize>), usize>>,
+    reusable: BTreeMap<Option<Space>, FxHashMap<Operation, usize>>,
 }
 
 impl Builder {
