@@ -51,6 +51,16 @@ fn a_launch_script_a_module_header_and_a_wrong_checksum_do_not_matter() {
 }
 
 #[test]
+fn an_understated_count_hides_no_entry() {
+    let mut archive = jar(&[("notes.txt", b"text"), ("more.txt", b""), ("A.class", &returning(1))]);
+    let counts = archive.len() - 14;
+    archive[counts..counts + 4].copy_from_slice(&[1, 0, 1, 0]);
+    for prefix in [&b""[..], b"#!/bin/sh\n"] {
+        assert_eq!(read(&[prefix, &archive].concat()), (vec![1], vec![]));
+    }
+}
+
+#[test]
 fn of_twins_the_one_that_the_jvm_loads_is_read() {
     let [one, two] = [1, 2].map(returning);
     for twin in ["old/A.class", "a.class", "META-INF/versions/11/A.class"] {

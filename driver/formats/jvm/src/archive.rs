@@ -8,13 +8,14 @@ use quad_ir::Diagnostic;
 use zip::{ZipArchive, ZipReadOptions};
 
 use crate::damage::{self, Damage, refuse};
+use crate::directory;
 use crate::program::Source;
 
 const MANIFEST: &str = "META-INF/MANIFEST.MF";
 
 /// An archive that is being expanded.
 pub struct Archive<'a> {
-    zip: ZipArchive<Cursor<&'a [u8]>>,
+    zip: ZipArchive<Cursor<Cow<'a, [u8]>>>,
     names: Vec<String>,
     limit: u64,
     expanded: u64,
@@ -23,8 +24,17 @@ pub struct Archive<'a> {
 impl<'a> Archive<'a> {
     /// Opens an archive that may expand to `limit` bytes in all.
     pub fn open(bytes: &'a [u8], limit: u64) -> Result<Archive<'a>, Diagnostic> {
-        let zip = ZipArchive::new(Cursor::new(bytes))
-            .map_err(|error| Diagnostic::error(format!("the archive is damaged: {error}")))?;
+        let open = |bytes| {
+            ZipArchive::new(Cursor::new(bytes))
+                .map_err(|error| Diagnostic::error(format!("the archive is damaged: {error}")))
+        };
+        let mut zip = open(Cow::Borrowed(bytes))?;
+        // The JVM counts the entries itself, since old tools let the count wrap round at 65,536.
+        let start = zip.central_directory_start();
+        let (count, end) = directory::measure(bytes, start as usize);
+        if count > zip.len() {
+            zip = open(Cow::Owned(directory::with_count(&bytes[..end], zip.offset(), start, count)))?;
+        }
         let names = zip.file_names_raw().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
         Ok(Archive { zip, names, limit, expanded: 0 })
     }

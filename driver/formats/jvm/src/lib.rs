@@ -18,6 +18,7 @@ mod bytecode;
 mod class;
 mod damage;
 mod descriptor;
+mod directory;
 mod hierarchy;
 mod layout;
 mod library;
