@@ -79,6 +79,20 @@ fn replacing_the_input_keeps_its_leading_comments_and_directives() {
 }
 
 #[test]
+fn fmt_keeps_the_notes_in_a_table() {
+    let folder = Folder::new();
+    for (table, formatted) in [
+        ("op,arg1,arg2,result,note\n-,a,b,x,\"less, b\"\n=,x,,y,\n", "    x = a - b  # less, b\n    y = x\n"),
+        ("op;why;arg1;arg2;result\n-;\"/* so\";a;b;x\n", "    x = a - b  # /* so\n"),
+        ("note,op,arg1,arg2,result\nfirst,-,a,b,x\n", "# first\n    x = a - b\n"),
+    ] {
+        folder.write("t.quad", table);
+        folder.quad("fmt t.quad").ok();
+        assert_eq!(folder.read("t.quad"), formatted);
+    }
+}
+
+#[test]
 fn fmt_rewrites_only_quad_files() {
     let folder = Folder::new();
     for (name, text) in [("t.csv", "+,a,b,x\n"), (".env", "PORT=80\n"), ("notes", "x:=1\n")] {

@@ -110,6 +110,7 @@ impl Page<'_> {
         {
             let text = self.tree.source[comment.start as usize..comment.end as usize].trim_end();
             let trails = may_trail && self.line_breaks(comment.start) == 0;
+            let is_block = text.starts_with("/*") && text.ends_with("*/");
             if trails {
                 self.out.push_str("  ");
             } else {
@@ -122,13 +123,13 @@ impl Page<'_> {
             match text.strip_prefix("//").and_then(sole_operand) {
                 Some(word) if trails => put!(&mut self.out, "# {word}"),
                 _ if trails && is_immediate(text) => put!(&mut self.out, "# {}", &text[1..]),
-                // A table's title.
-                _ if !["#", "//", "/*"].iter().any(|opening| text.starts_with(opening)) => {
+                // A table's title, or a note in one of its cells.
+                _ if !(text.starts_with('#') || text.starts_with("//") || is_block) => {
                     put!(&mut self.out, "# {text}")
                 }
                 _ => self.out.push_str(&text.replace("\r\n", "\n")),
             }
-            may_trail = text.starts_with("/*");
+            may_trail = is_block;
             (self.comments, self.done) = (rest, self.done.max(comment.end));
         }
     }

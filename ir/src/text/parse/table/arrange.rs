@@ -112,7 +112,7 @@ impl<'s> Parser<'s> {
         let leading = is_shifted.then_some(Role::Number);
         let roles =
             leading.into_iter().chain(header.columns.iter().copied()).chain(std::iter::repeat(Role::Unnamed));
-        let mut is_leading = true;
+        let (mut is_leading, mut notes) = (true, Vec::new());
         for (role, &cell) in roles.zip(cells) {
             is_leading &= role >= Role::Arg;
             match role {
@@ -131,10 +131,13 @@ impl<'s> Parser<'s> {
                         self.problem_at(cell, "this cell is in no column of the header"),
                     ));
                 }
+                Role::Note | Role::Unknown => notes.push(self.range_of(cell)),
                 _ => {}
             }
         }
-        self.arrange(header, &row)
+        self.arrange(header, &row)?;
+        self.keep_as_comments(notes);
+        Ok(())
     }
 
     /// Spaces do not show which cells are blank, so this looks for the columns that make a whole row.

@@ -91,9 +91,7 @@ impl<'s> Parser<'s> {
             (Some(Line::Title), _) => {
                 self.forget_line();
                 let title = Some(headings.cells[0]).filter(|_| !is_separator_line(line));
-                let place = self.tree.comments.partition_point(|it| (it.start as usize) < self.line_start);
-                let title = title.map(|title| self.range_of(title));
-                self.tree.comments.splice(place..place, title);
+                self.keep_as_comments(title.map(|title| self.range_of(title)));
                 None
             }
             (Some(Line::Disordered), _) => {
@@ -132,7 +130,13 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn range_of(&self, text: &str) -> Range<u32> {
+    /// Makes comments of some cells of the current line, so that formatting does not lose them.
+    pub(super) fn keep_as_comments(&mut self, cells: impl IntoIterator<Item = Range<u32>>) {
+        let place = self.tree.comments.partition_point(|it| (it.start as usize) < self.line_start);
+        self.tree.comments.splice(place..place, cells);
+    }
+
+    pub(super) fn range_of(&self, text: &str) -> Range<u32> {
         let start = offset_in(self.source, text) as u32;
         start..start + text.len() as u32
     }
