@@ -87,6 +87,22 @@ fn made_up_inputs_are_tried_beside_the_stated_ones() {
 
 #[cfg(unix)]
 #[test]
+fn an_endless_loop_must_stay_but_a_long_one_may_go() {
+    let folder = Folder::new();
+    for (repeated, status, verdict) in [
+        ("L: if a == 0 goto L", 1, "still running"),
+        ("L: a = a - b; if a > 0 goto L", 1, "still running"),
+        ("L: a = a + 1; if a < 2000000000 goto L", 0, "unsure"),
+        ("L: @g = @g + 1; if @g < 2000000000 goto L; @g = 0", 0, "unsure"),
+    ] {
+        let program = format!("global g: int = 0\nfunc main(a: int, b: int) {{\n{repeated}\nprint b\n}}");
+        folder.write("p.quad", format!("# ARGS: 6 2\n{program}"));
+        folder.quad("test p.quad --max-steps 2000 -p 'exec(sed /goto/d)'").ends(status, &[verdict]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn a_command_does_not_outlive_the_file_that_timed_out() {
     let folder = Folder::new();
     // No command reaches its own limit before the file has passed it.

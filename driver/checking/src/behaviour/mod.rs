@@ -23,6 +23,7 @@
 //! assert!(compare(&printing(1), &printing(2), &main).verdict.difference().is_some());
 //! ```
 
+mod endless;
 mod nameable;
 mod observe;
 mod state;
@@ -63,7 +64,7 @@ pub struct Invocation {
     /// What the original may use.
     pub limits: Limits,
     /// Whether an original that runs far past the step limit is taken never to end. If not, the optimised
-    /// program may end where the original was stopped.
+    /// program may end where the original was stopped, unless the original is seen to repeat itself.
     pub long_means_endless: bool,
     /// Whether the passes were told that traps never happen, which makes one a fault.
     pub traps_are_faults: bool,
@@ -224,10 +225,13 @@ impl Pair<'_> {
         if before.was_cut_off() && after.was_cut_off() && after.is_behind(&before) {
             after = self.run_optimised(ample, &before);
         }
-        if before.was_cut_off() && !after.was_cut_off() && long_means_endless {
+        let only_optimised_ends = before.was_cut_off() && !after.was_cut_off();
+        if only_optimised_ends && long_means_endless {
             before = self.run_original(before.executed.saturating_mul(PATIENCE));
         }
-        let verdict = self.judge(&before, &after, long_means_endless).unwrap_or_else(Verdict::Different);
+        let is_endless = long_means_endless
+            || only_optimised_ends && endless::repeats_itself(self.original, self.invocation);
+        let verdict = self.judge(&before, &after, is_endless).unwrap_or_else(Verdict::Different);
         Comparison { before, after, verdict }
     }
 
