@@ -29,6 +29,28 @@ fn reports_stay_out_of_the_program() {
 }
 
 #[test]
+fn a_file_with_no_entry_keeps_its_functions_whatever_else_it_declares() {
+    let folder = Folder::new();
+    let memory = "memory m (min=1)\n";
+    for (declarations, is_kept) in [
+        (memory.to_owned(), true),
+        (format!("{memory}segment in m at 0 = \"a\"\n"), true),
+        ("table t: funcref (min=1)\n".to_owned(), true),
+        (format!("{memory}export \"m\" = memory m\n"), false),
+    ] {
+        folder.write("f.quad", format!("{declarations}func f(x: int) -> int {{ return x + 1 }}"));
+        assert_eq!(folder.quad("opt f.quad").ok().contains("x + 1"), is_kept, "{declarations}");
+    }
+}
+
+#[test]
+fn a_stale_section_in_quad_text_is_not_written() {
+    let folder = Folder::new();
+    folder.write("f.quad", "export func f() {}\nsection \"build_id\" = \"a\"\nsection \"kept\" = \"b\"");
+    assert!(!folder.quad("opt f.quad --emit wat").ends(0, &["kept"]).out.contains("build_id"));
+}
+
+#[test]
 fn stats_can_be_json() {
     let stats: Value =
         serde_json::from_str(&Folder::new().quad("opt p.quad -p dse --stats=json").err).unwrap();

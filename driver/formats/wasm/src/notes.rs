@@ -220,3 +220,12 @@ pub fn unescape(name: &str) -> Option<Cow<'_, str>> {
         None => (!name.starts_with(PREFIX)).then_some(name.into()),
     }
 }
+
+/// Whether a custom section is wrong once the code has been written again. It holds offsets or numbers of
+/// functions, or it leads to debug information that does, or it signs the module's bytes.
+pub fn goes_stale(section: &str) -> bool {
+    matches!(section, "branchHints" | "compilationHints")
+        || matches!(section, "sourceMappingURL" | "external_debug_info" | "build_id")
+        || matches!(section, "signature" | "signature_delimiter")
+        || [".debug_", "metadata.code.", "reloc."].iter().any(|prefix| section.starts_with(prefix))
+}

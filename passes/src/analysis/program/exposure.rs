@@ -1,7 +1,7 @@
 //! What the outside of a module can reach by name.
 //!
-//! It can call `main`, the start function and whatever is exported. A module that has none of these, and
-//! no memories, tables or segments, is a library, in which every function is exported.
+//! It can call `main`, the start function and whatever is exported. A module that has none of these is a
+//! library, in which every function is exported.
 //!
 //! It can read and write a global that is imported or exported. The `.quad` language has no way to export
 //! just one, so there all globals and data are shared as soon as any outside code has a part in the run:
@@ -27,8 +27,7 @@ impl Exposure {
         let functions = || decls.functions.iter();
         let entries = functions().filter(|(_, decl)| decl.exported || decl.name == "main");
         named.functions.extend(entries.map(|(id, _)| id).chain(decls.start));
-        let is_machine = !(decls.exports.is_empty() && decls.memories.is_empty() && decls.tables.is_empty());
-        let is_library = named.functions.is_empty() && !is_machine && decls.segments == Default::default();
+        let is_library = named.functions.is_empty() && decls.exports.is_empty();
 
         let shares_functions = decls.is_sealed || is_library || decls.is_fragment;
         if shares_functions {

@@ -186,7 +186,7 @@ impl<'a> Sections<'a> {
             Payload::StartSection { func, .. } => self.decls.start = Some(FuncId::from_u32(func)),
             Payload::ElementSection(section) => section.into_iter().try_for_each(|it| self.elements(it?))?,
             Payload::DataSection(section) => section.into_iter().try_for_each(|it| self.data(it?))?,
-            Payload::CustomSection(section) if goes_stale(section.name()) => {
+            Payload::CustomSection(section) if notes::goes_stale(section.name()) => {
                 self.dropped.push(section.name());
             }
             Payload::CustomSection(section) => {
@@ -325,13 +325,4 @@ impl<'a> Sections<'a> {
         self.needs_types |= known.is_none();
         known.unwrap_or(Type::INT)
     }
-}
-
-/// Whether a custom section is wrong once the code has been written again. It holds offsets or numbers of
-/// functions, or it leads to debug information that does, or it signs the module's bytes.
-fn goes_stale(section: &str) -> bool {
-    matches!(section, "branchHints" | "compilationHints")
-        || matches!(section, "sourceMappingURL" | "external_debug_info" | "build_id")
-        || matches!(section, "signature" | "signature_delimiter")
-        || [".debug_", "metadata.code.", "reloc."].iter().any(|prefix| section.starts_with(prefix))
 }

@@ -176,10 +176,11 @@ impl<'p> Writer<'p> {
         due.into_iter().for_each(|(_, section)| self.custom(&section.name, &section.bytes));
     }
 
-    /// Writes a custom section, unless it is a note. The name section gets its new contents, and only once.
+    /// Writes a custom section, unless it is a note, or a stale one that came through `.quad` text. The name
+    /// section gets its new contents, and only once.
     fn custom(&mut self, name: &str, data: &[u8]) {
         let data = if name == NAME { self.name_section.take().map(Into::into) } else { Some(data.into()) };
-        if let Some((name, data)) = notes::unescape(name).zip(data) {
+        if let Some((name, data)) = notes::unescape(name).filter(|name| !notes::goes_stale(name)).zip(data) {
             CustomSection { name, data }.append_to(&mut self.binary);
         }
     }
