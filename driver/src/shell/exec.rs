@@ -107,7 +107,8 @@ impl ModulePass for Exec {
     }
 }
 
-/// What is live at the end of the fragment `original`, which the text of its `result` does not say.
+/// What is live at the end of the fragment `original`. The text of its `result` cannot be asked: the command may
+/// have dropped the `live out:` line, or added a register that would count as live by its name.
 fn live_out(original: &Module, result: &Source) -> quad_library::Result<Option<Vec<String>>> {
     let Some((_, func)) = original.functions().next().filter(|_| original.decls.is_fragment) else {
         return Ok(None);

@@ -29,6 +29,7 @@ impl FunctionPass for TextbookDse {
     const MAY_ADD_EFFECTS: bool = false;
 
     fn run(&self, func: &mut Function, cx: &mut Context<'_>) {
+        // This gives the registers that are live at the ends of each block, unless the function is huge.
         let Some(liveness) = solve_if_it_fits(Liveness, func, cx) else { return };
 
         let mut dead = Vec::new();
@@ -38,6 +39,7 @@ impl FunctionPass for TextbookDse {
             for quad in func.quads(block).rev() {
                 let is_needed = quad.defs.iter().any(|reg| live.contains(reg.index()));
                 if is_needed || !cx.is_removable(func, quad) {
+                    // The quad stays: above it, its results are dead and its operands are live.
                     Liveness.transfer(func, quad, &mut live);
                 } else {
                     // A dead quad makes nothing live, so what fed only it is found dead in turn.

@@ -25,6 +25,7 @@ pub(super) struct Batch<'a> {
     pub(super) changed_summaries: Option<EntitySet<FuncId>>,
 }
 
+/// A function that has yet to go through the batch.
 struct Job<'m> {
     id: FuncId,
     func: &'m mut Function,
@@ -66,6 +67,7 @@ impl Batch<'_> {
             }
         };
         let mut results = Vec::new();
+        // Functions that the user did not ask about are optimised too, but unwatched and unexplained.
         if let Some(is_in_focus) = self.config.focus {
             let others = jobs.extract_if(.., |job| !is_in_focus(&decls.functions[job.id].name)).collect();
             results = run(others, &Settings { explain: false, ..self.config.settings }, None);
@@ -90,6 +92,7 @@ impl Batch<'_> {
         let mut result =
             ThreadResult { tally: Tally::new(self.config.pipeline), last_change: None, stop: None };
         for Job { id, func, memo } in jobs {
+            // Only the first failure in the module's order is reported.
             if result.stop.as_ref().is_some_and(|&(stopped, _)| stopped < id) {
                 continue;
             }
@@ -202,6 +205,7 @@ impl FunctionRun<'_, '_> {
         }
         let is_observed = self.watcher.as_ref().map_or(Ok(false), |watcher| watcher.admit())?;
         if is_observed {
+            // Fix the printed names of temporaries, so that a diff shows only what this pass does.
             quad_ir::text::pin_function(self.cx.decls(), self.func);
             self.snapshot.get_or_insert_with(|| self.func.clone());
         }

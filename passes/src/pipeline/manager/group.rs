@@ -60,6 +60,7 @@ pub(super) fn run(group: &Group, pipeline: &Pipeline, unit: &mut impl Unit) -> L
         }
     }
 
+    // A `tidy` need not run again on the code that it leaves, and what a `neat` changed does not count against that.
     match group.kind {
         GroupKind::Fix | GroupKind::Objects => {}
         GroupKind::Tidy(tidy) => unit.skippable().record_tidy(tidy),

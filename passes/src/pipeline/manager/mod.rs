@@ -12,6 +12,10 @@
 //! 2. `function` takes each function through a whole batch, many functions at once.
 //! 3. `group` repeats the body of a `fix`, on the module or on one function.
 //! 4. `skip` remembers which passes have nothing to do, so that they need not run.
+//!
+//! Throughout, a pass is an index into `Pipeline::passes`. The `Tally` adds up the statistics and remarks. There is
+//! a `Watcher` only under `--bisect`, `--print-changed` and the like: it numbers the changes, shows each to an
+//! observer, and may stop the run.
 
 mod function;
 mod group;
@@ -45,6 +49,7 @@ pub(super) fn run(
     let watcher = is_watched.then_some(Watcher { limit: bisect, observer, changes: 0, last: None });
 
     let mut run = ModuleRun::new(&config, module, watcher);
+    // The watcher may also stop the run, which is no failure.
     if let Err(Stop::Failed(failure)) = run.run_steps(&pipeline.steps) {
         return Err(failure);
     }

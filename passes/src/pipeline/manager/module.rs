@@ -136,6 +136,7 @@ impl<'a, 'w> ModuleRun<'a, 'w> {
         let changed =
             module.decls.functions.keys().filter(|&id| facts(&old, id) != facts(&self.summaries, id));
         let mut changed = changed.peekable();
+        // Before the first batch nothing is skipped, so nobody needs to know.
         (!self.memos.is_empty() && changed.peek().is_some()).then(|| {
             let mut set = EntitySet::new();
             set.extend(changed);

@@ -21,7 +21,8 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    /// Marks each quad that writes, prints, or may trap, throw or never return, unless `stores` takes it.
+    /// Marks each quad that writes, prints, or may trap, throw or never return. A store that matters only if
+    /// it is read is set aside in `stores` instead. `SafeQuads` knows which quads are proved not to trap.
     pub(super) fn of_effects(func: &Function, cx: &mut Context<'_>, stores: &mut Stores) -> Marks {
         let (cfg, ssa, safe) = (cx.analysis::<Cfg>(func), cx.analysis(func), cx.analysis::<SafeQuads>(func));
         let mut marks = Marks {
@@ -44,6 +45,7 @@ impl Marks {
         marks
     }
 
+    /// Keeps a quad, which makes the values of its operands needed.
     #[inline(always)]
     pub(super) fn mark(&mut self, func: &Function, id: QuadId) {
         if !std::mem::replace(&mut self.is_marked[id.index()], true) {

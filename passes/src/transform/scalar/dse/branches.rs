@@ -15,11 +15,14 @@ pub(super) struct Branches {
     postdominators: SecondaryMap<Block, PackedOption<Block>>,
     /// For each block, the optional branches that it is control dependent on.
     controllers: Groups<Block, Block>,
+    /// The blocks whose controllers have been marked.
     visited: EntitySet<Block>,
     work: Vec<Block>,
 }
 
 impl Branches {
+    /// Builds the postdominator tree from the last block up. A block's postdominator is the common ancestor of its
+    /// successors, found as Cooper, Harvey and Kennedy do: climb from whichever is earlier in reverse postorder.
     pub(super) fn new(func: &Function, cx: &mut Context<'_>, has_effect: &[bool]) -> Branches {
         let cfg = cx.analysis::<Cfg>(func);
         // The postdominator tree, cut at each block that has an effect or closes a cycle.
@@ -44,6 +47,7 @@ impl Branches {
             let postdominator = first.and_then(|&it| targets.iter().copied().try_fold(it, common_ancestor));
             match postdominator {
                 Some(found) if !matches!(op, Op::Jump(_)) => postdominators[block] = found.into(),
+                // No optional branch ends this block, so forget the dependences that the climb noted.
                 _ => controllers.truncate(known),
             }
             parent[block.index()] = postdominator.filter(|_| !has_effect[block.index()]).into();
@@ -57,7 +61,7 @@ impl Branches {
         self.postdominators[block].is_some()
     }
 
-    /// Gives `mark` the optional branches that decide whether `id` runs, apart from those it has had.
+    /// Gives `mark` the optional branches that decide whether `id` runs, directly or through other branches.
     #[inline]
     pub(super) fn controlling(&mut self, func: &Function, id: QuadId, mut mark: impl FnMut(QuadId)) {
         let mut next = Some(func.block_of(id));

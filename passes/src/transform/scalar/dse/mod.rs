@@ -54,7 +54,8 @@ impl FunctionPass for Dse {
             marks.mark(func, func.terminator(block).id);
         }
 
-        // Mark what the marked quads need, until there is no more.
+        // Mark what the marked quads need, until there is no more: the assignment of each value that they read,
+        // the stores that it may load, and the branches that decide whether any of those runs.
         while let Some(assignment) = marks.next_needed_assignment() {
             let mut mark = |id| {
                 marks.mark(func, id);
@@ -69,9 +70,10 @@ impl FunctionPass for Dse {
             let quads = cfg.reverse_postorder().iter().flat_map(|&block| func.quads(block));
             quads.for_each(|quad| explain(func, cx, &marks, &stores, quad));
         }
-        stores.pass_checks_on(func);
+        stores.move_checks_to_overwriters(func);
         let bypassed = branches.sweep(func, &marks);
         cx.count("removed", marks.sweep(func) + bypassed);
+        // The blocks that a bypassed branch led to are now unreachable.
         if bypassed > 0 {
             SimplifyCfg.run(func, cx);
         }

@@ -1,5 +1,9 @@
 //! Stores that may go. One that is [`overwritten`] on every path is never needed. One to a private object,
 //! which only this function can reach, is needed by a load of its cell that may come after it.
+//!
+//! Objects are known by their *region*: the references that may point to them (see [`Regions`]). "After" is judged
+//! by *time*, a quad's place in reverse postorder: a load cannot see a store from which control never gets back to
+//! a time as early as the load's. Each store waits in a queue until a needed load is late enough to see it.
 
 mod overwritten;
 
@@ -15,6 +19,7 @@ use crate::Context;
 use crate::analysis::{Reach, Regions, Ssa, Term};
 pub(super) use overwritten::Overwriter;
 
+/// The stores and frees that are marked only if something needs them.
 pub(super) struct Stores {
     cfg: Rc<Cfg>,
     ssa: Rc<Ssa>,
@@ -27,6 +32,7 @@ pub(super) struct Stores {
 
 type EarliestFirst = BinaryHeap<Reverse<(u32, QuadId)>>;
 
+/// Which of a region's writes a queue holds. A store is in two: that of its cell, and that of all stores.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Queue {
     /// Stores to this cell, or with `None` to an unknown one.
@@ -84,8 +90,9 @@ impl Stores {
         }
     }
 
-    /// Has each overwriting store make the check of those that it overwrites.
-    pub(super) fn pass_checks_on(&self, func: &mut Function) {
+    /// A store to a field or an element fails on null or out of bounds. When it goes, the store that overwrites
+    /// it must fail in the same way in its place.
+    pub(super) fn move_checks_to_overwriters(&self, func: &mut Function) {
         for later in self.overwritten.values() {
             later.inherits.inspect(|&check| func.set_on_failure(later.quad, check));
         }
