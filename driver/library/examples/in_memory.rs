@@ -1,7 +1,7 @@
 //! Optimises a module, and makes its tables and its page, without touching a file. CI runs this as WebAssembly.
 
 use quad_library::page::Page;
-use quad_library::tables::{Tables, chosen_functions};
+use quad_library::tables::{Style, Tables, chosen_functions};
 use quad_library::{Format, Source, WasmOptions, WriteOptions, optimise_wasm, parse_pipeline};
 use quad_passes::pipeline::Progress;
 use quad_passes::report::Limit;
@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         analysis: *registry.analysis("liveness").ok_or("liveness is built in")?,
         request: Default::default(),
         max_facts: Limit::DEFAULT_FACTS,
-        json: true,
+        style: Style::Json,
         width: 100,
         has_colour: false,
     };

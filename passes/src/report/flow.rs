@@ -2,7 +2,7 @@
 
 use quad_ir::{Block, Cfg, Op, QuadId, SecondaryMap};
 
-use super::{DataflowReport, Facts, Findings, ReportError, Subject};
+use super::{DataflowReport, Facts, Findings, ReportError, Subject, Witness, witness};
 use crate::dataflow::{Dataflow, Direction, Solution};
 
 /// The spelled solution of a dataflow problem.
@@ -15,6 +15,8 @@ pub struct Flow {
     /// If steps were requested, the facts of each block in layout order: at first the initial guess, and then
     /// after each round. The last round is the one that changes nothing.
     pub rounds: Vec<Vec<InOut>>,
+    /// The answer to [`Subject::question`], if there is one.
+    pub witness: Option<Witness>,
 }
 
 impl Flow {
@@ -84,7 +86,8 @@ impl Subject<'_> {
             });
         }
         let rounds = if request.steps { problem.rounds()? } else { Vec::new() };
-        Ok((Flow { direction: A::DIRECTION, blocks, rounds }, solution))
+        let witness = self.question.as_ref().map(|it| witness::find(self, &solution, it)).transpose()?;
+        Ok((Flow { direction: A::DIRECTION, blocks, rounds, witness }, solution))
     }
 }
 

@@ -56,6 +56,7 @@ mod solve;
 mod source;
 mod spelling;
 mod subject;
+mod witness;
 
 pub(crate) use builtin::register;
 pub use findings::{Cell, Facts, Findings, Row, Table};
@@ -64,6 +65,7 @@ pub use graph::{Edge, Graph, Node};
 pub use limit::Limit;
 pub use source::Statement;
 pub use subject::{Request, Subject};
+pub use witness::{Argument, Origin, Question, Trail, Witness};
 
 use crate::dataflow::{BitSet, Dataflow, Unsettled};
 

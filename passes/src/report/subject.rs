@@ -7,7 +7,7 @@ use quad_ir::text::Printer;
 use quad_ir::{Block, Declarations, Function, Names, Op, Quad, QuadId, Reg, SecondaryMap};
 
 use super::source::Source;
-use super::{Cell, Facts, Limit, ReportError, Statement, spelling};
+use super::{Cell, Facts, Limit, Question, ReportError, Statement, spelling};
 use crate::analysis::ExprId;
 use crate::dataflow::Solution;
 use crate::textbook::{Chains, Definition, ReachingDefs};
@@ -46,6 +46,8 @@ pub struct Subject<'a> {
     pub request: Request,
     /// How much may be shown. Count against it whatever can grow faster than the function.
     pub limit: &'a Limit,
+    /// A fact for [`Subject::flow`] to find the witness of.
+    pub question: Option<Question>,
     names: Names,
     source: OnceCell<Source>,
     expressions: OnceCell<SecondaryMap<ExprId, Option<String>>>,
@@ -61,7 +63,7 @@ impl<'a> Subject<'a> {
             |&block: &Block| func.label(block).is_none() && func.quads(block).all(|quad| quad.op == Op::End);
         func.blocks().filter(is_exit).for_each(|block| names.relabel(block, "EXIT"));
         let (source, expressions, cx) = (OnceCell::new(), OnceCell::new(), RefCell::new(cx));
-        Subject { func, decls, request, limit, names, source, expressions, cx }
+        Subject { func, decls, request, limit, question: None, names, source, expressions, cx }
     }
 
     /// The cached analysis `A` of the function.

@@ -29,23 +29,28 @@ const MARGIN: f64 = 36.0;
 
 /// Where everything goes, in pixels.
 #[derive(Serialize)]
-pub(super) struct Drawing {
-    size: [f64; 2],
+pub(crate) struct Drawing {
+    pub(crate) size: [f64; 2],
     /// Each block's left, top, width and height.
-    boxes: Vec<[f64; 4]>,
-    paths: Vec<Path>,
+    pub(crate) boxes: Vec<[f64; 4]>,
+    pub(crate) paths: Vec<Path>,
 }
 
 /// An edge's SVG path, the middle of its label, its end, and the angle of its arrowhead.
 #[derive(Serialize)]
-struct Path(String, [f64; 2], [f64; 2], i32);
+pub(crate) struct Path(pub(crate) String, pub(crate) [f64; 2], pub(crate) [f64; 2], pub(crate) i32);
 
 /// Lays a flow graph out, unless it is too large.
 pub(super) fn draw(graph: &Graph) -> Option<Drawing> {
+    draw_with_sizes(graph, &Vec::from_iter(graph.nodes.iter().map(size)))
+}
+
+/// The same for any graph, given the width and height of each node.
+pub(crate) fn draw_with_sizes(graph: &Graph, sizes: &[(f64, f64)]) -> Option<Drawing> {
     if graph.nodes.len() > MOST_BLOCKS || passed_rows(graph) > MOST_PASSED_ROWS {
         return None;
     }
-    let (nodes, bends) = place(graph);
+    let (nodes, bends) = place(graph, sizes);
     let rows = Rows::new(&nodes);
     let frame =
         |it: &Placed| [(it.x - it.width / 2.0).round(), rows.tops[rows.at(it.y)], it.width, it.height];
@@ -91,15 +96,14 @@ fn size(node: &Node) -> (f64, f64) {
 }
 
 /// The place of each block, and the bends of each edge.
-fn place(graph: &Graph) -> (Vec<Placed>, Vec<Vec<dagre::Point>>) {
+fn place(graph: &Graph, sizes: &[(f64, f64)]) -> (Vec<Placed>, Vec<Vec<dagre::Point>>) {
     // A lone block has only one place, and `dagre` is slow to start.
-    if let [only] = &graph.nodes[..] {
-        let (width, height) = size(only);
+    if let [(width, height)] = *sizes {
         let nodes = vec![Placed { x: MARGIN + width / 2.0, y: 0.0, width, height }];
         return (nodes, vec![Vec::new(); graph.edges.len()]);
     }
     let mut dag = Dag::with_options(GraphOptions { directed: true, multigraph: true, compound: false });
-    for (index, (width, height)) in graph.nodes.iter().map(size).enumerate() {
+    for (index, &(width, height)) in sizes.iter().enumerate() {
         dag.set_node(index.to_string(), Some(NodeLabel { width, height, ..NodeLabel::default() }));
     }
     let keys = graph.edges.iter().map(downward).enumerate();

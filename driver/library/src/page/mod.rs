@@ -7,7 +7,7 @@ mod changes;
 mod code;
 mod facts;
 mod function;
-mod layout;
+pub(crate) mod layout;
 mod plan;
 
 use std::collections::HashMap;

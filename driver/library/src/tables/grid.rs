@@ -119,6 +119,21 @@ fn fitting_length(text: &str, width: usize) -> usize {
     text.char_indices().find(overflows).map_or(text.len(), |(at, _)| at)
 }
 
+/// A whole cell on one line, with commas between its facts. `no_facts` is an empty set, and `no_value` any other blank.
+pub(super) fn one_line(cell: &Cell, no_facts: &str, no_value: &str) -> String {
+    let item = |item: &Cell| match item {
+        Cell::List(_) | Cell::Facts(_) => format!("{{{}}}", one_line(item, "", no_value)),
+        _ => one_line(item, no_facts, no_value),
+    };
+    let members: Vec<String> = match cell {
+        Cell::Empty => return no_value.to_owned(),
+        Cell::Facts(facts) => facts.iter().map(|fact| printable(fact).into_owned()).collect(),
+        Cell::List(items) => items.iter().map(item).collect(),
+        _ => return words(cell).concat(),
+    };
+    if members.is_empty() { no_facts.to_owned() } else { members.join(", ") }
+}
+
 /// The pieces of a cell that are each kept on one line if possible.
 fn words(cell: &Cell) -> Vec<Cow<'_, str>> {
     let words = match cell {

@@ -9,8 +9,7 @@ use crate::printable::printable;
 
 /// The tables of one function, under its name if it has one.
 pub(super) fn function(name: &str, findings: Findings, subject: &Subject<'_>, layout: &Tables) -> String {
-    let mut tables = findings.flow.map(|flow| flow_tables(flow, subject)).unwrap_or_default();
-    tables.extend(findings.tables);
+    let tables = tables(findings, subject);
     let mut out = String::new();
     if !subject.decls.is_fragment {
         let _ = writeln!(out, "{0}func {1}{0:#}", layout.heading_style(), printable(name));
@@ -26,6 +25,12 @@ pub(super) fn function(name: &str, findings: Findings, subject: &Subject<'_>, la
         }
     }
     out
+}
+
+/// All that was found, as tables.
+pub(super) fn tables(findings: Findings, subject: &Subject<'_>) -> Vec<Table> {
+    let flow = findings.flow.map(|flow| flow_tables(flow, subject));
+    flow.into_iter().flatten().chain(findings.tables).collect()
 }
 
 /// A sentence that names what is live at a fragment's end.
@@ -58,7 +63,7 @@ fn flow_tables(flow: Flow, subject: &Subject<'_>) -> Vec<Table> {
             quads.push(block, cells);
         }
     }
-    [blocks, quads].into_iter().chain(steps).collect()
+    [blocks].into_iter().chain(subject.request.per_quad.then_some(quads)).chain(steps).collect()
 }
 
 fn steps(flow: &Flow, subject: &Subject<'_>) -> Table {
