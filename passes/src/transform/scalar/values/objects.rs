@@ -51,18 +51,17 @@ impl Walk<'_, '_> {
             return;
         }
         self.func.unguard(id);
+        // What a read shows by succeeding is no reason to remove it, so its number comes first.
+        let is_read = matches!(op, Op::GetField(_) | Op::GetElement(_) | Op::Length(_));
+        let part =
+            (is_read && !effects.contains(Effects::READS_OBJECTS)).then(|| self.immutable_part(op, args));
         self.learn_from_success(op, args);
         match (op, target) {
             (Op::Test(ty), Some(target)) => self.visit_test(id, target, args[0], ty),
             (Op::Cast(..), Some(target)) => self.assign(target, args[0]),
             (Op::New(_) | Op::NewArray(..), Some(target)) => self.allocate(op, target, args),
-            (_, Some(target)) if effects.contains(Effects::READS_OBJECTS) => {
-                self.visit_load(id, target, args, effects)
-            }
-            (_, Some(target)) => {
-                let number = self.immutable_part(op, args);
-                self.reuse(id, target, number);
-            }
+            (_, Some(target)) if let Some(part) = part => self.reuse(id, target, part),
+            (_, Some(target)) => self.visit_load(id, target, args, effects),
             (_, None) => self.visit_effect(id, args, effects),
         }
     }
