@@ -39,7 +39,7 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> FxHashMap<QuadId, O
     let (mut overwritten, mut dead) = (FxHashMap::default(), Dead::default());
     // What is dead on entry to each block, and how many of its predecessors have yet to be walked.
     let mut dead_in = FxHashMap::<Block, (Dead, usize)>::default();
-    let mut budget = MemoryBudget::new(cx);
+    let (mut budget, mut checks) = (MemoryBudget::new(cx), FxHashMap::default());
     for &block in cfg.reverse_postorder().iter().rev() {
         dead.intersect(cfg.successors(block).iter().map(|next| Some(&dead_in.get(next)?.0)));
         for next in cfg.successors(block) {
@@ -58,8 +58,9 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> FxHashMap<QuadId, O
             let may_trap = effects.intersects(Effects::MAY_TRAP | Effects::MAY_THROW);
             let is_guarded = func.is_guarded(quad.id);
             if let Some(later) = stored.and_then(|stored| dead.overwriter(&stored, may_trap))
-                && let Some(later) = later.taking_over(func, quad.op.on_failure().filter(|_| may_trap))
                 && !is_guarded
+                && let Some(later) =
+                    later.taking_over(func, quad.op.on_failure().filter(|_| may_trap), &mut checks)
             {
                 overwritten.insert(quad.id, later);
                 // A failure is passed on and not lost, so earlier stores must still be made.
@@ -101,10 +102,20 @@ pub(super) fn find(func: &Function, cx: &mut Context<'_>) -> FxHashMap<QuadId, O
 }
 
 impl Overwriter {
-    /// This store, if it can make `check` for an earlier one.
-    fn taking_over(self, func: &Function, check: Option<OnFailure>) -> Option<Overwriter> {
+    /// This store, if it can make `check` for an earlier one. `checks` has those that stores have taken over so far,
+    /// since each can fail in only one way.
+    fn taking_over(
+        self,
+        func: &Function,
+        check: Option<OnFailure>,
+        checks: &mut FxHashMap<QuadId, OnFailure>,
+    ) -> Option<Overwriter> {
         let own = func.op(self.quad).on_failure();
-        let can = check.is_none() || self.is_on_every_path && (own == check || own == Some(OnFailure::Fault));
+        let can = check.is_none_or(|check| {
+            self.is_on_every_path
+                && (own == Some(check) || own == Some(OnFailure::Fault))
+                && *checks.entry(self.quad).or_insert(check) == check
+        });
         can.then_some(Overwriter { inherits: check, ..self })
     }
 }
