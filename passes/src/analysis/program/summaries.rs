@@ -99,7 +99,12 @@ fn scan(func: &Function, decls: &Declarations) -> (Effects, Vec<(FuncId, Effects
                     Origin::Defined => callees.push((callee, stopped)),
                     origin => effects |= origin.effects() - stopped,
                 },
-                _ if matches!(quad.op, Op::Caught(_)) => {}
+                // What a failure throws is a new object.
+                _ if let Op::Caught(_) = quad.op => {
+                    if quad.defs.iter().any(|&def| func.type_of(def).as_managed().is_some()) {
+                        effects |= Effects::ALLOCATES;
+                    }
+                }
                 _ => effects |= func.effects(quad, decls) - stopped,
             }
         }
