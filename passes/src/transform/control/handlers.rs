@@ -20,8 +20,8 @@ use quad_ir::{
 };
 use smallvec::SmallVec;
 
-use crate::Context;
 use crate::analysis::Locals;
+use crate::{Budget, Context};
 
 type Handlers = SmallVec<[Block; 4]>;
 
@@ -38,7 +38,7 @@ pub(super) fn trim(func: &mut Function, cx: &mut Context<'_>, blocks: &[Block]) 
         if longest.allows(func.handlers(block).len()) {
             let thrown = Thrown::by(func, func.terminator(block));
             let mut handlers = Handlers::from_slice(func.handlers(block));
-            skip_rethrow(func, cx, block, &locals, &mut handlers);
+            skip_rethrow(func, cx, block, &locals, &longest, &mut handlers);
             drop_unreachable(func, cx, block, thrown, &mut handlers);
             set_handlers(func, block, &handlers);
         }
@@ -105,6 +105,7 @@ fn skip_rethrow(
     cx: &mut Context<'_>,
     block: Block,
     locals: &Locals,
+    longest: &Budget,
     handlers: &mut Handlers,
 ) {
     let only_rethrows = |handler: Block| {
@@ -114,6 +115,7 @@ fn skip_rethrow(
             && matches!(last.op, Op::Throw(tag, _) if tag.is_none())
             && exception(caught, cx.decls()).is_some_and(|reg| last.operands == [reg.into()])
             && caught.defs.iter().all(|&def| locals.contains(def))
+            && longest.allows(func.handlers(handler).len())
             && !func.handlers(handler).contains(&handler)
     };
     let Some(at) = handlers.iter().position(|&handler| only_rethrows(handler)) else { return };
