@@ -56,7 +56,7 @@ pub const KINDS: &[Kind] = &[
 ];
 
 fn expression(c: &Claim<'_>) -> ExprId {
-    c.analysis::<Expressions>().computed_by(c.quad().id).unwrap()
+    c.analysis::<Expressions>().attempted_by(c.quad().id).unwrap()
 }
 
 fn computes(c: &Claim<'_>, quad: Quad<'_>) -> bool {

@@ -3,8 +3,8 @@
 //! Two quads compute the same [`Expression`] if they apply the same operation to the same registers and
 //! literals, in either order where that does not matter. A load is an expression too, and a store computes
 //! the load that would read it back. So are fields, elements, lengths, tests and casts, whatever they do on failure:
-//! one that has succeeded would succeed again. Calls, intrinsics and allocations are never expressions, nor is a
-//! quad that a `catch` guards, since its handlers do not get its value.
+//! one that has succeeded would succeed again. Calls, intrinsics and allocations are never expressions. A quad
+//! that a `catch` guards can reuse its expression but does not make it available, since its handlers get no value.
 
 use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
@@ -125,6 +125,8 @@ struct Row {
 #[derive(Clone, Copy, Debug)]
 struct QuadRow {
     expression: PackedOption<ExprId>,
+    /// The expression of a guarded quad.
+    attempt: PackedOption<ExprId>,
     footprint: u32,
 }
 
@@ -136,7 +138,10 @@ impl Analysis for Expressions {
         let mut index = OperationIndex::new(func.reg_bound());
         let mut rows: Vec<Row> = Vec::with_capacity(func.quad_count());
         let (mut locations, mut footprints) = (Vec::new(), Vec::new());
-        let mut quads = vec![QuadRow { expression: None.into(), footprint: NONE }; func.quad_bound()];
+        let mut quads = vec![
+            QuadRow { expression: None.into(), attempt: None.into(), footprint: NONE };
+            func.quad_bound()
+        ];
         for quad in func.all_quads() {
             let effects = cx.effects(func, quad);
             let touches_state = effects.intersects(Effects::READS | Effects::WRITES);
@@ -149,7 +154,6 @@ impl Analysis for Expressions {
             }
             if (location.is_some() || !touches_state && is_repeatable(quad.op, effects))
                 && let Some(expression) = Expression::of(func, cx.decls(), quad)
-                && !func.is_guarded(quad.id)
             {
                 let anchor = expression.regs().max().map_or(0, Reg::index);
                 let is_it = |id: ExprId| rows[id.index()].expression == expression;
@@ -162,7 +166,8 @@ impl Analysis for Expressions {
                     id
                 });
                 rows[id.index()].occurrences += 1;
-                quads[quad.id.index()].expression = id.into();
+                let row = &mut quads[quad.id.index()];
+                *(if func.is_guarded(quad.id) { &mut row.attempt } else { &mut row.expression }) = id.into();
             }
         }
         Expressions { rows, quads, locations, footprints }
@@ -207,6 +212,13 @@ impl Expressions {
     #[inline]
     pub fn computed_by(&self, quad: QuadId) -> Option<ExprId> {
         self.quads.get(quad.index())?.expression.expand()
+    }
+
+    /// The same, or else the expression that a guarded quad computes if it succeeds.
+    #[inline]
+    pub fn attempted_by(&self, quad: QuadId) -> Option<ExprId> {
+        let row = self.quads.get(quad.index())?;
+        row.expression.expand().or(row.attempt.expand())
     }
 
     /// The state that a quad may write, if any.

@@ -16,7 +16,7 @@ use indexmap::IndexMap;
 use quad_ir::{Block, Cfg, Effects, Function, Op, Place, QuadId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::cse::{self, InBlock, Occurrences};
+use super::cse::{self, InBlock, Occurrence, Occurrences};
 use crate::analysis::{Loops, MaybeUnset, Ssa};
 use crate::{Context, FunctionPass, Options};
 
@@ -101,7 +101,9 @@ impl Pre {
         for in_block in occurrences.all.chunk_by(|a, b| a.block == b.block) {
             let (block, sources) = (in_block[0].block, cfg.predecessors(in_block[0].block));
             let is_header = loops.headed_by(block);
-            let mut exposed = in_block.iter().filter(|at| at.in_block == InBlock::UpwardExposed).peekable();
+            let is_exposed =
+                |at: &&Occurrence| at.in_block == InBlock::UpwardExposed && !func.is_guarded(at.quad);
+            let mut exposed = in_block.iter().filter(is_exposed).peekable();
             if sources.len() < 2
                 || block == func.entry()
                 || func.landing(block).is_some()

@@ -26,7 +26,7 @@ pub(super) fn explain(
     let explained = FxHashSet::from_iter(explained);
     for quad in func.all_quads().filter(|it| !it.defs.is_empty() && !explained.contains(&it.id)) {
         let (is_reused, is_cheap) = (redundant.contains(&quad.id), !cx.costs().is_worth_keeping(func, quad));
-        if (is_reused || with_kept && cfg.is_reachable(func.block_of(quad.id)))
+        if (is_reused || with_kept && cfg.is_reachable(func.block_of(quad.id)) && !func.is_guarded(quad.id))
             && let Some(paths) = search(func, &cfg, table, &redundant, quad.id)
             && (is_reused || paths.is_conclusive())
         {
@@ -96,7 +96,7 @@ fn search<'f>(
     copies: &FxHashSet<QuadId>,
     start: QuadId,
 ) -> Option<Paths<'f>> {
-    let expression = table.computed_by(start).filter(|&it| table.is_repeated(it))?;
+    let expression = table.attempted_by(start).filter(|&it| table.is_repeated(it))?;
     let (mut paths, mut seen, mut kill_around_loop) = (Paths::default(), FxHashSet::default(), None);
     // Each point still to search from, with the last kill between it and the start.
     let mut queue: VecDeque<(QuadId, Option<Quad<'f>>)> = VecDeque::from([(start, None)]);

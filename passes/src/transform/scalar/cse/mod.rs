@@ -18,7 +18,7 @@ mod reuse;
 use quad_ir::{Function, QuadId};
 
 use crate::{Context, FunctionPass};
-pub(super) use occurrences::{InBlock, Occurrences};
+pub(super) use occurrences::{InBlock, Occurrence, Occurrences};
 use reuse::Plan;
 
 /// The `cse` pass.

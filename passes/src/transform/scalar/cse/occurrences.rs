@@ -79,7 +79,7 @@ impl Occurrences {
                     unwritten_since.forget(written);
                     writes.push(written);
                 }
-                if let Some(expression) = table.computed_by(quad.id).filter(|&it| table.is_repeated(it))
+                if let Some(expression) = table.attempted_by(quad.id).filter(|&it| table.is_repeated(it))
                     && costs.is_worth_keeping(func, quad)
                 {
                     let location = table.location(expression);

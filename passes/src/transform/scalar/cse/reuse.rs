@@ -29,7 +29,7 @@ impl Plan {
                 plan.saves.extend((!is_held).then_some((earlier, at.expression)));
             } else if occurrences.is_redundant(&at) {
                 across_blocks.push(at);
-            } else {
+            } else if !func.is_guarded(at.quad) {
                 originals.push((at.expression, (at.block, at.quad)));
             }
         }
@@ -70,6 +70,7 @@ impl Plan {
             temporaries.entry(expression).or_insert_with(|| func.add_reg(table.get(expression).ty));
         }
         for &(id, expression, holder) in &self.replacements {
+            func.unguard(id);
             func.replace_with_copy(id, holder.unwrap_or_else(|| temporaries[&expression].into()));
         }
         for (id, expression) in self.saves {
