@@ -7,7 +7,6 @@ use crate::optimised;
 
 /// The class `A`, whose one method is `static int f(int)`. A handler is its start, end, target and class.
 pub fn class(code: &[u8], handlers: &[[u16; 4]]) -> Vec<u8> {
-    let numbers = |numbers: &[u16]| Vec::from_iter(numbers.iter().flat_map(|number| number.to_be_bytes()));
     let with_length = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
     let mut body = [numbers(&[8, 8]), with_length(code), numbers(&[handlers.len() as u16])].concat();
     body.extend(handlers.iter().flat_map(|handler| numbers(handler)));
@@ -17,6 +16,10 @@ pub fn class(code: &[u8], handlers: &[[u16; 4]]) -> Vec<u8> {
     // Flags, this class, no superclass, interfaces or fields, and one static method with one attribute.
     let members = numbers(&[0, 2, 0, 0, 0, 1, 8, 3, 4, 1, 5]);
     [numbers(&[0xcafe, 0xbabe, 0, 49, 8]), pool.to_vec(), members, with_length(&body), vec![0, 0]].concat()
+}
+
+fn numbers(numbers: &[u16]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| number.to_be_bytes()).collect()
 }
 
 fn read(code: &[u8], handlers: &[[u16; 4]]) -> Result<Module, Vec<Diagnostic>> {
@@ -45,6 +48,7 @@ const ICONST_2: u8 = 0x05;
 const FCONST_0: u8 = 0x0b;
 const SIPUSH: u8 = 0x11;
 const ILOAD_0: u8 = 0x1a;
+const ALOAD_1: u8 = 0x2b;
 const ASTORE_1: u8 = 0x4c;
 const POP: u8 = 0x57;
 const DUP: u8 = 0x59;
@@ -61,7 +65,12 @@ const GOTO: u8 = 0xa7;
 const JSR: u8 = 0xa8;
 const RET: u8 = 0xa9;
 const IRETURN: u8 = 0xac;
+const GETSTATIC: u8 = 0xb2;
+const PUTSTATIC: u8 = 0xb3;
+const GETFIELD: u8 = 0xb4;
+const PUTFIELD: u8 = 0xb5;
 const INVOKESTATIC: u8 = 0xb8;
+const NEW: u8 = 0xbb;
 
 #[test]
 fn a_subroutine_goes_back_to_each_caller() {
@@ -97,6 +106,30 @@ fn a_result_is_narrowed_to_its_type() {
             let expected = if (letter, code[0]) == (b'I', SIPUSH) { -32_638 } else { expected };
             check_class(&bytes, &[(0x1_8082, expected)]);
         }
+    }
+}
+
+#[test]
+fn two_fields_may_differ_only_by_descriptor() {
+    let text = |text: &str| [&[1, 0, text.len() as u8], text.as_bytes()].concat();
+    let mut pool = ["A", "java/lang/Object", "f", "(I)I", "Code", "x", "I", "S"].map(text).concat();
+    // 9 and 10 are the classes, 11 and 12 are `x:I` and `x:S`, and 13 and 14 are those fields of `A`.
+    pool.extend([7, 0, 1, 7, 0, 2, 12, 0, 6, 0, 7, 12, 0, 6, 0, 8, 9, 0, 9, 0, 11, 9, 0, 9, 0, 12]);
+    // Both store the argument in one field and then 2 in the other, and give the first less the second.
+    let on_class = [
+        &[ILOAD_0, PUTSTATIC, 0, 13, ICONST_2, PUTSTATIC, 0, 14][..],
+        &[GETSTATIC, 0, 13, GETSTATIC, 0, 14, ISUB, IRETURN],
+    ];
+    let on_object = [
+        &[NEW, 0, 9, ASTORE_1, ALOAD_1, ILOAD_0, PUTFIELD, 0, 13, ALOAD_1, ICONST_2, PUTFIELD, 0, 14][..],
+        &[ALOAD_1, GETFIELD, 0, 13, ALOAD_1, GETFIELD, 0, 14, ISUB, IRETURN],
+    ];
+    for (flags, code) in [(8, on_class.concat()), (0, on_object.concat())] {
+        let length = code.len() as u16;
+        let fields = numbers(&[0, 9, 10, 0, 2, flags, 6, 7, 0, flags, 6, 8, 0]);
+        let method = numbers(&[1, 8, 3, 4, 1, 5, 0, length + 12, 8, 8, 0, length]);
+        let class = [numbers(&[0xcafe, 0xbabe, 0, 49, 15]), pool.clone(), fields, method, code, vec![0; 6]];
+        check_class(&class.concat(), &[(100_000, 99_998)]);
     }
 }
 
