@@ -73,7 +73,7 @@ impl<'f> Builder<'f> {
     /// Ends the block with a branch on a `bool`, or on an integer being non-zero.
     pub fn branch_if(&mut self, condition: impl Into<Operand>, yes: Block, no: Block) -> QuadId {
         let condition = condition.into();
-        let zero = self.literal(Const::zero(self.func.type_of(condition)));
+        let zero = self.literal(Const::zero(self.func.type_of(condition).with_null(true)));
         self.branch(Operator::Ne, [condition, zero], yes, no)
     }
 

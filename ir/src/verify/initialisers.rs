@@ -1,6 +1,6 @@
 //! The rules for the values that a module starts with.
 
-use super::Check;
+use super::{Check, check_literal};
 use crate::{Declarations, GlobalSource, Init, InitStep, Shape, Type};
 
 /// Checks that each global, table and element starts with a value of its type.
@@ -29,6 +29,9 @@ fn check(decls: &Declarations, init: &Init, wanted: Type) -> Check {
     };
     let mut stack = Vec::new();
     for step in init.steps() {
+        if let InitStep::Const(value) = step {
+            check_literal(decls, value)?;
+        }
         let (operands, result) =
             signature(decls, step, &stack).ok_or("a step does not fit the declarations")?;
         operands.into_iter().rev().try_for_each(|ty| take(&mut stack, ty))?;

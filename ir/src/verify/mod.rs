@@ -15,8 +15,8 @@ use cranelift_entity::{EntityRef, EntitySet};
 pub(crate) use objects::check_types;
 
 use crate::{
-    Access, Block, Callee, Declarations, Diagnostic, FuncId, Function, Module, Op, Operand, Operator, Origin,
-    Quad, Reg, Type,
+    Access, Block, Callee, Const, Declarations, Diagnostic, FuncId, Function, Module, Op, Operand, Operator,
+    Origin, Quad, Reg, Type,
 };
 
 /// Checks a whole module, and gives every fault that it finds.
@@ -62,6 +62,13 @@ pub fn verify_function(decls: &Declarations, id: FuncId, func: &Function) -> Res
 
 type Check<T = ()> = Result<T, String>;
 
+/// The only literal of a managed type is null.
+fn check_literal(decls: &Declarations, value: Const) -> Check {
+    let ty = value.ty();
+    require!(value.is_undef() || ty.with_null(true) == ty, "a `{}` cannot be null", decls.type_name(ty));
+    Ok(())
+}
+
 struct Checker<'a> {
     decls: &'a Declarations,
     func: &'a Function,
@@ -92,6 +99,10 @@ impl Checker<'_> {
         let (func, decls) = (self.func, self.decls);
         let mut regs = quad.uses().chain(quad.defs.iter().copied());
         require!(regs.all(|reg| reg.index() < func.reg_bound()), "a register belongs to another function");
+        quad.operands
+            .iter()
+            .filter_map(|&it| func.constant(it))
+            .try_for_each(|it| check_literal(decls, it))?;
         let is_last = func.next_quad(quad.id).is_none();
         require!(is_last || !quad.op.is_terminator(), "a terminator is in the middle of a block");
         if quad.defs.len() > 1 {

@@ -133,3 +133,14 @@ fn nesting_takes_no_stack() {
     assert!(text::print(&parse(&source)).contains(&nested));
     assert!(text::format(&source).unwrap().contains(&nested));
 }
+
+#[test]
+fn a_null_whose_type_has_no_null_is_ill_formed() {
+    let mut module = parse("type Point = record {}\nfunc main() {\np: Point? = null\n}\n");
+    let (_, func) = module.functions_mut().next().unwrap();
+    let copy = func.first_quad(func.entry()).unwrap();
+    let ty = func.type_of(func.quad(copy).defs[0]).with_null(false);
+    let null = func.literal(quad_ir::Const::zero(ty));
+    func.set_operand(copy, 0, null);
+    assert_eq!(quad_ir::verify(&module).unwrap_err()[0].message, "in `main`: a `Point` cannot be null");
+}

@@ -330,7 +330,7 @@ impl Emitter<'_, '_, '_> {
             }
             _ => {
                 self.evaluate(nodes);
-                let zero = self.build.literal(Const::zero(self.types.of(node)));
+                let zero = self.build.literal(Const::zero(self.types.of(node).with_null(true)));
                 self.stack.push(zero);
                 Operator::Ne
             }

@@ -211,7 +211,7 @@ impl Rewriter<'_> {
                 Type::BOOL => ("print_bool", value),
                 Type::CHAR => ("print_char", value),
                 _ if self.lowering.machine_type(ty) != ty => {
-                    let null = self.func.literal(Const::zero(self.func.type_of(value)));
+                    let null = self.func.literal(Const::zero(self.func.type_of(value).with_null(true)));
                     let is_null = self.compute(Operator::Eq, &[value, null]);
                     (if ty.is_ref() { "print_ref" } else { "print_funcref" }, is_null)
                 }
