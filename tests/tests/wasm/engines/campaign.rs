@@ -55,7 +55,7 @@ fn run_batch(
             route.take(&original).unwrap()
         };
         assert_eq!(trip.untranslated, 0, "seed {seed}");
-        let driver = session.compile("driver", &driver(&original, seed));
+        let driver = session.compile("driver", &driver(&original, route, seed));
         let steps = [&original, &trip.binary].map(|binary| observe(&mut session, binary));
         (seed, route, original, driver, steps)
     };
@@ -87,8 +87,9 @@ fn observe(session: &mut Session, binary: &[u8]) -> [Step; 3] {
 }
 
 /// A driver that calls each function twice, and notes the state after each call. The host calls back the next one.
-fn driver(subject: &[u8], seed: u64) -> Vec<u8> {
-    let (interface, mut random) = (Interface::of(subject), fastrand::Rng::with_seed(seed));
+fn driver(subject: &[u8], route: Route, seed: u64) -> Vec<u8> {
+    let (mut interface, mut random) = (Interface::of(subject), fastrand::Rng::with_seed(seed));
+    interface.is_closed = matches!(route, Route::Closed(_));
     let mut driver = Driver::new(&interface, |_| true);
     let functions = interface.exports.iter().filter(|(_, ty)| matches!(ty, EntityType::Function(_)));
     let add_call = |(name, _): (&String, _)| {

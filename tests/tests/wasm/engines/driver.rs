@@ -29,6 +29,8 @@ pub struct Interface {
     section: TypeSection,
     types: Vec<CompositeInnerType>,
     pub exports: BTreeMap<String, EntityType>,
+    /// Whether the module was promised a closed world, so that a driver must not ask for its types.
+    pub is_closed: bool,
 }
 
 impl Interface {
@@ -290,7 +292,7 @@ impl<'a> Driver<'a> {
         {
             code.extend(is_a(heap).into_iter().chain(cast(heap)).chain([measure, I::Call(LOG), I::End]));
         }
-        for (index, ty) in (0..).zip(&self.subject.types) {
+        for (index, ty) in (0..).zip(&self.subject.types).filter(|_| !self.subject.is_closed) {
             let heap = HeapType::Concrete(index);
             let read = |field: &wasmparser::FieldType, whole, packed| match field.element_type {
                 StorageType::Val(ty) => [vec![whole], self.note(convert(ty), depth.clone())].concat(),

@@ -10,12 +10,12 @@ use wasmparser::{ExportSectionReader, FunctionBody, Operator, Parser};
 
 use super::campaign::{FUEL, compare};
 use super::session::Engine;
-use crate::Route::{Passes, Text};
+use crate::Route::{Closed, Passes, Text};
 
 #[test]
 #[ignore = "needs V8 and Wasmtime"]
 fn modules_behave_the_same() {
-    let routes = [Passes("O0"), Passes("O2"), Passes("O2"), Passes("Os"), Passes("Os"), Text];
+    let routes = [Passes("O0"), Passes("O2"), Closed("O2"), Passes("Os"), Closed("Os"), Text];
     compare(generate, &routes, &[Engine::V8, Engine::Wasmtime]);
 }
 
