@@ -71,6 +71,7 @@ fn an_answer_may_be_written_in_any_usual_way() {
     ];
     answers.iter().for_each(|answer| assert_marked("liveness", LOOP, answer, 0, "all correct"));
     assert_marked("constants", "B: x = 1\nreturn x", "block,notes,in,out\nB,easy,,x=1", 0, "all correct");
+    assert_marked("intervals", "B: x = 1\nreturn x", "block,out\nB,x ∈ [1; 1]", 0, "all correct");
     let available = "block,out\ninit,b+a\ntest,{(a + b)}\nbody,k×c a+b\ndone,b + a\n";
     assert_marked("available-exprs", LOOP, available, 0, "all correct");
     assert_marked("constants", "B: x = -1\ny = 2\nreturn x", "block,out\nB,y=2 x=−1", 0, "all correct");

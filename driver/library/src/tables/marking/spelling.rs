@@ -19,7 +19,7 @@ const TYPESET: [(&[char], &str); 10] = [
     (&['∞'], "inf"),
     (&['∈'], " in "),
     (&['φ', 'ϕ'], "phi"),
-    (&['\n'], ","),
+    (&['\n', ';'], ","),
 ];
 /// Brackets that nest deeper are compared as they stand, which keeps the time linear.
 const DEEPEST: usize = 64;
@@ -188,7 +188,7 @@ impl Vocabulary {
             .filter(|it| is_one_group && is_balanced(it))
             .unwrap_or(text);
         let terms = terms(text);
-        let parts = terms.split(|term| [",", ";", "{", "}"].contains(&&term.text[..]));
+        let parts = terms.split(|term| [",", "{", "}"].contains(&&term.text[..]));
         parts.flat_map(|part| self.read_run(part)).collect()
     }
 
