@@ -32,3 +32,4 @@ pub use pass::{FunctionPass, ModulePass, Options};
 pub use record::{Record, Remark, Show};
 pub use registry::{Pass, PassEntry, Registry};
 pub use schedule::share_out;
+pub use trees::Trees;

@@ -13,7 +13,7 @@ const ATOM: u8 = 10;
 
 /// The expression that each of some temporaries stands for, and how tightly it binds.
 #[derive(Default)]
-pub(crate) struct Trees(FxHashMap<Reg, (String, u8)>);
+pub struct Trees(FxHashMap<Reg, (String, u8)>);
 
 impl Trees {
     /// The temporaries that lowering made, where every quad that assigns one still agrees on what it is.
@@ -34,15 +34,25 @@ impl Trees {
     }
 
     /// Lets the register that `quad` defines stand for its expression.
-    pub(crate) fn add(&mut self, printer: Printer<'_>, quad: Quad<'_>) {
+    pub fn add(&mut self, printer: Printer<'_>, quad: Quad<'_>) {
         let text = printer.with_operands(&self.operands(quad)).expression(quad.id);
         if let Some(reg) = quad.def().filter(|_| text.len() <= LONGEST_NESTED) {
             self.0.insert(reg, (text, binding(quad)));
         }
     }
 
+    /// Lets `reg` be written as `name`.
+    pub fn rename(&mut self, reg: Reg, name: &str) {
+        self.0.insert(reg, (name.to_owned(), ATOM));
+    }
+
+    /// Whether `reg` stands for anything.
+    pub fn contains(&self, reg: Reg) -> bool {
+        self.0.contains_key(&reg)
+    }
+
     /// What to print for each operand of `quad` that stands for a tree, for [`Printer::with_operands`].
-    pub(crate) fn operands(&self, quad: Quad<'_>) -> Vec<Option<String>> {
+    pub fn operands(&self, quad: Quad<'_>) -> Vec<Option<String>> {
         let spell = |(index, operand): (usize, &quad_ir::Operand)| {
             let (text, binds) = self.0.get(&operand.reg()?)?;
             Some(if *binds < needed(quad, index) { format!("({text})") } else { text.clone() })

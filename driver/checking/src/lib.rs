@@ -6,5 +6,6 @@
 pub mod behaviour;
 pub mod directives;
 pub mod fuzz;
+pub mod gain;
 pub mod reduce;
 pub mod versions;

@@ -27,7 +27,7 @@ struct Message {
     file: Option<String>,
     /// The line that its position is in.
     line: Option<String>,
-    note: Option<&'static str>,
+    note: Option<String>,
 }
 
 impl Error {
@@ -67,9 +67,9 @@ impl Error {
     }
 
     /// Adds a line that concerns all of its messages.
-    pub(crate) fn with_note(mut self, note: &'static str) -> Error {
+    pub fn with_note(mut self, note: impl Into<String>) -> Error {
         if let Some(message) = self.messages.last_mut() {
-            message.note = Some(note);
+            message.note = Some(note.into());
         }
         self
     }
@@ -112,7 +112,7 @@ impl Message {
         };
         group
             .elements(hint.iter().map(|hint| Level::HELP.message(printable_lines(hint))))
-            .elements(self.note.map(|note| Level::NOTE.message(note)))
+            .elements(self.note.as_deref().map(|note| Level::NOTE.message(printable_lines(note))))
     }
 }
 

@@ -8,11 +8,13 @@
 pub mod arguments;
 pub mod diff;
 mod error;
+pub mod fates;
 mod formats;
 mod optimise;
 #[cfg(feature = "page")]
 pub mod page;
 pub mod printable;
+pub mod running;
 pub mod tables;
 pub mod warnings;
 

@@ -126,10 +126,10 @@ pub fn optimise(source: Source, module: &mut Module, job: Job<'_>) -> Result<Opt
     let input = || kept.clone().or_else(|| reopen?());
 
     let settings = Settings { costs: format.costs(module), ..run.settings };
-    let (bisect, progress) = (run.bisect, run.progress);
+    let (bisect, only, progress) = (run.bisect, run.only, run.progress);
     let outcome = pipeline.run(module, RunOptions { settings, ..run }).map_err(|failure| {
         // Built-in passes are not verified one by one, so when the result is broken they run again that way.
-        let options = RunOptions { settings, verify_each: true, ..RunOptions::default() };
+        let options = RunOptions { settings, only, verify_each: true, ..RunOptions::default() };
         let again = || pipeline.run(&mut input()?.read_with(&parse).ok()?.0, options).err();
         failure.pass.is_none().then(again).flatten().unwrap_or(failure)
     })?;
@@ -142,7 +142,7 @@ pub fn optimise(source: Source, module: &mut Module, job: Job<'_>) -> Result<Opt
         goal: pipeline.goal().unwrap_or(settings.goal),
         closed_world: settings.closed_world,
     };
-    let again = || RunOptions { settings, bisect, ..RunOptions::default() };
+    let again = || RunOptions { settings, bisect, only, ..RunOptions::default() };
     let optimise = &|module: &mut Module| pipeline.run(module, again()).is_ok();
     let mut warnings = Vec::new();
     let retry =

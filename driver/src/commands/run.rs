@@ -4,11 +4,12 @@ use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 
-use quad_ir::interp::{Interpreter, Limit, Limits, Outcome, Site};
+use quad_ir::interp::{Limit, Limits, Outcome};
 use quad_ir::text::Printer;
-use quad_ir::{Diagnostic, FuncId, Module, Names};
+use quad_ir::{Diagnostic, Module, Names};
 use quad_library::Source;
-use quad_library::arguments::{self, Inputs};
+use quad_library::arguments;
+use quad_library::running::{self, Call, Ending};
 
 use super::flags::{InputArgs, LimitArgs};
 use crate::shell::{Error, Result, Session};
@@ -17,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   quad run gcd.quad -8                        Call main(-8)
   quad run gcd.quad --func gcd 36 -8 --count  Call gcd(36, -8), and count the quads executed
+  quad run gcd.quad 12 --trace --profile      Each quad with its values, and where they were spent
   quad run array-sum.quad n=3 'a=[4,5,6]'     Run a fragment, and print its live registers";
 
 #[derive(clap::Args)]
@@ -29,6 +31,14 @@ pub(crate) struct Args {
     /// Print the number of quads executed on standard error
     #[arg(long)]
     count: bool,
+
+    /// Print each quad as it runs, with its line and the values that it reads and assigns
+    #[arg(long)]
+    trace: bool,
+
+    /// Print the quads executed, by function and by line
+    #[arg(long)]
+    profile: bool,
 
     #[command(flatten)]
     limits: LimitArgs,
@@ -63,8 +73,12 @@ impl Args {
         let (source, mut module) = self.input.load(None, session)?;
         let func =
             arguments::entry(&module, self.func.as_deref()).map_err(|error| source.error(vec![error]))?;
-        let inputs = arguments::parse(&module, func, &self.arguments)
-            .map_err(|error| Error::new(Error::USAGE, error))?;
+        // A WASI command reads its own arguments.
+        let is_command = running::is_wasi_command(&module, func);
+        let (words, command_line) =
+            self.arguments.split_at(if is_command { 0 } else { self.arguments.len() });
+        let inputs =
+            arguments::parse(&module, func, words).map_err(|error| Error::new(Error::USAGE, error))?;
         let unused =
             inputs.unused.iter().map(|name| format!("`{name}` is not an input, so its value is ignored"));
         session.warn(&source, unused.map(Diagnostic::warning));
@@ -72,39 +86,33 @@ impl Args {
         arguments::prepare_to_run(&mut module, func);
         let limits = self.limits.limits(u64::MAX);
         let mut stdin = io::stdin().take(if session.test_folder.is_some() { 0 } else { u64::MAX });
-        let (outcome, executed) =
-            execute(&module, func, &inputs, limits, &mut stdin, session.out.verbatim())?;
+        let (trace, profile) = (self.trace, self.profile);
+        let call = Call {
+            module: &module,
+            source: &source,
+            func,
+            inputs: &inputs,
+            command_line,
+            limits,
+            trace,
+            profile,
+        };
+        let ending = call.run(&mut stdin, session.out.verbatim(), session.err.verbatim())?;
         session.out.flush()?;
-        if self.count {
-            writeln!(session.err, "{executed}")?;
+        if let Some(profile) = &ending.profile {
+            session.err.write_all(profile.as_bytes())?;
         }
-        let conclusion = conclude(&outcome, limits, &module, &source);
+        if self.count {
+            writeln!(session.err, "{}", ending.executed)?;
+        }
+        let conclusion = conclude(&ending, limits, &module, &source);
         session.discard(module);
         conclusion
     }
 }
 
-/// Runs a function and prints its results. Gives how it ended and how many quads it executed.
-fn execute(
-    module: &Module,
-    func: FuncId,
-    inputs: &Inputs,
-    limits: Limits,
-    input: &mut dyn Read,
-    output: &mut dyn Write,
-) -> io::Result<(Outcome, u64)> {
-    let mut interpreter = Interpreter::new(module).limits(limits).input(input).output(output);
-    for array in &inputs.arrays {
-        interpreter.array(array.iter().copied());
-    }
-    let run = interpreter.run(func, &inputs.values);
-    if matches!(&run.outcome, Outcome::Returned(values) if !values.is_empty()) {
-        output.write_all(arguments::show_results(module, func, &run.results()).as_bytes())?;
-    }
-    Ok((run.outcome, run.executed))
-}
-
-fn conclude(outcome: &Outcome, limits: Limits, module: &Module, source: &Source) -> Result<()> {
+fn conclude(ending: &Ending, limits: Limits, module: &Module, source: &Source) -> Result<()> {
+    let outcome = &ending.outcome;
     let limit = match *outcome {
         Outcome::Exited(status) if status as u8 != 0 => return Err(Error::quiet(status as u8)),
         Outcome::IoFailed(kind) => return Err(io::Error::from(kind).into()),
@@ -118,7 +126,7 @@ fn conclude(outcome: &Outcome, limits: Limits, module: &Module, source: &Source)
     };
     let hint = limit.map(|(amount, name)| format!("the limit is {amount}; `--max-{name}` sets it"));
     let Some(diagnostic) = outcome.diagnostic() else { return Ok(()) };
-    let error = match site(outcome).filter(|_| source.text().is_none()) {
+    let error = match ending.site().filter(|_| source.text().is_none()) {
         // A binary has no line to quote, and its line numbers are those of many source files.
         Some(site) => {
             let func = module.body(site.func).expect("a function that ran has a body");
@@ -129,13 +137,7 @@ fn conclude(outcome: &Outcome, limits: Limits, module: &Module, source: &Source)
         }
         None => source.error(vec![Diagnostic { hint, ..diagnostic }]),
     };
-    Err(Error::new(Error::STOPPED, error))
-}
-
-fn site(outcome: &Outcome) -> Option<Site> {
-    match outcome {
-        Outcome::Trapped(problem) | Outcome::Faulted(problem) | Outcome::Threw(problem) => problem.site,
-        Outcome::External { site, .. } => *site,
-        _ => None,
-    }
+    let notes: Vec<_> =
+        ending.unprovided(module).into_iter().chain(ending.call_stack(module, source)).collect();
+    Err(Error::new(Error::STOPPED, if notes.is_empty() { error } else { error.with_note(notes.join("\n")) }))
 }

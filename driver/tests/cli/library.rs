@@ -37,8 +37,8 @@ fn each_format_has_its_own_row() {
 
 /// The modules of each crate. One may use only those before it.
 const LAYERS: [(&str, &str); 3] = [
-    ("library/src", "printable error diff formats arguments optimise warnings tables page"),
-    ("checking/src", "behaviour directives reduce fuzz versions"),
+    ("library/src", "printable error diff formats arguments running fates optimise warnings tables page"),
+    ("checking/src", "behaviour directives reduce fuzz versions gain"),
     ("src", "shell commands"),
 ];
 

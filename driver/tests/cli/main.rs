@@ -2,6 +2,7 @@
 
 mod control_characters;
 mod destinations;
+mod explain;
 mod files;
 mod folder;
 mod formats;

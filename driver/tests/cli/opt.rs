@@ -22,7 +22,7 @@ fn each_level_is_the_text_that_passes_prints() {
 fn reports_stay_out_of_the_program() {
     let folder = Folder::new();
     let program = folder.quad("opt p.quad -p cse,dse").ok();
-    let flags = "--explain --print-changed --stats --time-passes --verify-each";
+    let flags = "--explain=all --print-changed --stats --time-passes --verify-each";
     let parts = ["p.quad:3: cse: ", "p.quad:4: dse: ", "+++ after dse in `main` (change 2)", " ms "];
     assert_eq!(folder.quad(&format!("opt p.quad -p cse,dse {flags}")).ends(0, &parts).out, program);
     folder.quad("opt p.quad -p cse --diff").ends(0, &["-    y = a + b\n+    y = x\n"]);

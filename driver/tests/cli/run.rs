@@ -65,3 +65,75 @@ fn an_object_is_charged_what_it_takes() {
     folder.quad("run keep.quad 8200 --max-memory 1M").ends(3, &["--max-memory"]);
     folder.quad("run free.quad 100000 --max-memory 1K").ok();
 }
+
+const COUNTDOWN: &str = "\
+func down(n: int) -> int {
+    q = 6 / n
+    if n == 1 goto done
+    q = call down(n - 2)
+done:
+    return q
+}
+
+func main(n: int) {
+    r = call down(n)
+    print r
+}
+";
+
+#[test]
+fn a_trace_shows_what_each_quad_reads_and_assigns() {
+    let folder = Folder::new();
+    folder.write("f.quad", COUNTDOWN);
+    let ran = folder.quad("run f.quad 1 --trace");
+    let expected = "\
+f.quad:10: r = call down(n)  [n = 1]
+f.quad:2:   q = 6 / n  [n = 1]  => q = 6
+f.quad:3:   if n == 1 goto done  [n = 1]
+f.quad:6:   return q  [q = 6]
+f.quad:10: r = call down(n)  [n = 1]  => r = 6
+f.quad:11: print r  [r = 6]
+f.quad:12: return
+";
+    assert_eq!((ran.out.as_str(), ran.err.as_str()), ("6\n", expected));
+    folder.quad("run f.quad 0 --trace").ends(3, &["q = 6 / n  [n = 0]\nerror: trap"]);
+    folder.write("loop.quad", "L: goto L");
+    #[cfg(unix)]
+    assert_eq!(folder.shell("$QUAD run loop.quad --trace 2>&1 | head -1").ok(), "loop.quad:1: goto L\n");
+}
+
+#[test]
+fn a_profile_adds_up_to_the_count() {
+    let folder = Folder::new();
+    folder.write("f.quad", COUNTDOWN);
+    let parts =
+        [" 8  72.7%  down\n", " 3  27.3%  main\n", " 2  18.2%  f.quad:4  q = call down(n - 2)\n", "\n11\n"];
+    folder.quad("run f.quad 3 --profile --count").ends(0, &parts);
+}
+
+#[test]
+fn a_stop_shows_the_calls_in_progress() {
+    let folder = Folder::new();
+    folder.write("f.quad", COUNTDOWN);
+    let parts =
+        ["in `down` at f.quad:2", "called from `down` at f.quad:4", "called from `main` at f.quad:10"];
+    folder.quad("run f.quad 2").ends(3, &parts);
+    let deep = folder.quad("run f.quad 2000").ends(3, &["... 985 more ...", parts[2]]);
+    assert_eq!(deep.err.matches("called from").count(), 16);
+    folder.write("t.wat", "(tag $e)\n(func $f\n(throw $e))\n(func $main (export \"main\")\n(call $f))");
+    folder.quad("run t.wat").ends(3, &["uncaught exception", "in `f`", "called from `main`"]);
+}
+
+#[test]
+fn our_own_wasi_commands_run() {
+    let folder = Folder::new();
+    folder.write("f.quad", "func main(n: int) {\nc = call getchar()\nprint n, c\ncall exit(7)\n}");
+    folder.quad("opt f.quad -o f.wasm").ok();
+    assert_eq!(folder.quad("run f.wasm -36").ends(7, &[]).out, "-36 -1\n");
+    assert!(folder.quad("run f.wasm").ends(2, &[]).err.contains("n: int"));
+    #[cfg(unix)]
+    assert_eq!(folder.shell("echo A | $QUAD run f.wasm 1").out, "1 65\n");
+    let import = "(import \"wasi_snapshot_preview1\" \"sched_yield\" (func (result i32)))";
+    folder.write("y.wat", format!("{import} (func (export \"_start\") (drop (call 0)))"));
+    folder.quad("run y.wat").ends(3, &["sched_yield", "of WASI, only `args_get`"]);
+}

@@ -121,3 +121,25 @@ fn endless_output_meets_a_limit() {
     folder.write("p.quad", format!("# OUTPUT: 1\n{program}"));
     folder.quad("test p.quad -p O2 --max-steps 40000").ends(1, &["limit for `# OUTPUT:`"]);
 }
+
+#[test]
+fn several_pipelines_make_a_table_and_a_reference_fails_the_weak() {
+    let folder = Folder::new();
+    let rows = ["pass        1      0    1.000  1.000  cse\n", "pass        1      0    0.800  0.800  dse\n"];
+    folder.quad("test p.quad -p cse -p dse").ends(0, &rows);
+    folder
+        .quad("test p.quad -p cse --reference dse")
+        .ends(1, &["weak", "executes 40 quads, and the reference 32"]);
+    let ran = folder.quad("test p.quad -p cse -p dse -p O2 --reference dse --json").ends(1, &[]);
+    let table: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
+    let verdicts = [0, 1, 2].map(|row| table["pipelines"][row]["files"][0]["verdict"].as_str().unwrap());
+    assert_eq!(verdicts, ["weak", "same", "same"]);
+    folder.quad("test p.quad --reference dse").ends(2, &["needs a pipeline"]);
+    if cfg!(unix) {
+        folder
+            .quad("test p.quad -p dse --reference 'exec(sed s/+/-/)'")
+            .ends(1, &["the reference itself fails"]);
+    }
+    folder.write("p.quad", "func main() {\nreturn\nprint 1\n}");
+    folder.quad("test p.quad -p O0 --reference O1").ends(1, &["it leaves"]);
+}

@@ -62,7 +62,7 @@ impl<'p> Machine<'p, '_, '_> {
     }
 
     /// If `stop` throws, goes to the first handler that catches it, in this frame or a caller's. Gives back
-    /// whatever ends the run.
+    /// whatever ends the run, and then leaves the stack as it was.
     pub fn recover(&mut self, stop: Stop, current: &mut Frame<'p>) -> Result<(), Stop> {
         let exception = match stop {
             Stop::Throw(exception) => exception,
@@ -70,17 +70,21 @@ impl<'p> Machine<'p, '_, '_> {
             _ => return Err(stop),
         };
         self.exceptions.in_flight = Some(exception);
+        let (mut frame, mut depth) = (*current, self.stack.callers.len());
         loop {
-            let (func, quad) = (current.code.func, current.quad());
+            let (func, quad) = (frame.code.func, frame.quad());
             let is_covered = quad.op.is_terminator() || func.is_guarded(quad.id);
             let handlers = if is_covered { func.handlers(func.block_of(quad.id)) } else { &[] };
             if let Some(&handler) = handlers.iter().find(|&&it| self.catches(func, it, exception)) {
-                current.next = current.code.starts[handler] as usize;
+                *current = Frame { next: frame.code.starts[handler] as usize, ..frame };
+                self.stack.callers.truncate(depth);
                 return Ok(());
             }
-            if !self.leave(current) {
+            if depth == 0 {
                 return Err(stop);
             }
+            depth -= 1;
+            frame = self.stack.callers[depth];
         }
     }
 

@@ -71,7 +71,12 @@ impl<'p> Machine<'p, '_, '_> {
                 }
             }
             if H::IS_USED {
-                hook.before(&Step { func: at.code.id, quad: at.frame().quad().id, regs, store });
+                let (quad, depth) = (at.frame().quad().id, stack.callers.len());
+                let step = Step { func: at.code.id, quad, depth, regs, store, failure: Default::default() };
+                hook.before(&step);
+                if let Some(kind) = step.failure.get() {
+                    return Err(Stop::Io(kind).into());
+                }
             }
             *fuel = fuel.wrapping_sub(1);
             macro_rules! dispatch {

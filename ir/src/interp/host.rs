@@ -1,6 +1,7 @@
 //! What a run talks to: its input and output, the host, and the hook.
 
-use std::io::{BufReader, Read, Write};
+use std::cell::Cell;
+use std::io::{BufReader, ErrorKind, Read, Write};
 
 use cranelift_entity::EntityRef;
 
@@ -90,11 +91,19 @@ pub struct Step<'a> {
     pub func: FuncId,
     /// The quad.
     pub quad: QuadId,
+    /// How many calls are waiting for its function.
+    pub depth: usize,
+    pub(super) failure: Cell<Option<ErrorKind>>,
     pub(super) regs: &'a [Slot],
     pub(super) store: &'a Store<'a>,
 }
 
 impl Step<'_> {
+    /// Ends the run before this quad, as [`Outcome::IoFailed`](super::Outcome::IoFailed).
+    pub fn fail(&self, kind: ErrorKind) {
+        self.failure.set(Some(kind));
+    }
+
     /// The value of a register, unless it is unset. Here references to one live object have one number, but
     /// it is no index into a [`State`].
     pub fn reg(&self, reg: Reg) -> Option<Value> {

@@ -49,6 +49,7 @@ use std::io::{BufReader, Read, Write};
 pub use exceptions::catches_division;
 pub use host::{Host, HostCall, Step};
 pub use outcome::{Limit, Limits, Outcome, Problem, Site};
+pub use stack::Callers;
 pub use store::State;
 pub use value::{Bril, Kind, Value};
 
@@ -73,6 +74,8 @@ pub struct Run<'m> {
     pub outcome: Outcome,
     /// How many quads it executed, not counting [implicit](crate::Function::is_implicit) ones.
     pub executed: u64,
+    /// The calls that were in progress, if it did not return.
+    pub callers: Callers,
     store: Store<'m>,
     results: Vec<(slot::Slot, Type)>,
     reached_end: bool,
@@ -151,17 +154,19 @@ impl<'m, 'io> Interpreter<'m, 'io> {
         let ended = machine.run_module(func, arguments, &self.given, &mut hook);
         let (executed, reached_end) = (self.limits.steps - machine.fuel, machine.reached_end);
         let thrown = machine.exceptions.in_flight.map(|exception| (exception, Type::EXNREF));
+        let callers = machine.stack.describe(self.module);
         match ended {
             Ok(results) => Run {
                 outcome: Outcome::Returned(store.values(&results)),
                 executed,
+                callers,
                 store,
                 results,
                 reached_end,
             },
             Err(outcome) => {
                 let results = thrown.filter(|_| matches!(outcome, Outcome::Threw(_))).into_iter().collect();
-                Run { outcome, executed, store, results, reached_end: false }
+                Run { outcome, executed, callers, store, results, reached_end: false }
             }
         }
     }

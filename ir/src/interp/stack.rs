@@ -1,9 +1,23 @@
 //! The calls in progress and their slots. They are on the heap, so nothing here recurses.
 
 use super::code::Code;
-use super::outcome::{Budget, Limit, Stop};
+use super::outcome::{Budget, Limit, Site, Stop};
 use super::slot::Slot;
-use crate::Quad;
+use crate::{Module, Quad};
+
+/// The calls that were waiting when a run stopped, from the innermost out. A tail call leaves no trace.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Callers {
+    /// The innermost calls.
+    pub inner: Vec<Site>,
+    /// How many come between those and `outer`, in a deep stack.
+    pub omitted: usize,
+    /// The outermost calls.
+    pub outer: Vec<Site>,
+}
+
+/// How many calls [`Callers`] lists at each end of the stack.
+const LISTED_CALLS: usize = 8;
 
 /// A call in progress.
 #[derive(Clone, Copy)]
@@ -39,6 +53,14 @@ pub(super) struct Stack<'p> {
 impl<'p> Stack<'p> {
     pub fn new(max_depth: usize) -> Stack<'p> {
         Stack { slots: Vec::new(), callers: Vec::new(), most_callers: 0, max_depth }
+    }
+
+    pub fn describe(&self, module: &Module) -> Callers {
+        let (rest, inner) = self.callers.split_at(self.callers.len().saturating_sub(LISTED_CALLS));
+        let (outer, omitted) = rest.split_at(rest.len().min(LISTED_CALLS));
+        let site = |frame: &Frame<'_>| Site::new(module, frame.code.id, frame.quad().id);
+        let [inner, outer] = [inner, outer].map(|frames| frames.iter().rev().map(site).collect());
+        Callers { inner, omitted: omitted.len(), outer }
     }
 
     /// Makes a frame for `code` at `base`. Its parameters are still unset.

@@ -103,6 +103,8 @@ pub struct RunOptions<'a> {
     pub observer: Option<&'a mut dyn FnMut(&Change<'_>)>,
     /// Chooses functions by name. What a function pass does to any other is not explained, observed or numbered.
     pub focus: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
+    /// Chooses the only functions that may change, by name. The declarations then stay as they are too.
+    pub only: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
     /// Is kept up to date, for another thread to display.
     pub progress: Option<&'a Progress>,
 }

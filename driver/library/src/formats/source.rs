@@ -151,9 +151,30 @@ impl Listing {
         }
     }
 
+    /// Its lines, to quote in a report.
+    pub(crate) fn lines(&self) -> Lines<'_> {
+        Lines(self.text().map_or(Vec::new(), |text| text.split('\n').collect()))
+    }
+
     /// An error that shows `diagnostics` with their lines of this file.
     pub fn error(&self, diagnostics: Vec<Diagnostic>) -> Error {
         Error::in_file(&self.name, self.text(), diagnostics)
+    }
+}
+
+/// The lines of a [`Listing`]. A binary has none.
+pub(crate) struct Lines<'t>(Vec<&'t str>);
+
+impl Lines<'_> {
+    /// The line at `position`, without its indentation and its comment, and cut short if it is long.
+    pub(crate) fn quote(&self, position: Position) -> String {
+        const LONGEST: usize = 100;
+        let line = self.0.get(position.line.get() as usize - 1).map_or("", |line| line.trim());
+        let (line, rest) = line.split_at(line.char_indices().nth(LONGEST).map_or(line.len(), |(at, _)| at));
+        match line.split_once(" #").filter(|(code, _)| !code.contains(['"', '\'', '`'])) {
+            Some((code, _)) => code.trim_end().to_owned(),
+            None => line.to_owned() + if rest.is_empty() { "" } else { "..." },
+        }
     }
 }
 

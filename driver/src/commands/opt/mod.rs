@@ -2,11 +2,14 @@
 
 mod reports;
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::ValueHint;
 use quad_ir::{Module, text};
+use quad_library::fates::Original;
+use quad_library::tables::chosen_functions;
 use quad_library::warnings::UnusedResults;
 use quad_library::{Format, Job, Listing, Optimised, Source, WriteOptions, optimise};
 use quad_passes::pipeline::{Change, Pipeline, Progress, RunOptions};
@@ -15,7 +18,7 @@ use quad_passes::{Costs, Settings};
 use super::flags::{InputArgs, PassArgs, format_parser};
 use crate::shell::destination::{self, Product};
 use crate::shell::{Error, Result, Session};
-use reports::ReportArgs;
+use reports::{Explain, ReportArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,6 +53,10 @@ pub(crate) struct Args {
     #[command(flatten)]
     pub(super) passes: PassArgs,
 
+    /// Optimise only this function, and leave the rest as it is; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = "Passes")]
+    func: Vec<String>,
+
     /// Verify the program after every pass; passes that are not built in always are
     #[arg(long, help_heading = "Passes")]
     verify_each: bool,
@@ -79,12 +86,17 @@ impl Args {
         session.start_threads(self.jobs, &source);
         let (format, mut last) = (self.format(&source, session)?, Module::default());
         let mut is_written = !self.writes_program();
+        let mut unfound = self.func.clone();
         let bytes = source.rewrite_programs(format, |source, is_whole| {
             let bytes;
-            (last, bytes) = self.optimise_program(source, is_whole, &pipeline, format, session)?;
+            (last, bytes) =
+                self.optimise_program(source, is_whole, &pipeline, format, &mut unfound, session)?;
             is_written |= is_whole;
             Ok::<_, Error>(bytes)
         })?;
+        if let Some(name) = unfound.first() {
+            return Err(Error::failed(format!("there is no function `{name}`")));
+        }
         if !is_written {
             session.write_output(self.output.as_deref(), &bytes)?;
         }
@@ -98,13 +110,18 @@ impl Args {
         is_whole: bool,
         pipeline: &Pipeline,
         format: Format,
+        unfound: &mut Vec<String>,
         session: &mut Session<'_>,
     ) -> Result<(Module, Vec<u8>)> {
         let (listing, mut module) = (Listing::clone(&source), self.input.read(&source, session)?);
         let (input, product) = (&self.input.file, Product::Program(format));
         let replaces_input = destination::check(self.output.as_deref(), product, input, source.format())?;
         let unused_results = self.input.live_out.is_none().then(|| UnusedResults::find(&module)).flatten();
-        let size_before = self.reports.measure(&module);
+        let chosen = self.chosen(&module, is_whole, unfound)?;
+        let is_chosen = |name: &str| self.func.is_empty() || chosen.contains(name);
+        let size_before = self.reports.measure(&module, &is_chosen);
+        let original = (self.reports.explain == Some(Explain::Lines))
+            .then(|| Original::new(&mut module, &listing, &is_chosen));
         let mut texts = Vec::new();
         if self.reports.diff {
             text::pin(&mut module);
@@ -116,8 +133,10 @@ impl Args {
         let mut inspect =
             |module: &Module| texts.extend(self.reports.diff.then(|| self.text_to_compare(module)));
         let run = |observer: Option<&mut dyn FnMut(&Change<'_>)>, progress: Option<&Progress>| {
-            let settings =
-                Settings { explain: self.reports.explain, ..self.passes.settings(Costs::default()) };
+            let settings = Settings {
+                explain: self.reports.explain.is_some(),
+                ..self.passes.settings(Costs::default())
+            };
             let (verify_each, time_passes, bisect) =
                 (self.verify_each, self.reports.time_passes, self.bisect);
             let observer = observer.map(|it| it as _);
@@ -128,6 +147,7 @@ impl Args {
                     time_passes,
                     bisect,
                     observer,
+                    only: (!self.func.is_empty()).then_some(&is_chosen),
                     progress,
                     ..RunOptions::default()
                 },
@@ -157,11 +177,27 @@ impl Args {
             session.write_output(self.output.as_deref(), &bytes)?;
         }
         session.warn(&listing, unused_results.and_then(|it| it.warning(&module)));
-        self.reports.print(&outcome, &listing, size_before.zip(self.reports.measure(&module)), session)?;
+        let fates = original.map(|it| it.fates(&module, &is_chosen, pipeline, &outcome, &listing));
+        let sizes = size_before.zip(self.reports.measure(&module, &is_chosen));
+        self.reports.print(&outcome, fates.as_deref(), &listing, sizes, session)?;
         if let Some(limit) = self.bisect {
             reports::print_bisection(&outcome, limit, &mut session.err)?;
         }
         Ok((module, bytes))
+    }
+
+    /// The full names of the functions that `--func` chooses. Of a component's core modules, any one may have each.
+    fn chosen(&self, module: &Module, is_whole: bool, unfound: &mut Vec<String>) -> Result<BTreeSet<String>> {
+        let mut chosen = BTreeSet::new();
+        for name in &self.func {
+            match chosen_functions(module, std::slice::from_ref(name)) {
+                Ok(ids) => chosen.extend(ids.iter().map(|&id| module.decls.functions[id].name.clone())),
+                Err(error) if is_whole => return Err(error.into()),
+                Err(_) => continue,
+            }
+            unfound.retain(|other| other != name);
+        }
+        Ok(chosen)
     }
 
     /// The program that this command reads.

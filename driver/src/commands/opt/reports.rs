@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use quad_ir::Module;
+use quad_library::fates::Fate;
 use quad_library::printable::printable;
 use quad_library::{Listing, quad_count};
 use quad_passes::pipeline::{Change, Outcome, PassStats};
@@ -20,9 +21,10 @@ pub(super) struct ReportArgs {
     #[arg(long, help_heading = "Reports")]
     pub(super) print_changed: bool,
 
-    /// For each change, print the pass, the source line and the fact that justified it
-    #[arg(long, help_heading = "Reports")]
-    pub(super) explain: bool,
+    /// Print what became of each source line, and why
+    #[arg(long, value_name = "WHAT", num_args = 0..=1, require_equals = true, default_missing_value = "lines")]
+    #[arg(help_heading = "Reports")]
+    pub(super) explain: Option<Explain>,
 
     /// Print the program's size, and each pass's runs, changes and own counters
     #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
@@ -44,6 +46,14 @@ enum Form {
     Json,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Explain {
+    /// Each line's fate, in the source's order
+    Lines,
+    /// Every reason of every pass, in the order that they ran
+    All,
+}
+
 #[derive(Clone, Copy, serde::Serialize)]
 pub(super) struct Size {
     functions: usize,
@@ -52,17 +62,19 @@ pub(super) struct Size {
 }
 
 impl ReportArgs {
-    /// The size of `module`, if it will be reported.
-    pub(super) fn measure(&self, module: &Module) -> Option<Size> {
+    /// The size of the chosen functions, if it will be reported.
+    pub(super) fn measure(&self, module: &Module, is_chosen: &dyn Fn(&str) -> bool) -> Option<Size> {
+        let chosen = || module.functions().filter(|&(id, _)| is_chosen(&module.decls.functions[id].name));
         self.stats.map(|_| Size {
-            functions: module.functions().count(),
-            quads: module.functions().map(|(_, func)| quad_count(func)).sum(),
+            functions: chosen().count(),
+            quads: chosen().map(|(_, func)| quad_count(func)).sum(),
         })
     }
 
     pub(super) fn print(
         &self,
         outcome: &Outcome,
+        fates: Option<&[Fate]>,
         source: &Listing,
         sizes: Option<(Size, Size)>,
         session: &mut Session<'_>,
@@ -70,7 +82,10 @@ impl ReportArgs {
         // On a terminal, reports come after the program.
         session.out.flush()?;
         let err = &mut session.err;
-        print_remarks(outcome, source, err)?;
+        match fates {
+            Some(fates) => print_fates(fates, err)?,
+            None => print_remarks(outcome, source, err)?,
+        }
         match sizes {
             Some(sizes) if self.json || self.stats == Some(Form::Json) => {
                 return self.print_json(outcome, sizes, err);
@@ -97,6 +112,16 @@ impl ReportArgs {
         let passes: Vec<_> = outcome.passes.iter().map(row).collect();
         writeln!(err, "{}", json!({"before": before, "after": after, "passes": passes}))
     }
+}
+
+fn print_fates(fates: &[Fate], err: &mut Stream<'_>) -> io::Result<()> {
+    for Fate { place, verdict, reasons } in fates {
+        writeln!(err, "{}: {}", err.paint(style::NOTE, place), printable(verdict))?;
+        for (pass, reason) in reasons {
+            writeln!(err, "    {}: {}", err.paint(style::HEADING, pass), printable(reason))?;
+        }
+    }
+    Ok(())
 }
 
 fn print_remarks(outcome: &Outcome, source: &Listing, err: &mut Stream<'_>) -> io::Result<()> {

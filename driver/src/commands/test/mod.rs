@@ -2,6 +2,7 @@
 //!
 //! A crate that keeps its snapshots with `insta` calls [`find`] and [`transcript`] itself.
 
+mod class;
 mod grade;
 mod pool;
 mod snapshot;
@@ -27,7 +28,8 @@ A test is a program with comment lines such as these, and NAME.quad.snap beside 
 Examples:
   quad test tests/                                   Compare with the snapshots
   quad test tests/new.quad --bless                   Record a snapshot
-  quad test programs/ -p 'exec(python3 dce.py)'      Grade a pipeline by behaviour and executed quads";
+  quad test programs/ -p 'exec(python3 dce.py)'      Grade a pipeline by behaviour and executed quads
+  quad test programs/ -p O1 -p O2 --reference dse    A table of several, which must do as much as dse";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -39,6 +41,10 @@ pub(crate) struct Args {
     /// Write each snapshot that is missing or differs, unless the program's behaviour changed
     #[arg(long, conflicts_with_all = ["passes", "level"])]
     bless: bool,
+
+    /// Fail a pipeline that is right, but executes more quads than this one, or as many and leaves more
+    #[arg(long, value_name = "PIPELINE", conflicts_with = "bless")]
+    reference: Option<String>,
 
     /// Let `# RUN:` lines run commands with exec(...)
     #[arg(long)]
@@ -66,7 +72,11 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
         match self.passes.text() {
-            Some(pipeline) => grade::run(self, &pipeline, session),
+            Some(_) if self.passes.passes.len() > 1 => class::run(self, &self.passes.passes, session),
+            Some(pipeline) => grade::run(self, pipeline, session),
+            None if self.reference.is_some() => {
+                Err(Error::usage("`--reference` needs a pipeline to grade").with_hint("name one with `-p`"))
+            }
             None => snapshot::run(self, session),
         }
     }

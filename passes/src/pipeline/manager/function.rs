@@ -52,6 +52,7 @@ impl Batch<'_> {
         memos.resize(decls.functions.len(), Memo::default());
         let mut jobs: Vec<Job<'_>> = (bodies.iter_mut().zip(memos))
             .filter_map(|((id, body), memo)| Some(Job { id, func: body.as_mut()?, memo }))
+            .filter(|job| self.config.only.is_none_or(|only| only(&decls.functions[job.id].name)))
             .collect();
 
         // A watcher numbers the changes, so with one the functions take their turns on this thread.

@@ -12,11 +12,13 @@
 //! 2. `function` takes each function through a whole batch, many functions at once.
 //! 3. `group` repeats the body of a `fix`, on the module or on one function.
 //! 4. `skip` remembers which passes have nothing to do, so that they need not run.
+//! 5. `confine` keeps a module pass to the functions that the user chose.
 //!
 //! Throughout, a pass is an index into `Pipeline::passes`. The `Tally` adds up the statistics and remarks. There is
 //! a `Watcher` only under `--bisect`, `--print-changed` and the like: it numbers the changes, shows each to an
 //! observer, and may stop the run.
 
+mod confine;
 mod function;
 mod group;
 mod module;
@@ -42,9 +44,10 @@ pub(super) fn run(
     module: &mut Module,
     options: RunOptions<'_>,
 ) -> Result<Outcome, Failure> {
-    let RunOptions { mut settings, verify_each, time_passes, bisect, observer, focus, progress } = options;
+    let RunOptions { mut settings, verify_each, time_passes, bisect, observer, focus, only, progress } =
+        options;
     settings.goal = pipeline.goal().unwrap_or(settings.goal);
-    let config = Config { pipeline, settings, verify_each, time_passes, focus, progress };
+    let config = Config { pipeline, settings, verify_each, time_passes, focus, only, progress };
     let is_watched = bisect.is_some() || observer.is_some();
     let watcher = is_watched.then_some(Watcher { limit: bisect, observer, changes: 0, last: None });
 
@@ -74,6 +77,7 @@ struct Config<'a> {
     pipeline: &'a Pipeline,
     settings: Settings,
     focus: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
+    only: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
     progress: Option<&'a Progress>,
     verify_each: bool,
     time_passes: bool,

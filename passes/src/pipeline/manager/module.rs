@@ -6,6 +6,7 @@ use quad_ir::{Declarations, EntitySet, FuncId, Module, Version, verify};
 use rustc_hash::FxBuildHasher;
 
 use super::Config;
+use super::confine::confine;
 use super::function::{Batch, direct_callees};
 use super::group::{self, LastChange, Unit};
 use super::skip::{Memo, Skippable};
@@ -161,7 +162,13 @@ impl<'a, 'w> ModuleRun<'a, 'w> {
         let (bodies, size) = (Vec::from_iter(versions(self.module)), self.module.quad_count());
 
         let mut cx = ModuleContext::new(&self.config.settings);
-        let (result, time) = self.config.timed(|| catch_panic(|| run(self.module, &mut cx)));
+        let work = || match self.config.only {
+            Some(only) => {
+                confine(self.module, &mut cx, only, instance.is_builtin, |module, cx| run(module, cx))
+            }
+            None => run(self.module, &mut cx),
+        };
+        let (result, time) = self.config.timed(|| catch_panic(work));
         result.map_err(Cause::Panicked).and_then(|result| result.map_err(Cause::Error)).map_err(fail)?;
 
         let new = *self.digest.insert(Digest::of(&self.module.decls));
