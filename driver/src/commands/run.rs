@@ -71,10 +71,15 @@ fn unshield(word: &str) -> Result<String, Infallible> {
 impl Args {
     pub(crate) fn run(&self, session: &mut Session<'_>) -> Result<()> {
         let (source, mut module) = self.input.load(None, session)?;
-        let func =
-            arguments::entry(&module, self.func.as_deref()).map_err(|error| source.error(vec![error]))?;
-        // A WASI command reads its own arguments.
-        let is_command = running::is_wasi_command(&module, func);
+        // A WASI command reads its own arguments, and then calls its `main`.
+        let start = running::wasi_start(&module);
+        let func = match start.filter(|_| self.func.is_none()) {
+            Some(start) => start,
+            None => {
+                arguments::entry(&module, self.func.as_deref()).map_err(|error| source.error(vec![error]))?
+            }
+        };
+        let is_command = start == Some(func);
         let (words, command_line) =
             self.arguments.split_at(if is_command { 0 } else { self.arguments.len() });
         let inputs =

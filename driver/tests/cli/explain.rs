@@ -1,5 +1,7 @@
 //! `quad opt --explain`, and `--func`.
 
+use std::collections::BTreeSet;
+
 use quad_checking::fuzz::{Features, generate};
 use quad_checking::versions::Versions;
 use quad_ir::interp::Limits;
@@ -43,7 +45,7 @@ fn quads_of(module: &Module, line: u32) -> Vec<(&Function, Quad<'_>)> {
 #[test]
 fn fates_are_true_of_random_programs() {
     let (mut kept, mut removed) = (0, 0);
-    for (seed, passes) in (0..12).zip(["O2", "Os", "cse,licm,dse"].iter().cycle()) {
+    for (seed, passes) in (0..150).zip(["O2", "Os", "cse,licm,dse"].iter().cycle()) {
         let (source, pipeline) = (random_source(seed), parse_pipeline(passes, &Registry::builtin()).unwrap());
         let (before, mut after) = (source.read().unwrap(), source.read().unwrap());
         let original = Original::new(&mut after, &source, &|_| true);
@@ -71,8 +73,9 @@ fn fates_are_true_of_random_programs() {
                     let name = |it: quad_ir::Operand| it.reg().and_then(|reg| func.reg_name(reg));
                     all.filter_map(name).map(str::to_owned).collect()
                 };
-                let is_there = |quad| new.iter().any(|other| operands(other) == operands(quad));
-                assert!(old.iter().all(is_there), "{seed}: {fate:?}");
+                // A pass may route the value through a temporary, so the line's quads are taken together.
+                let [old, new] = [old, new].map(|quads| BTreeSet::from_iter(quads.iter().flat_map(operands)));
+                assert_eq!(old, new, "{seed}: {fate:?}");
             }
         }
     }
@@ -129,7 +132,7 @@ fn only_the_chosen_functions_change_and_are_reported() {
 
 #[test]
 fn random_programs_stay_right_when_some_functions_are_optimised() {
-    for (seed, level) in (0..16).zip(["O2", "Os"].iter().cycle()) {
+    for (seed, level) in (0..60).zip(["O2", "Os"].iter().cycle()) {
         let original = &random_source(seed).read().unwrap();
         let names = original.functions().map(|(id, _)| original.decls.functions[id].name.as_str());
         let chosen: Vec<_> = names.skip(seed as usize / 2 % 2).step_by(2).collect();

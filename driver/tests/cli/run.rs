@@ -130,7 +130,10 @@ fn our_own_wasi_commands_run() {
     folder.write("f.quad", "func main(n: int) {\nc = call getchar()\nprint n, c\ncall exit(7)\n}");
     folder.quad("opt f.quad -o f.wasm").ok();
     assert_eq!(folder.quad("run f.wasm -36").ends(7, &[]).out, "-36 -1\n");
-    assert!(folder.quad("run f.wasm").ends(2, &[]).err.contains("n: int"));
+    // The command's own message, and not that of `quad run`.
+    let usage = folder.quad("run f.wasm").ends(2, &["n: int"]).err;
+    assert!(!usage.contains("but got 0"), "{usage}");
+    folder.quad("run f.wasm 1 --profile").ends(7, &["start_arguments"]);
     #[cfg(unix)]
     assert_eq!(folder.shell("echo A | $QUAD run f.wasm 1").out, "1 65\n");
     let import = "(import \"wasi_snapshot_preview1\" \"sched_yield\" (func (result i32)))";

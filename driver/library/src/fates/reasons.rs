@@ -112,14 +112,17 @@ pub(super) fn why_not(
     last.values().map(|reason| reason.shown()).collect()
 }
 
-/// For a whole function: how many changes each pass explained, and each reason of a plug-in's.
+/// For a whole function: how many remarks each built-in pass made, where it ran out of budget, and all that a
+/// plug-in said.
 pub(super) fn tally(reasons: &[Reason<'_>]) -> Vec<(String, String)> {
-    let mut counts = BTreeMap::<_, usize>::new();
-    for reason in reasons.iter().filter(|it| it.is_builtin && !it.is_refusal() && it.deed().is_some()) {
-        *counts.entry(reason.pass).or_default() += 1;
+    let (mut counts, mut shown) = (BTreeMap::<_, usize>::new(), Vec::new());
+    for reason in reasons {
+        if reason.is_builtin && !reason.remark.message.starts_with("over the work budget") {
+            *counts.entry(reason.pass).or_default() += 1;
+        } else {
+            shown.push(reason.shown());
+        }
     }
-    let counted = counts.into_iter().map(|(pass, count)| (pass.to_owned(), super::plural(count, "change")));
-    let others =
-        reasons.iter().filter(|it| !it.is_builtin || it.deed().is_none() && it.remark.position.is_none());
-    counted.chain(others.map(Reason::shown)).collect()
+    let counted = counts.into_iter().map(|(pass, count)| (pass.to_owned(), super::plural(count, "remark")));
+    counted.chain(shown).collect()
 }

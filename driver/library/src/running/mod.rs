@@ -10,7 +10,7 @@ use std::io::{self, Read, Write};
 use quad_ir::interp::{Callers, Interpreter, Limits, Outcome, Site};
 use quad_ir::{FuncId, Module};
 
-pub use wasi::is_wasi_command;
+pub use wasi::wasi_start;
 
 use crate::Listing;
 use crate::arguments::{Inputs, show_results};

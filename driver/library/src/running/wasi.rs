@@ -30,11 +30,12 @@ pub(super) fn can_serve(module: &Module) -> bool {
         && !module.decls.globals.values().any(|global| matches!(global.source, GlobalSource::Imported(_)))
 }
 
-/// Whether `func` starts a WASI command, which takes a command line in place of arguments.
-pub fn is_wasi_command(module: &Module, func: FuncId) -> bool {
-    can_serve(module)
-        && module.decls.signature(func).params.is_empty()
-        && module.decls.exports.iter().any(|it| it.name == "_start" && it.item == Item::Func(func))
+/// The function that starts `module`, if it is a WASI command. It takes a command line in place of arguments.
+pub fn wasi_start(module: &Module) -> Option<FuncId> {
+    let Item::Func(id) = module.decls.exports.iter().find(|it| it.name == "_start")?.item else {
+        return None;
+    };
+    (can_serve(module) && module.body(id)?.params().is_empty()).then_some(id)
 }
 
 pub(super) struct Wasi<'a> {
