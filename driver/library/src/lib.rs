@@ -10,6 +10,8 @@ pub mod diff;
 mod error;
 pub mod fates;
 mod formats;
+#[cfg(feature = "page")]
+mod layout;
 mod optimise;
 #[cfg(feature = "page")]
 pub mod page;

@@ -37,7 +37,10 @@ fn each_format_has_its_own_row() {
 
 /// The modules of each crate. One may use only those before it.
 const LAYERS: [(&str, &str); 3] = [
-    ("library/src", "printable error diff formats arguments running fates optimise warnings tables page"),
+    (
+        "library/src",
+        "printable error diff formats arguments running fates optimise warnings layout tables page",
+    ),
     ("checking/src", "behaviour directives reduce fuzz versions gain"),
     ("src", "shell commands"),
 ];

@@ -159,10 +159,13 @@ mod exec {
         assert_eq!(folder.read("p.quad"), PROGRAM);
     }
 
+    #[cfg(target_os = "linux")]
     #[test]
     fn an_interrupt_stops_the_command_too() {
         let folder = Folder::new();
-        let ran = folder.quad("opt p.quad -o p.quad -p 'exec(echo $$ > pid; kill -INT $PPID; sleep 600)'");
+        let opt = "$QUAD opt p.quad -o p.quad -p 'exec(echo $$ > pid; kill -INT $PPID; sleep 600)'";
+        // A test that a shell runs in the background starts with interrupts ignored.
+        let ran = folder.shell(&format!("exec env --default-signal {opt}"));
         assert_eq!((ran.status, folder.read("p.quad").as_str()), (None, PROGRAM));
         folder.shell("kill -0 $(cat pid)").ends(1, &[]);
     }

@@ -52,7 +52,9 @@ fn watching_renames_nothing_and_changes_no_result() {
             for old in before.all_quads().filter(|quad| after.has_quad(quad.id)) {
                 let new = after.quad(old.id);
                 let is_same = (old.op, old.defs, old.operands) == (new.op, new.defs, new.operands);
-                if is_same && (!old.op.is_terminator() || matches!(old.op, Op::Jump(_))) {
+                // An access names its record only where the register's own type does not.
+                let keeps_types = || old.uses().all(|reg| before.type_of(reg) == after.type_of(reg));
+                if is_same && keeps_types() && (!old.op.is_terminator() || matches!(old.op, Op::Jump(_))) {
                     assert_eq!(printers[0].quad(old.id), printers[1].quad(old.id), "{}", change.pass);
                     unchanged += 1;
                 }

@@ -23,7 +23,9 @@ fn the_examples_behave_the_same() {
             continue;
         }
         let module = parse(&std::fs::read_to_string(&path).unwrap());
-        let Some(main) = module.decls.function_named("main").filter(|_| !module.decls.is_fragment) else {
+        // `wasmi` has no GC, which records and arrays become.
+        let can_run = !module.decls.is_fragment && module.decls.types.is_empty();
+        let Some(main) = module.decls.function_named("main").filter(|_| can_run) else {
             continue;
         };
         let arguments = module.decls.signature(main).params.iter().map(|&ty| Const::from_bits(ty, 9).into());
@@ -43,7 +45,10 @@ fn random_programs_behave_the_same() {
     let cases = std::env::var("QUAD_WASI_CASES").map_or(200, |cases| cases.parse().unwrap());
     let mut compared = 0;
     for seed in 0..cases {
-        let mut module = fuzz::generate(seed, "all,no-throws,no-fragments,no-endless".parse().unwrap());
+        let mut module = fuzz::generate(
+            seed,
+            "all,no-throws,no-objects,no-exceptions,no-fragments,no-endless".parse().unwrap(),
+        );
         // With a list of exports, it would be taken for a module that needs no `_start`.
         module.decls.exports.clear();
         let Some(main) = module.decls.function_named("main") else { continue };

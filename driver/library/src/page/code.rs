@@ -5,7 +5,7 @@ use quad_passes::report::{Facts, Graph, Subject};
 use quad_passes::textbook::{Chains, Definition};
 use serde::Serialize;
 
-use super::layout::{self, Drawing};
+use crate::layout::{self, Drawing};
 
 /// `Code` in web/data.d.ts.
 #[derive(Serialize)]

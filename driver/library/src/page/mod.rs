@@ -7,7 +7,6 @@ mod changes;
 mod code;
 mod facts;
 mod function;
-pub(crate) mod layout;
 mod plan;
 
 use std::collections::HashMap;

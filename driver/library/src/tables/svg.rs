@@ -6,7 +6,7 @@ use quad_passes::report::{Edge, Facts, Findings, Flow, Graph, Node, Subject};
 use unicode_width::UnicodeWidthStr;
 
 use super::grid::{fact_words, wrap};
-use crate::page::layout::{self, Drawing, Path};
+use crate::layout::{self, Drawing, Path};
 use crate::printable::printable;
 
 /// Text wraps at this many columns.

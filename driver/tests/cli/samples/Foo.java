@@ -7,4 +7,10 @@ class Foo {
     static int bar(int n) {
         return gcd(n, 12);
     }
+
+    static int sum(int[] values) {
+        int total = 0;
+        for (int value : values) total += value;
+        return total;
+    }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 /// A graph with more blocks than this is listed and not drawn.
-pub(super) const MOST_BLOCKS: usize = 250;
+pub(crate) const MOST_BLOCKS: usize = 250;
 /// The same for the rows that its edges pass, in all, which is what the layout's time grows with.
 const MOST_PASSED_ROWS: usize = 2000;
 
@@ -41,7 +41,7 @@ pub(crate) struct Drawing {
 pub(crate) struct Path(pub(crate) String, pub(crate) [f64; 2], pub(crate) [f64; 2], pub(crate) i32);
 
 /// Lays a flow graph out, unless it is too large.
-pub(super) fn draw(graph: &Graph) -> Option<Drawing> {
+pub(crate) fn draw(graph: &Graph) -> Option<Drawing> {
     draw_with_sizes(graph, &Vec::from_iter(graph.nodes.iter().map(size)))
 }
 
