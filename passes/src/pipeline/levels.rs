@@ -18,6 +18,13 @@ macro_rules! tidy {
     };
 }
 
+/// The same without `split-regs`. Parting the registers that a compiler has already allocated costs more bytes than it saves.
+macro_rules! tidy_unsplit {
+    () => {
+        "tidy(narrow-regs,values,simplify-cfg,dse<branches>,drop-casts),"
+    };
+}
+
 /// Narrows and trims declared types. It runs again after inlining, which parts the values of different callers.
 macro_rules! objects {
     () => {
@@ -64,12 +71,12 @@ pub const LEVELS: &[Level] = &[
         summary: "Smallest code",
         pipeline: concat!(
             "goal<size>,no-return,",
-            tidy!(),
+            tidy_unsplit!(),
             objects!(),
             "globals,const-objects,direct-calls,const-args,dead-args,narrow-types,",
             "inline<budget=0,recursion=0,limit=400>,const-objects,dead-decls,",
             "no-return,simplify-cfg,promote,fold-stores,jump-thread<budget=0>,sccp,cse,delete-loops,",
-            tidy!(),
+            tidy_unsplit!(),
             objects!(),
             "direct-calls,select,coalesce,head-merge,fix<max=3>(tail-merge,simplify-cfg),",
             "objects(merge-types),merge-functions<forward>,dead-decls,nest-globals,trim-data",
