@@ -107,6 +107,16 @@ impl<'a> Subject<'a> {
         self.request.as_written && self.func.is_subexpression(reg)
     }
 
+    /// The variable whose address `reg` holds, if `&x` made it.
+    pub fn addressed_variable(&self, reg: Reg) -> Option<&str> {
+        self.func.reg_name(reg)?.strip_prefix('&')
+    }
+
+    /// The variables that live in cells, because the source takes their addresses.
+    pub fn addressed_variables(&self) -> impl Iterator<Item = &str> {
+        self.func.regs().filter_map(|reg| self.addressed_variable(reg))
+    }
+
     /// The registers that are not hidden, in order of first appearance.
     pub fn regs(&self) -> impl Iterator<Item = Reg> + Clone + '_ {
         self.source().regs.iter().copied().filter(|&reg| !self.is_hidden(reg))

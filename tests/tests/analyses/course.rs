@@ -190,3 +190,20 @@ fn the_plain_lattice_has_undef_and_nac() {
     assert_eq!(column(&analyze("constants --textbook", program)["blocks"], "in"), expected);
     assert_eq!(column(&analyze("constants", program)["blocks"], "in")[2], "x = 1");
 }
+
+/// `a` is 7 at the end, which no analysis of registers can see.
+#[test]
+fn a_variable_in_memory_gets_no_facts_about_registers() {
+    for analysis in ["constants", "intervals", "liveness", "available-exprs"] {
+        let refusal = run(&format!("analyze {analysis}"), "a = 1\np = &a\n*p = 7\nM: print a").unwrap_err();
+        assert!(format!("{refusal:?}").contains("`a` lives in memory"), "{analysis}");
+    }
+    let found = analyze("points-to", "p = &a\nr = &p\np = &b\nM: skip").to_string();
+    assert_eq!(found.matches("p -> b").count(), found.matches("r -> p").count());
+}
+
+#[test]
+fn a_labelled_statement_is_listed_once() {
+    let found = analyze("blocks", "[x:=1]1; while [x<3]2 do [x:=x+1]3");
+    assert_eq!(column(&found["blocks"], "statements"), ["1", "2", "3"]);
+}

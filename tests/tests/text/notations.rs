@@ -215,6 +215,7 @@ fn what_has_two_readings_is_refused() {
     refused(&[
         ("while x > 0 do\n  y := y * x\n  x := x - 1", "3:3", "indented as part of the body"),
         ("for i = 1 to n do n = n - 1", "1:14", "languages differ"),
+        ("for i = 1 to i + 2 do skip", "1:14", "once, or each time"),
         ("for i = 1 to a[0] do skip", "1:15", "once, or each time"),
         ("int i; for (int i = 0; i < 2; i++) skip", "1:17", "declared already"),
         ("*p++", "1:3", "the ref or its cell"),

@@ -16,9 +16,16 @@ pub(super) struct Reason<'a> {
     pub(super) is_builtin: bool,
     /// Whether it has no register or label that the source lacks.
     pub(super) is_readable: bool,
-    /// A label that the source lacks, which "the loop at `B3`" can do without.
-    needless_label: Option<&'a str>,
+    /// A phrase of [`WITHOUT_LABEL`], its replacement, and the label after it, which the source lacks.
+    needless_label: Option<(&'static str, &'static str, &'a str)>,
 }
+
+/// Phrases that a label follows, and how to say the same without it.
+const WITHOUT_LABEL: [(&str, &str); 3] = [
+    ("loop at `", "loop"),
+    ("no path reaches `", "no path reaches it"),
+    ("branch always goes to `", "branch always goes the same way"),
+];
 
 impl<'a> Reason<'a> {
     /// Each remark of a run on `source`, in order.
@@ -29,8 +36,10 @@ impl<'a> Reason<'a> {
         let reason = |(pass, remark): &'a (String, Remark)| {
             let is_builtin = builtin.contains(pass.as_str());
             let is_foreign = |word| looks_made_up(word) && !known.contains(word);
-            let label = remark.message.split_once("loop at `").and_then(|(_, rest)| rest.split('`').next());
-            let needless_label = label.filter(|&label| is_builtin && is_foreign(label));
+            let label = WITHOUT_LABEL.iter().find_map(|&(phrase, without)| {
+                Some((phrase, without, remark.message.split_once(phrase)?.1.split('`').next()?))
+            });
+            let needless_label = label.filter(|&(.., label)| is_builtin && is_foreign(label));
             let foreign = words(&remark.message).filter(|&word| is_foreign(word)).count();
             let is_readable = !is_builtin || foreign == usize::from(needless_label.is_some());
             Reason {
@@ -65,7 +74,9 @@ impl<'a> Reason<'a> {
 
     pub(super) fn shown(&self) -> (String, String) {
         let message = &self.remark.message;
-        let shortened = self.needless_label.map(|label| message.replace(&format!(" at `{label}`"), ""));
+        let shortened = self
+            .needless_label
+            .map(|(phrase, without, label)| message.replace(&format!("{phrase}{label}`"), without));
         (self.pass.to_owned(), shortened.unwrap_or_else(|| message.clone()))
     }
 }

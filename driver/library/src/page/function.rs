@@ -99,6 +99,9 @@ fn findings<'s>(analysis: AnalysisEntry, subject: &mut Subject<'s>, limits: &'s 
         Refusal::TooLarge(_) | Refusal::OutOfMemory(_) => {
             PageFindings::missing(format!("The facts are too many for the page. {command}"))
         }
+        Refusal::InMemory(variable) => PageFindings::missing(format!(
+            "The analysis follows registers, and `{variable}` lives in memory because its address is taken."
+        )),
         Refusal::Broken(what) => PageFindings::missing(format!("The analysis {what}")),
     })
 }

@@ -202,6 +202,11 @@ fn explain(refusal: Refusal, analysis: AnalysisEntry, function: &str) -> Diagnos
         .with_hint(
             "`--max-facts` allows that much; raise `ulimit -v`, or choose a function with `--func NAME`",
         ),
+        Refusal::InMemory(variable) => Diagnostic::error(format!(
+            "`{}` follows registers, and `{variable}` lives in memory because `{function}` takes its address",
+            analysis.name
+        ))
+        .with_hint("`points-to` follows addresses"),
         Refusal::Broken(what) => {
             Diagnostic::error(format!("the analysis `{}`, on `{function}`, {what}", analysis.name))
         }

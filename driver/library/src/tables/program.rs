@@ -46,12 +46,22 @@ pub(crate) enum Refusal {
     TooLarge(usize),
     /// The solver needs this many bytes, and the system has fewer.
     OutOfMemory(usize),
+    /// The analysis follows registers, and this variable lives in a cell, because the source takes its address.
+    InMemory(String),
     /// The analysis is at fault. This says what it does.
     Broken(String),
 }
 
+/// The analyses whose findings stay true of a variable that a store through `&x` may change.
+const RIGHT_ABOUT_ADDRESSES: [&str; 5] = ["points-to", "blocks", "dominators", "post-dominators", "loops"];
+
 /// Runs an analysis, which may be a plug-in's and may panic.
 pub(crate) fn analyse(analysis: AnalysisEntry, subject: &Subject<'_>) -> Result<Findings, Refusal> {
+    if !RIGHT_ABOUT_ADDRESSES.contains(&analysis.name)
+        && let Some(variable) = subject.addressed_variables().next()
+    {
+        return Err(Refusal::InMemory(variable.to_owned()));
+    }
     let findings = catch_panic(|| analysis.run(subject))
         .map_err(|message| Refusal::Broken(format!("panicked: {message}")))?;
     findings.map_err(|error| match error {

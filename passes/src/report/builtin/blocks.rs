@@ -30,7 +30,9 @@ impl Report for Blocks {
                 LeaderRule::Labelled => "has a label",
             });
             let successors: Facts = cfg.successors(block).iter().map(|&next| subject.block(next)).collect();
-            let numbers = Cell::list(statements.iter().map(|statement| statement.number));
+            // The jump that closes a loop has the number of the statement before it.
+            let numbers =
+                Cell::list(statements.chunk_by(|a, b| a.number == b.number).map(|run| run[0].number));
             let (label, leader) =
                 (subject.block(block).into(), statements.first().map(|it| it.number).into());
             blocks.push(block, [label, leader, Facts::from_iter(rules).into(), numbers, successors.into()]);

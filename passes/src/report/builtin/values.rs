@@ -1,6 +1,7 @@
 //! `signs`, `intervals`, `points-to` and `available-copies`: what registers may hold.
 
-use quad_ir::{EntityRef, Function, Reg};
+use quad_ir::{EntityRef, Reg};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::Range;
 use crate::dataflow::BitSet;
@@ -80,14 +81,20 @@ impl DataflowReport for PointsTo {
     fn show(&self, fact: &Vec<BitSet>, subject: &Subject<'_>) -> Facts {
         let object = |index: usize| match self.objects[index] {
             None => "outside".to_owned(),
-            Some(id) => addressed(subject.func, subject.func.quad(id).defs[0]).map_or_else(
+            Some(id) => subject.addressed_variable(subject.func.quad(id).defs[0]).map_or_else(
                 || format!("o{}", subject.statement_of(id).map_or(0, |statement| statement.number)),
                 str::to_owned,
             ),
         };
         let (held, pointed) = fact.split_at(self.objects.len());
-        let is_written =
-            |&(&reg, _): &(&Reg, _)| !subject.is_hidden(reg) && addressed(subject.func, reg).is_none();
+        // A variable that lives in a cell is shown once, as an object.
+        let cells = self.objects.iter().flatten().map(|&id| subject.func.quad(id).defs[0]);
+        let in_cells: FxHashSet<_> = cells.filter_map(|cell| subject.addressed_variable(cell)).collect();
+        let is_written = |&(&reg, _): &(&Reg, _)| {
+            !subject.is_hidden(reg)
+                && subject.addressed_variable(reg).is_none()
+                && !in_cells.contains(subject.reg(reg))
+        };
         let pointers =
             self.pointers.iter().zip(pointed).filter(is_written).filter(|(_, set)| !set.is_empty());
         let pointers = pointers.map(|(&reg, set)| (subject.reg(reg).to_owned(), set));
@@ -115,11 +122,6 @@ impl DataflowReport for PointsTo {
     fn transfer_steps(&self, subject: &Subject<'_>) -> usize {
         subject.func.quad_count().saturating_mul(self.objects.len() * self.objects.len().div_ceil(64))
     }
-}
-
-/// The variable whose address `reg` holds, if `&x` made it.
-fn addressed(func: &Function, reg: Reg) -> Option<&str> {
-    func.reg_name(reg)?.strip_prefix('&')
 }
 
 impl DataflowReport for AvailableCopies {

@@ -134,6 +134,9 @@ impl Parser<'_> {
         self.push(Kind::Reg(counter), start, 0);
         self.expression()?;
         own.fixed = self.bound_registers()?;
+        if let Some(&(_, offset)) = own.fixed.iter().find(|it| it.0 == counter) {
+            return Err(ambiguous_bound(offset));
+        }
         own.fixed.push((counter, start));
         let stride = self.stride(is_down)?;
         self.push(Kind::operator(if stride < 0 { Operator::Ge } else { Operator::Le }), start, 2);
@@ -154,10 +157,7 @@ impl Parser<'_> {
         let register = |node: &Node| match node.kind {
             Kind::Reg(name) => Some(Ok((name, node.offset))),
             Kind::Small(_) | Kind::Literal(_) | Kind::Operator { .. } | Kind::Length => None,
-            _ => {
-                Some(Err(Problem::at(node.offset, "this bound could be worked out once, or each time round")
-                    .hint("assign it to a register before the loop")))
-            }
+            _ => Some(Err(ambiguous_bound(node.offset))),
         };
         self.tree.nodes[self.tree.subtree(self.tree.nodes.len() - 1)].iter().filter_map(register).collect()
     }
@@ -240,4 +240,9 @@ impl Parser<'_> {
         self.jump(target, start);
         Ok(())
     }
+}
+
+fn ambiguous_bound(offset: u32) -> Problem {
+    Problem::at(offset, "this bound could be worked out once, or each time round")
+        .hint("assign it to a register before the loop")
 }
