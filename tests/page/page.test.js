@@ -94,7 +94,8 @@ pageTest("every analysis has a table", example("available.quad"), [], async (pag
     const name = await page.inputValue("#analysis");
     assert(!seen.has(name));
     seen.add(name);
-    assert.equal((await page.locator("#tables table").count()) > 0, name !== "loops", name);
+    const needsLoop = ["loops", "induction"].includes(name);
+    assert.equal((await page.locator("#tables table").count()) > 0, !needsLoop, name);
   }
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const light = await background();

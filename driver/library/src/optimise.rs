@@ -117,7 +117,10 @@ pub fn optimise_wasm(bytes: &[u8], options: &WasmOptions) -> Result<Optimised> {
 pub fn optimise(source: Source, module: &mut Module, job: Job<'_>) -> Result<Optimised> {
     let Job { pipeline, run, format, writes, strip, emit_exnref, parse, reopen, inspect } = job;
     let listing = Listing::clone(&source);
-    let changes_form = emit_exnref && quad_wasm::emit_exnref(module);
+    let changes_form = cfg_select! {
+        feature = "wasm" => { emit_exnref && quad_wasm::emit_exnref(module) }
+        _ => { emit_exnref }
+    };
     // Another pass may change behaviour on purpose, so its work is never discarded. Nor can the input's code stand
     // beside exceptions of the other form.
     let guarded_write = (format.target()?.guard)(&source).filter(|_| pipeline.is_builtin() && !changes_form);

@@ -7,6 +7,7 @@
 use quad_ir::{
     Declarations, EntityRef, EntitySet, GlobalSource, Heap, Item, Origin, Shape, SigId, Type, TypeId,
 };
+use rustc_hash::FxHashSet;
 
 use super::{Named, PerType, Uses};
 use crate::types;
@@ -25,7 +26,14 @@ pub fn arrange(plan: &Plan<'_>, uses: &Uses, plain: Vec<SigId>) -> Vec<Vec<Named
     let used = || decls.types.keys().filter(|&id| used.contains(id));
     let public = match public_roots(plan) {
         Some(roots) => {
-            closure(decls, roots.into_iter().chain(used().filter(|&id| is_basic(decls, id))), true)
+            // Only one basic type of each signature can stand alone, and one that is shared has the first claim.
+            let (shared, mut claimed) = (closure(decls, roots.into_iter(), true), FxHashSet::default());
+            let stands_alone = |&id: &TypeId| {
+                let Shape::Func(signature) = decls.types[id].shape else { return false };
+                let signature = &decls.signatures[signature];
+                is_basic(decls, id) && claimed.insert((&signature.params, &signature.results))
+            };
+            closure(decls, shared.iter().chain(used()).filter(stands_alone).chain(shared.iter()), true)
         }
         None => closure(decls, used(), true),
     };
