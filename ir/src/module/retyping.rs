@@ -50,6 +50,13 @@ impl Module {
             DeclKind::Intrinsic => intrinsics[decl.index],
             _ => of_type(decl),
         });
+        // A function type that was replaced now has its leader's signature, and needs one of its own.
+        for (id, decl) in self.decls.types.iter_mut().filter(|&(id, _)| leader(id) != id) {
+            if let Shape::Func(signature) = &mut decl.shape {
+                let own = Signature { declared: Some(id), ..self.decls.signatures[*signature].clone() };
+                *signature = self.decls.signatures.intern(own);
+            }
+        }
     }
 
     /// Replaces mentions everywhere but inside signatures and intrinsics.

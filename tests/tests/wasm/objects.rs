@@ -308,3 +308,12 @@ fn a_command_may_have_objects() {
     let lowered = quad_wasm::command::lower(&module).unwrap();
     assert_has(&written(&lowered, SMALL), &["\"_start\"", "(field $cells (mut i64))", "call_ref"], &[]);
 }
+
+/// A literal that is no longer used may still mention the replaced type, and so keep it.
+#[test]
+fn a_replaced_function_type_stays_valid() {
+    let mut module = text::parse("type A = final func()\ntype B = final func()\nfunc main() {}").unwrap();
+    let first = module.decls.types.keys().next().unwrap();
+    module.replace_types(|_| first);
+    quad_ir::verify(&module).unwrap();
+}
