@@ -44,6 +44,18 @@ fn a_closed_world_keeps_what_the_outside_can_name() {
     assert_sound_in(true, "Os", 200);
 }
 
+#[test]
+fn an_unused_import_keeps_its_types_public() {
+    let source =
+        "type A = record { x: int }\ntype B extends A = record { secret: int }\nextern func unused(B)
+        func main() -> A { return new B(1, 2) }";
+    let mut module = quad_ir::text::parse(source).unwrap();
+    let settings = quad_passes::Settings { closed_world: true, ..Default::default() };
+    let options = quad_passes::pipeline::RunOptions { settings, ..Default::default() };
+    Pipeline::parse("O2", &Registry::builtin()).unwrap().run(&mut module, options).unwrap();
+    assert!(quad_ir::text::print(&module).contains("secret"));
+}
+
 fn assert_round_trips(features: Features, trip: fn(&Module) -> Result<Module, Vec<Diagnostic>>) {
     for seed in 0..1000 {
         let module = generate(seed, features);

@@ -11,7 +11,10 @@
 //! A memory or table brings the segments that fill it. One that is imported always stays, and so does a segment that
 //! may be out of bounds and trap. A type brings its whole recursion group, which is part of its identity.
 
-use quad_ir::{Decl, DeclKind, Declarations, EntityRef, FuncId, Groups, Init, Mentions, Module, Placement};
+use quad_ir::{
+    Decl, DeclKind, Declarations, EntityRef, FuncId, GlobalSource, Groups, Init, Mentions, Module, Origin,
+    Placement, SigId,
+};
 use rustc_hash::FxHashMap;
 
 use super::scan_bodies;
@@ -32,7 +35,7 @@ impl ModulePass for DeadDecls {
             cx.explain(|| "every declaration stays, because unread parts may refer to it".to_owned());
             return Ok(());
         }
-        let kept = mark(module);
+        let kept = mark(module, cx.settings.closed_world);
         if report(&module.decls, &kept, cx) > 0 {
             let segments = module.decls.segments.elements.iter_mut();
             for segment in segments.filter(|segment| segment.placement == Placement::Declared) {
@@ -62,11 +65,14 @@ impl Marks {
     }
 }
 
-fn mark(module: &Module) -> Marks {
+fn mark(module: &Module, is_closed_world: bool) -> Marks {
     let decls = &module.decls;
     let (in_bodies, fillers) = (body_mentions(module), Fillers::new(decls));
     let mut work = roots(decls);
     work.extend(&fillers.may_trap);
+    if is_closed_world {
+        work.extend(imports_that_publish_types(decls));
+    }
     let mut kept = Marks(DeclKind::ALL.map(|kind| vec![false; decls.count(kind)]));
     while let Some(decl) = work.pop() {
         if !kept.insert(decl) {
@@ -126,6 +132,22 @@ fn roots(decls: &Declarations) -> Vec<Decl> {
         roots.extend([Memory, Type].into_iter().flat_map(|kind| decls.all(kind)));
     }
     roots
+}
+
+/// In a closed world an import, even an unused one, is what lets the outside look into the types that it mentions.
+fn imports_that_publish_types(decls: &Declarations) -> impl Iterator<Item = Decl> {
+    let mentions_type = |id: SigId| {
+        let signature = &decls.signatures[id];
+        signature.params.iter().chain(&signature.results).any(|ty| ty.declared().is_some())
+    };
+    let functions = (decls.functions.iter())
+        .filter(move |(_, it)| matches!(it.origin, Origin::External(_)) && mentions_type(it.signature));
+    let tags = decls.tags.iter().filter(move |(_, it)| it.import.is_some() && mentions_type(it.signature));
+    let globals = (decls.globals.iter())
+        .filter(|(_, it)| matches!(it.source, GlobalSource::Imported(_)) && it.ty.declared().is_some());
+    (functions.map(|(id, _)| id.into()))
+        .chain(tags.map(|(id, _)| id.into()))
+        .chain(globals.map(|(id, _)| id.into()))
 }
 
 /// The types before and after one, if they are in its recursion group.
